@@ -1,0 +1,1 @@
+//! Decides whether two iterations of a loop can touch the same place.

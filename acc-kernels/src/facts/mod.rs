@@ -1,0 +1,81 @@
+//! What holds for a kernel at one launch's values: the launch test, value ranges and footprints.
+
+use crate::typed::{Kernel, Location};
+use std::ops::{Range, RangeInclusive};
+
+/// The values of one launch.
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchValues<'a> {
+    /// The bits of each of [`Kernel::params`], zero-extended.
+    pub params: &'a [u128],
+    /// The size in bytes of each of [`Kernel::buffers`].
+    pub buffer_bytes: &'a [usize],
+    /// For each buffer that [`Summary::buffers`] marks `steers`, its bytes where the host has them.
+    pub contents: &'a [Option<&'a [u8]>],
+}
+
+/// What holds for a kernel at every launch.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// For each parameter, whether [`Facts`] can depend on it. Floats never do.
+    pub steering_params: Vec<bool>,
+    /// How each buffer is used.
+    pub buffers: Vec<BufferUse>,
+}
+
+/// How a kernel uses a buffer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BufferUse {
+    /// Some statement may write it.
+    pub written: bool,
+    /// It is never written, and an integer in it at a launch-invariant address reaches the index
+    /// of a written array, a trip count or the size of a local.
+    pub steers: bool,
+}
+
+/// What holds for a kernel at one launch. Ranges hold for every execution up to its first panic.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    /// The parallel loops, at any depth, whose iterations could not be shown independent.
+    pub dependent: Vec<Dependence>,
+    /// For each fault, whether it is ruled out.
+    pub proven: Vec<bool>,
+    /// For each integer register, bounds on every value that it is given.
+    pub ranges: Vec<Option<RangeInclusive<i128>>>,
+    /// For each buffer, the bytes that the launch uses.
+    pub footprints: Vec<Footprint>,
+    /// For each local, an upper bound on its size in bytes, if there is a launch-invariant one.
+    pub local_bytes: Vec<Option<u64>>,
+    /// A rough count of the statements that the whole launch executes.
+    pub work: u64,
+}
+
+/// A failed launch test.
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    /// The loop: its [`Parallel::location`](crate::typed::Parallel::location).
+    pub location: Location,
+    /// A clause for the user that names the variable, the line and what collides.
+    pub reason: String,
+}
+
+/// The bytes of a buffer that a launch uses. Each range lies within the buffer, and may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Footprint {
+    /// Covers every byte that may be read or written.
+    pub touched: Range<usize>,
+    /// Covers every byte that may be written.
+    pub written: Range<usize>,
+    /// Bytes that are surely all written and never read before: none if any fault is possible.
+    pub overwritten: Range<usize>,
+}
+
+/// Finds what holds for `kernel` at every launch.
+pub fn summarize(_kernel: &Kernel) -> Summary {
+    unimplemented!()
+}
+
+/// Finds what holds for `kernel` at `values`.
+pub fn establish(_kernel: &Kernel, _values: LaunchValues<'_>) -> Facts {
+    unimplemented!()
+}

@@ -1,0 +1,26 @@
+//! The kernel compiler behind `acc-rs`. It knows neither `syn` nor any GPU, and is not a public API.
+//!
+//! Each stage depends only on those above it:
+//!
+//! | stage | runs | does |
+//! |---|---|---|
+//! | [`ir`] | | the untyped tree that the macros embed |
+//! | [`dependence`] | both | decides whether two iterations touch the same place |
+//! | `analysis` | in the macro | captures, reductions, private data and races, as diagnostics |
+//! | `typed` | | rustc's types, and the flat typed form of a kernel |
+//! | `instantiate` | first launch | tree + types + routines -> typed kernel |
+//! | `facts` | new launch values | the launch test, value ranges, footprints |
+//! | `schedule` | new facts | maps iterations to threads |
+//! | `cuda` | new schedule | writes CUDA C++ |
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "compile-time")]
+pub mod analysis;
+pub mod dependence;
+#[cfg(feature = "launch-time")]
+pub mod facts;
+#[cfg(feature = "launch-time")]
+pub mod instantiate;
+pub mod ir;
+#[cfg(feature = "launch-time")]
+pub mod typed;

@@ -1,0 +1,13 @@
+//! What exists once rustc has spoken: types, the program as one instantiation sees it, and the
+//! flat typed kernel that the later stages work on.
+
+mod code;
+mod kernel;
+mod program;
+mod ty;
+
+pub use crate::ir::Scalar;
+pub use code::*;
+pub use kernel::*;
+pub use program::*;
+pub use ty::*;

@@ -1,0 +1,104 @@
+//! A region with everything that it refers to, for one choice of its type parameters.
+
+use super::Ty;
+use crate::ir::{Body, Region, handle};
+
+handle!(
+    /// A routine in [`Program::routines`].
+    RoutineId
+);
+handle!(
+    /// Host data in [`Program::inputs`].
+    InputId
+);
+
+/// The input of `instantiate`.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The region, after analysis.
+    pub region: Region,
+    /// rustc's answers for the region.
+    pub context: Context,
+    /// Every routine that is reachable, once for each choice of its type parameters.
+    pub routines: Vec<Routine>,
+    /// One for each of [`Region::captures`], in that order, then one for each global.
+    pub inputs: Vec<Input>,
+}
+
+/// A routine for one choice of its type parameters.
+#[derive(Clone, Debug)]
+pub struct Routine {
+    /// Its code.
+    pub body: Body,
+    /// rustc's answers for it.
+    pub context: Context,
+    /// Its result, unless that holds a reference or an `impl Trait`. Recursion needs it.
+    pub result: Option<Ty>,
+}
+
+/// What rustc knew when it compiled one body.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// The source file.
+    pub file: &'static str,
+    /// Whether integer overflow panics in the body's crate.
+    pub overflow_checks: bool,
+    /// Whether that crate has debug assertions.
+    pub debug_assertions: bool,
+    /// One for each [`Slot`](crate::ir::Slot).
+    pub answers: Vec<Answer>,
+}
+
+/// The answer to a [`Slot`](crate::ir::Slot).
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// A type.
+    Type(Ty),
+    /// A constant.
+    Constant {
+        /// Its type; a [`Ty::Slice`] has as many elements as the bytes hold.
+        ty: Ty,
+        /// Its bytes, with padding as zeros.
+        bytes: Vec<u8>,
+        /// The constant is a reference to that value.
+        behind_reference: bool,
+    },
+    /// A global.
+    Global(InputId),
+    /// The callee is this routine. For `!=` it is `eq`, and for `<` and its kin it is that method.
+    Routine(RoutineId),
+    /// The callee belongs to std, `num-traits`, `num-complex` or `ndarray`, or is an operator
+    /// with no routine: on a user's type that is only right for a derived comparison.
+    Library,
+    /// No routine was found, and the receiver's type is not one that acc knows. On an iterator,
+    /// `Option` or slice that means the library's method; on a number or a struct it means a
+    /// trait method with no device code.
+    Unresolved,
+}
+
+/// Host data that a kernel uses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    /// The place or global, as the user wrote it.
+    pub name: String,
+    /// What it holds.
+    pub shape: Shape,
+    /// The place is a reference to that, so naming it does not copy the data.
+    pub behind_reference: bool,
+}
+
+/// What an [`Input`] holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// One value of a sized type, fixed arrays included.
+    Value(Ty),
+    /// A run of elements whose length is known at the launch.
+    Slice(Ty),
+    /// An `ndarray` array or view.
+    Strided {
+        /// The type of an element.
+        element: Ty,
+        /// The number of axes.
+        rank: usize,
+    },
+}

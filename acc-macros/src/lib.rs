@@ -1,0 +1,1 @@
+//! The directives of `acc-rs`. Use them through that crate.
