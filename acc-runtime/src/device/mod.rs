@@ -1,27 +1,34 @@
 //! The devices, behind one trait.
 
+mod host;
+mod kind;
+mod select;
+mod settings;
+
 use acc_kernels::facts::{Facts, Summary};
 use acc_kernels::typed::Kernel;
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
-/// The kinds of device, as `ACC_DEVICE_TYPE` names them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DeviceKind {
-    /// An NVIDIA GPU. Needs the `cuda` feature.
-    Nvidia,
-    /// Every core of the CPU.
-    Multicore,
-    /// One thread, in order.
-    Host,
-    /// The generated CUDA, executed on the CPU. Needs the `emulator` feature.
-    Emulator,
-}
+pub use kind::{DeviceError, DeviceKind, DeviceProperties};
+pub(crate) use select::current;
+pub use select::{
+    device_num, device_properties, device_type, num_cores, num_devices, set_device_num,
+    set_device_type,
+};
 
 /// Something that runs kernels. Devices live until the process ends.
 pub(crate) trait Device: Send + Sync {
     fn kind(&self) -> DeviceKind;
+
+    /// Its number among the devices of its kind.
+    fn number(&self) -> usize;
+
+    fn properties(&self) -> DeviceProperties;
+
+    /// Lines for `ACC_INFO`: how a launch of `job` maps its loops to threads, and where its
+    /// private arrays live.
+    fn describe(&self, job: &Job<'_>) -> Vec<String>;
 
     /// Whether kernels work on the host's own memory. Such a device's allocations hold nothing,
     /// its transfers do nothing, and its queues run [`Job::on_cpu`] at once.
@@ -153,12 +160,4 @@ pub(crate) enum CpuThreads<'a> {
     InOrder,
     /// On rayon: this pool, or else the caller's current one.
     Parallel(Option<&'a rayon::ThreadPool>),
-}
-
-/// This thread's device.
-///
-/// # Panics
-/// If the environment is malformed, or names a device that is missing.
-pub(crate) fn current() -> &'static dyn Device {
-    unimplemented!()
 }
