@@ -1,1 +1,8 @@
 //! The directives of `acc-rs`. Use them through that crate.
+#![forbid(unsafe_code)]
+
+mod cpu;
+mod directive;
+mod errors;
+mod host;
+mod tagged;

@@ -1,6 +1,8 @@
 //! The devices and data management behind `acc-rs`. Use it through that crate.
 
 mod device;
+mod launch;
+mod reflect;
 mod residency;
 mod site;
 
@@ -10,11 +12,14 @@ pub mod api {
         DeviceError, DeviceKind, DeviceProperties, device_num, device_properties, device_type,
         num_cores, num_devices, set_device_num, set_device_type,
     };
+    pub use crate::reflect::DeviceType;
 }
 
 /// What the macros' output calls.
 #[doc(hidden)]
 pub mod generated {
+    pub use crate::launch::*;
+    pub use crate::reflect::*;
     pub use crate::residency::Home;
     pub use crate::site::Site;
 }

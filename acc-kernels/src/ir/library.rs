@@ -216,10 +216,30 @@ pub fn closure_arity(name: &str, argument: usize) -> Option<usize> {
             0,
         ) => Some(0),
         (
-            "map" | "filter" | "filter_map" | "flat_map" | "take_while" | "skip_while"
-            | "map_while" | "inspect" | "for_each" | "any" | "all" | "find" | "rfind" | "find_map"
-            | "position" | "rposition" | "min_by_key" | "max_by_key" | "and_then" | "is_some_and"
-            | "is_none_or" | "sort_by_key" | "sort_unstable_by_key" | "partition_point"
+            "map"
+            | "filter"
+            | "filter_map"
+            | "flat_map"
+            | "take_while"
+            | "skip_while"
+            | "map_while"
+            | "inspect"
+            | "for_each"
+            | "any"
+            | "all"
+            | "find"
+            | "rfind"
+            | "find_map"
+            | "position"
+            | "rposition"
+            | "min_by_key"
+            | "max_by_key"
+            | "and_then"
+            | "is_some_and"
+            | "is_none_or"
+            | "sort_by_key"
+            | "sort_unstable_by_key"
+            | "partition_point"
             | "from_fn",
             0,
         )

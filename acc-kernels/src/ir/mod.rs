@@ -114,8 +114,21 @@ pub struct Body {
     pub positions: Vec<Position>,
     /// A routine's parameters, `self` included. A region has none.
     pub params: Vec<Pat>,
+    /// How a method takes `self`.
+    pub receiver: Option<Receiver>,
     /// The code.
     pub code: Expr,
+}
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
+pub enum Receiver {
+    /// `self`, where `Self` is not a reference.
+    Value,
+    /// `&self`, or `self` where `Self` is a shared reference.
+    Shared,
+    /// `&mut self`, or `self` where `Self` is a mutable reference.
+    Mutable,
 }
 
 /// One launch: a parallel loop nest, or code that runs in order on one thread.

@@ -1,0 +1,93 @@
+//! The borrows that a launch holds on the places that its kernel uses.
+
+use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Reached, Storage};
+use crate::residency::{Home, Mirror};
+use std::marker::PhantomData;
+
+/// A place that the kernel only reads.
+pub struct Captured<'a, S: ?Sized> {
+    reached: Reached<'a, S>,
+    is_reference: bool,
+    borrow: PhantomData<&'a S>,
+}
+
+/// A place that the kernel may write.
+pub struct CapturedMut<'a, S: ?Sized> {
+    captured: Captured<'a, S>,
+    borrow: PhantomData<&'a mut S>,
+}
+
+/// A capture with its type erased.
+pub struct Input<'a> {
+    pub(super) span: ByteSpan,
+    pub(super) geometry: Geometry,
+    pub(super) writable: bool,
+    pub(super) is_reference: bool,
+    pub(super) shape: fn() -> acc_kernels::typed::Shape,
+    pub(super) home: Home<'a>,
+    pub(super) owner: Option<&'a Mirror>,
+}
+
+/// Captures `place` for reading.
+pub fn capture<S: ?Sized, Via, P: Holds<S, Via> + ?Sized>(place: &P) -> Captured<'_, S> {
+    Captured {
+        reached: place.reach(),
+        is_reference: P::IS_REFERENCE,
+        borrow: PhantomData,
+    }
+}
+
+/// Captures `place` for writing. `is_reference` says whether it was reborrowed from a `&mut`.
+pub fn capture_mut<S: ?Sized, Via, P: HoldsMut<S, Via> + ?Sized>(
+    place: &mut P,
+    is_reference: bool,
+) -> CapturedMut<'_, S> {
+    CapturedMut {
+        captured: Captured {
+            reached: place.reach_mut(),
+            is_reference,
+            borrow: PhantomData,
+        },
+        borrow: PhantomData,
+    }
+}
+
+impl<'a, S: ?Sized> Captured<'a, S> {
+    /// The storage. Its contents are fresh only while the launch runs the CPU code.
+    pub fn get(&self) -> &'a S {
+        // SAFETY: the storage is borrowed for `'a`.
+        unsafe { &*self.reached.storage }
+    }
+
+    /// What the launch needs of it.
+    pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b>
+    where
+        S: Storage,
+    {
+        Input {
+            span: self.reached.span,
+            geometry: self.get().geometry(),
+            writable: self.reached.writable,
+            is_reference: self.is_reference,
+            shape: S::shape,
+            home,
+            owner: self.reached.owner,
+        }
+    }
+}
+
+impl<S: ?Sized> CapturedMut<'_, S> {
+    /// The storage, which is borrowed mutably for as long as `self` lives. Its contents are fresh
+    /// only while the launch runs the CPU code.
+    pub(crate) fn as_ptr(&self) -> *mut S {
+        self.captured.reached.storage
+    }
+
+    /// What the launch needs of it.
+    pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b>
+    where
+        S: Storage,
+    {
+        self.captured.input(home)
+    }
+}

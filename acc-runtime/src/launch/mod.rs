@@ -1,0 +1,22 @@
+//! From a directive's generated code to a device.
+
+mod capture;
+
+pub use capture::{Captured, CapturedMut, Input, capture, capture_mut};
+
+use crate::device::CpuThreads;
+use crate::site::Site;
+
+/// How to run a region's own Rust.
+#[derive(Clone, Copy)]
+pub struct CpuRun<'a> {
+    pub(crate) threads: CpuThreads<'a>,
+    /// Every index that the region marks `hoistable` is proven to be in bounds.
+    pub(crate) checks_proven: bool,
+    /// A rough count of the statements that the whole launch executes.
+    pub(crate) work: u64,
+    /// The trip count of each loop of the nest. None is zero.
+    pub(crate) trips: &'a [usize],
+    /// The directive.
+    pub(crate) site: Site,
+}

@@ -1,0 +1,122 @@
+//! Finds the [`Storage`] behind a place's references, boxes and guards.
+//!
+//! The `Via` parameter records the route, which keeps the impls from overlapping. Only pointers
+//! that are known to be transparent are followed: a user's wrapper may index in its own way.
+
+use super::{Storage, StorageMut};
+use crate::residency::Mirror;
+use std::cell::{Ref, RefMut};
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+
+/// The route to storage that is the place itself.
+pub struct Direct;
+
+/// The route through one pointer, and then `Via`.
+pub struct Through<Via>(PhantomData<Via>);
+
+/// Storage that was reached without touching its contents.
+pub struct Reached<'a, S: ?Sized> {
+    /// Valid for `'a`.
+    pub(crate) storage: *mut S,
+    /// Its contents, writable if `writable`.
+    pub(crate) span: super::ByteSpan,
+    pub(crate) writable: bool,
+    /// The device copy, if a `Managed` value lies on the route.
+    pub(crate) owner: Option<&'a Mirror>,
+}
+
+/// A place that holds the storage `S`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use `{Self}`",
+    label = "neither plain data nor one array of it",
+    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
+    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`",
+    note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
+)]
+pub trait Holds<S: ?Sized, Via> {
+    /// The place is a reference, so naming it does not copy the data.
+    const IS_REFERENCE: bool = false;
+
+    /// The storage, for reading.
+    fn reach(&self) -> Reached<'_, S>;
+}
+
+/// A place through which the storage `S` can be written.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot write to `{Self}`",
+    label = "neither mutable plain data nor one mutable array of it",
+    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
+    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`",
+    note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
+)]
+pub trait HoldsMut<S: ?Sized, Via> {
+    /// The storage, for writing.
+    fn reach_mut(&mut self) -> Reached<'_, S>;
+}
+
+impl<S: Storage + ?Sized> Holds<S, Direct> for S {
+    fn reach(&self) -> Reached<'_, S> {
+        Reached {
+            storage: std::ptr::from_ref(self).cast_mut(),
+            span: self.span(),
+            writable: false,
+            owner: None,
+        }
+    }
+}
+
+impl<S: StorageMut + ?Sized> HoldsMut<S, Direct> for S {
+    fn reach_mut(&mut self) -> Reached<'_, S> {
+        Reached {
+            span: self.span_mut(),
+            storage: self,
+            writable: true,
+            owner: None,
+        }
+    }
+}
+
+macro_rules! transparent {
+    ($is_reference:literal: $($pointer:ty),*) => {$(
+        impl<S: ?Sized, Via, P: Holds<S, Via> + ?Sized> Holds<S, Through<Via>> for $pointer {
+            const IS_REFERENCE: bool = $is_reference;
+
+            fn reach(&self) -> Reached<'_, S> {
+                P::reach(self)
+            }
+        }
+    )*};
+}
+
+macro_rules! transparent_mut {
+    ($($pointer:ty),*) => {$(
+        impl<S: ?Sized, Via, P: HoldsMut<S, Via> + ?Sized> HoldsMut<S, Through<Via>> for $pointer {
+            fn reach_mut(&mut self) -> Reached<'_, S> {
+                P::reach_mut(self)
+            }
+        }
+    )*};
+}
+
+transparent!(true: &P, &mut P);
+transparent!(false: Box<P>, Rc<P>, Arc<P>, Ref<'_, P>, RefMut<'_, P>);
+transparent!(false: MutexGuard<'_, P>, RwLockReadGuard<'_, P>, RwLockWriteGuard<'_, P>);
+transparent_mut!(
+    &mut P,
+    Box<P>,
+    RefMut<'_, P>,
+    MutexGuard<'_, P>,
+    RwLockWriteGuard<'_, P>
+);
+
+/// Borrows a place mutably as a method call would, so that a `&mut` need not itself be `mut`.
+pub trait Reborrow {
+    /// `self`.
+    fn __acc_reborrow(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<P: ?Sized> Reborrow for P {}
