@@ -1,0 +1,388 @@
+//! Checks that a loop uses each reduction's place only to update it, and records how.
+
+mod elementwise;
+mod same;
+pub mod update;
+pub mod winner;
+
+use super::text::{self, Source};
+use super::uses::{self, Effect, Use};
+use super::{Diagnostic, walk};
+use crate::ir::{
+    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, VarId,
+};
+use std::collections::{HashMap, HashSet};
+use update::Update;
+use winner::Winner;
+
+/// What a loop's body does with the places of some reductions.
+pub struct Survey {
+    /// The reductions that the body updates, with their forms.
+    pub reductions: Vec<Reduction>,
+    pub errors: Vec<Diagnostic>,
+}
+
+/// Finds the forms of `clauses` in the body of `each`.
+pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
+    let mut surveyor = Surveyor {
+        source,
+        clauses,
+        by_var: HashMap::new(),
+        updates: clauses.iter().map(|_| Vec::new()).collect(),
+        winners: clauses.iter().map(|_| Vec::new()).collect(),
+        others: Vec::new(),
+        errors: Vec::new(),
+    };
+    for (position, clause) in clauses.iter().enumerate() {
+        surveyor
+            .by_var
+            .entry(clause.place.var)
+            .or_default()
+            .push(position);
+    }
+    if !clauses.is_empty() {
+        surveyor.scan(&each.body);
+    }
+    let mut reductions = Vec::new();
+    for position in 0..clauses.len() {
+        surveyor.plain_form(position, &mut reductions);
+        surveyor.located_form(position, each, &mut reductions);
+    }
+    surveyor.check_other_uses(&reductions);
+    Survey {
+        reductions,
+        errors: surveyor.errors,
+    }
+}
+
+/// Rewrites the updates of a loop's array reductions.
+pub fn rewrite_elementwise(each: &mut For, source: Source<'_>) {
+    let reductions = each
+        .directive
+        .iter()
+        .flat_map(|directive| &directive.reductions);
+    let places: Vec<Place> = reductions
+        .filter(|it| it.form.elementwise)
+        .map(|it| it.place.clone())
+        .collect();
+    if !places.is_empty() {
+        elementwise::rewrite(&mut each.body, &places, source.vars);
+    }
+}
+
+/// Gives an inner loop the reductions of the loops around it. [`survey`] drops those that it does
+/// not update.
+pub fn inherit(each: &mut For, outer: &[Reduction]) {
+    let Some(directive) = &mut each.directive else {
+        return;
+    };
+    for reduction in outer {
+        let shares = |place: &Place| uses::overlaps(place, &reduction.place);
+        if directive
+            .privates
+            .iter()
+            .any(|private| shares(&private.place))
+        {
+            continue;
+        }
+        match directive
+            .reductions
+            .iter_mut()
+            .find(|own| shares(&own.place))
+        {
+            Some(own) => own.form.subtracts |= reduction.form.subtracts,
+            None if directive.mode == Mode::Seq => {}
+            None => directive.reductions.push(reduction.clone()),
+        }
+    }
+}
+
+struct Surveyor<'a, 's> {
+    source: Source<'s>,
+    clauses: &'s [Reduction],
+    by_var: HashMap<VarId, Vec<usize>>,
+    updates: Vec<Vec<(Site, Update<'a>)>>,
+    winners: Vec<Vec<(Site, Winner<'a>)>>,
+    /// Every use that is not an update.
+    others: Vec<Use<'a>>,
+    errors: Vec<Diagnostic>,
+}
+
+fn is_located(op: ReductionOp) -> bool {
+    matches!(op, ReductionOp::MaxLoc | ReductionOp::MinLoc)
+}
+
+impl<'a> Surveyor<'a, '_> {
+    fn clause_of(&self, place: &Place) -> Option<usize> {
+        let positions = self.by_var.get(&place.var)?;
+        positions
+            .iter()
+            .copied()
+            .find(|&at| uses::contains(&self.clauses[at].place, place))
+    }
+
+    fn scan(&mut self, expr: &'a Expr) {
+        let (mut others, vars) = (Vec::new(), self.source.vars);
+        uses::each_unclaimed(expr, vars, &mut |inner| self.claim(inner), &mut |used| {
+            others.push(used)
+        });
+        self.others.append(&mut others);
+    }
+
+    fn claim(&mut self, expr: &'a Expr) -> bool {
+        let located = |place: &Place| {
+            let clause = self.clause_of(place).map(|at| &self.clauses[at]);
+            clause.is_some_and(|clause| is_located(clause.op) && clause.place == *place)
+        };
+        let inputs;
+        if let Some(winner) = winner::recognise(expr, &located, self.source)
+            && let Some(position) = self.clause_of(&winner.peak)
+        {
+            inputs = winner.inputs.clone();
+            self.winners[position].push((expr.site, winner));
+        } else if let Some(update) = update::recognise(expr, self.source.vars)
+            && let Some(position) = self.clause_of(&update.place)
+        {
+            inputs = update.inputs();
+            self.updates[position].push((update.target.site, update));
+        } else if let Some(winner) =
+            winner::recognise(expr, &|it| self.clause_of(it).is_some(), self.source)
+            && let Some((companion, site)) = winner.companions.first()
+        {
+            let (peak, companion) = (
+                self.source.place(&winner.peak),
+                self.source.place(companion),
+            );
+            let headline = format!(
+                "`{companion}` is assigned whenever `{peak}` is beaten, but only `{peak}` is reduced"
+            );
+            let help = format!(
+                "write {}, and `{companion}` travels with the winner",
+                text::clause(winner.op, &peak)
+            );
+            self.errors.push(Diagnostic::new(*site, headline, help));
+            inputs = Vec::new();
+        } else {
+            return false;
+        }
+        inputs.into_iter().for_each(|input| self.scan(input));
+        true
+    }
+
+    fn mismatch(&mut self, site: Site, clause: &Reduction, found: ReductionOp) {
+        let name = self.source.place(&clause.place);
+        let (written, needed) = (text::clause(clause.op, &name), text::clause(found, &name));
+        let error = Diagnostic::new(
+            site,
+            format!("this update of `{name}` does not match {written}"),
+            format!(
+                "write {needed} if every update is of this kind, else {}",
+                spelling(clause.op, &name)
+            ),
+        );
+        self.errors
+            .push(error.because("partial results are combined with the clause's operator"));
+    }
+
+    fn plain_form(&mut self, position: usize, reductions: &mut Vec<Reduction>) {
+        let clause = &self.clauses[position];
+        let updates = std::mem::take(&mut self.updates[position]);
+        let mut places: Vec<&Place> = Vec::new();
+        let mut form = ReductionForm {
+            subtracts: clause.form.subtracts,
+            ..Default::default()
+        };
+        for (site, update) in &updates {
+            if !update.suits(clause.op) {
+                self.mismatch(*site, clause, update.op);
+            }
+            form.subtracts |= update.wraps();
+            form.elementwise |= update.indexed || clause.form.elementwise;
+            if !places.contains(&&update.place) {
+                form.elementwise |= places
+                    .iter()
+                    .any(|place| uses::overlaps(place, &update.place));
+                places.push(&update.place);
+            }
+        }
+        if form.elementwise {
+            places = vec![&clause.place];
+        }
+        // Where the body updates a struct field by field, each field is a reduction.
+        for place in places {
+            reductions.push(Reduction {
+                place: place.clone(),
+                form: form.clone(),
+                ..clause.clone()
+            });
+        }
+    }
+
+    fn located_form(&mut self, position: usize, each: &For, reductions: &mut Vec<Reduction>) {
+        let clause = &self.clauses[position];
+        let mut winners = std::mem::take(&mut self.winners[position]);
+        for (site, winner) in &mut winners {
+            self.errors.append(&mut winner.faults);
+            if winner.op != clause.op {
+                self.mismatch(*site, clause, winner.op);
+            }
+        }
+        let Some(((first_site, first), rest)) = winners.split_first() else {
+            return;
+        };
+        let name = self.source.place(&clause.place);
+        let companions: Vec<Place> = first
+            .companions
+            .iter()
+            .map(|(place, _)| place.clone())
+            .collect();
+        for (site, other) in rest {
+            let alike = other.keeps_last == first.keeps_last
+                && other.companions.len() == companions.len()
+                && other
+                    .companions
+                    .iter()
+                    .all(|(place, _)| companions.contains(place));
+            if !alike {
+                let line = self.source.line(*first_site);
+                self.errors.push(Diagnostic::new(
+                    *site,
+                    format!("this `if` updates `{name}` differently from the one on line {line}"),
+                    "use the same comparison in each, and assign the same variables",
+                ));
+            }
+        }
+        let mut per_iteration = HashSet::new();
+        walk::bindings(&each.pat, &mut |var| _ = per_iteration.insert(var));
+        walk::declarations(&each.body, &mut |var| _ = per_iteration.insert(var));
+        let privates = each
+            .directive
+            .iter()
+            .flat_map(|directive| &directive.privates);
+        for (place, site) in &first.companions {
+            let private = per_iteration.contains(&place.var)
+                || privates
+                    .clone()
+                    .any(|private| uses::overlaps(&private.place, place));
+            let taken = self.clause_of(place).is_some()
+                || reductions
+                    .iter()
+                    .flat_map(|it| &it.form.companions)
+                    .any(|it| uses::overlaps(it, place));
+            if private || taken {
+                let companion = self.source.place(place);
+                let why = if private {
+                    "is private to the iteration"
+                } else {
+                    "is part of another reduction"
+                };
+                let error = Diagnostic::new(
+                    *site,
+                    format!("`{companion}` cannot travel with the winner of `{name}`"),
+                    "in this `if`, assign only outer variables that the loop uses nowhere else",
+                );
+                self.errors
+                    .push(error.because(format!("`{companion}` {why}")));
+            }
+        }
+        let form = ReductionForm {
+            keeps_last: first.keeps_last,
+            companions,
+            ..Default::default()
+        };
+        reductions.push(Reduction {
+            form,
+            ..clause.clone()
+        });
+    }
+
+    fn check_other_uses(&mut self, reductions: &[Reduction]) {
+        let mut guarded: HashMap<VarId, Vec<(&Place, &Reduction)>> = HashMap::new();
+        for reduction in reductions {
+            for place in [&reduction.place]
+                .into_iter()
+                .chain(&reduction.form.companions)
+            {
+                guarded
+                    .entry(place.var)
+                    .or_default()
+                    .push((place, reduction));
+            }
+        }
+        let mut reported = HashSet::new();
+        // Writes come first: `s = s * 2 + x` is a bad update, more than a bad read.
+        self.others.sort_by_key(|used| used.effect != Effect::Write);
+        for used in self
+            .others
+            .iter()
+            .filter(|used| used.effect != Effect::Shape)
+        {
+            let mut candidates = guarded.get(&used.place.var).into_iter().flatten().copied();
+            let clause = self.clause_of(&used.place).map(|at| &self.clauses[at]);
+            let found = candidates
+                .find(|(place, _)| uses::overlaps(place, &used.place))
+                .or_else(|| {
+                    clause
+                        .filter(|_| used.effect == Effect::Write)
+                        .map(|it| (&it.place, it))
+                });
+            if let Some((place, reduction)) = found
+                && reported.insert(place)
+            {
+                self.errors
+                    .push(misuse(used, place, reduction, self.source));
+            }
+        }
+    }
+}
+
+fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'_>) -> Diagnostic {
+    let (name, peak) = (source.place(place), source.place(&reduction.place));
+    let (site, clause) = (used.expr.site, text::clause(reduction.op, &peak));
+    if *place != reduction.place {
+        let headline =
+            format!("`{name}` travels with the winner of {clause}, but is also used here");
+        let help = format!(
+            "assign `{name}` only in the `if` that updates `{peak}`, and read it after the loop"
+        );
+        return Diagnostic::new(site, headline, help)
+            .because("until the loop ends, it holds the winner of only some iterations");
+    }
+    if used.effect == Effect::Write {
+        let headline = format!("`{name}` is changed in a way that {clause} cannot combine");
+        let target = if used.indexed {
+            format!("{name}[i]")
+        } else {
+            name
+        };
+        return Diagnostic::new(site, headline, spelling(reduction.op, &target));
+    }
+    let headline = format!("`{name}` is read inside the loop that reduces it");
+    let help = format!("read `{name}` after the loop; a running value needs a `seq` loop");
+    let error = Diagnostic::new(site, headline, help).because(format!(
+        "under {clause} it holds the result of only some iterations until the loop ends"
+    ));
+    match used.expr.kind {
+        ExprKind::Var(_) if used.place != *place => error.because(format!(
+            "`{}` is used here as a whole",
+            source.place(&used.place)
+        )),
+        _ => error,
+    }
+}
+
+/// How to write an update for an operator.
+fn spelling(op: ReductionOp, name: &str) -> String {
+    let update = match op {
+        ReductionOp::Add => format!("{name} += x"),
+        ReductionOp::Mul => format!("{name} *= x"),
+        ReductionOp::Max => format!("{name} = {name}.max(x)"),
+        ReductionOp::Min => format!("{name} = {name}.min(x)"),
+        ReductionOp::BitAnd | ReductionOp::And => format!("{name} &= x"),
+        ReductionOp::BitOr | ReductionOp::Or => format!("{name} |= x"),
+        ReductionOp::BitXor => format!("{name} ^= x"),
+        ReductionOp::MaxLoc => format!("if x > {name} {{ {name} = x; .. }}"),
+        ReductionOp::MinLoc => format!("if x < {name} {{ {name} = x; .. }}"),
+    };
+    format!("write each update as `{update}`")
+}

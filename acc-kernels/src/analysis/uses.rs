@@ -1,0 +1,384 @@
+//! Finds each use of a variable, and what the syntax shows it to do.
+
+use super::walk;
+use crate::ir::{
+    AtomicOp, BindingMode, Expr, ExprKind, Origin, Pat, Place, Stmt, Var, VarId, library,
+};
+
+/// What a use does to its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// Asks for a length, which no kernel changes.
+    Shape,
+    Read,
+    /// Hands mutable data to code whose signature the macro cannot see.
+    MaybeWrite,
+    Write,
+}
+
+/// A variable with the fields and indices that follow it.
+pub struct Use<'a> {
+    /// The part before the first index.
+    pub place: Place,
+    /// Whether an index follows, or the place is iterated over.
+    pub indexed: bool,
+    pub effect: Effect,
+    pub expr: &'a Expr,
+}
+
+pub fn is_shape_method(name: &str) -> bool {
+    matches!(
+        name,
+        "len" | "is_empty" | "nrows" | "ncols" | "dim" | "shape" | "len_of" | "ndim"
+    )
+}
+
+/// Whether the library's methods of this name take `&mut self`.
+pub fn is_mutating_method(name: &str) -> bool {
+    name.ends_with("_mut")
+        || name.ends_with("_assign")
+        || name.starts_with("sort")
+        || matches!(
+            name,
+            "swap"
+                | "fill"
+                | "fill_with"
+                | "copy_from_slice"
+                | "clone_from_slice"
+                | "swap_with_slice"
+                | "copy_within"
+                | "as_mut_slice"
+                | "assign"
+        )
+}
+
+/// Whether the method walks over or picks from an array's elements.
+fn is_element_method(name: &str) -> bool {
+    let name = name.strip_suffix("_mut").unwrap_or(name);
+    name.starts_with("chunks")
+        || name.starts_with("split_")
+        || matches!(
+            name,
+            "iter"
+                | "into_iter"
+                | "windows"
+                | "get"
+                | "first"
+                | "last"
+                | "row"
+                | "column"
+                | "swap"
+                | "fill"
+                | "copy_from_slice"
+                | "copy_within"
+                | "as_slice"
+                | "as_mut_slice"
+        )
+}
+
+/// The place that an expression starts from, and whether it goes on to index it.
+pub fn root(expr: &Expr) -> Option<(Place, bool)> {
+    match &expr.kind {
+        ExprKind::Var(var) => Some((
+            Place {
+                var: *var,
+                fields: Vec::new(),
+            },
+            false,
+        )),
+        ExprKind::Deref(inner) => root(inner),
+        ExprKind::Index { base, .. } => root(base).map(|(place, _)| (place, true)),
+        ExprKind::Field { base, name } => root(base).map(|(mut place, indexed)| {
+            if !indexed {
+                place.fields.push(name.clone());
+            }
+            (place, indexed)
+        }),
+        _ => None,
+    }
+}
+
+/// Visits the index expressions along a path.
+pub fn indices<'a>(path: &'a Expr, visit: &mut dyn FnMut(&'a Expr)) {
+    match &path.kind {
+        ExprKind::Deref(base) | ExprKind::Field { base, .. } => indices(base, visit),
+        ExprKind::Index { base, index, .. } => {
+            indices(base, visit);
+            visit(index);
+        }
+        _ => {}
+    }
+}
+
+/// Whether `inner` is `outer` or a field of it.
+pub fn contains(outer: &Place, inner: &Place) -> bool {
+    outer.var == inner.var && inner.fields.starts_with(&outer.fields)
+}
+
+pub fn overlaps(one: &Place, other: &Place) -> bool {
+    contains(one, other) || contains(other, one)
+}
+
+/// Visits the uses in `expr`.
+pub fn each<'a>(expr: &'a Expr, vars: &[Var], visit: &mut dyn FnMut(Use<'a>)) {
+    each_unclaimed(expr, vars, &mut |_| false, visit);
+}
+
+/// Visits the uses in `expr`, but for those in the subexpressions for which `claim` is true.
+pub fn each_unclaimed<'a>(
+    expr: &'a Expr,
+    vars: &[Var],
+    claim: &mut dyn FnMut(&'a Expr) -> bool,
+    visit: &mut dyn FnMut(Use<'a>),
+) {
+    Finder { vars, claim, visit }.expr(expr, Context::Operand, false);
+}
+
+/// Whether `expr` may use the value of any part of `place`.
+pub fn mentions(expr: &Expr, place: &Place, vars: &[Var]) -> bool {
+    let mut found = false;
+    each(expr, vars, &mut |used| {
+        found |= used.effect != Effect::Shape && overlaps(&used.place, place);
+    });
+    found
+}
+
+/// Whether evaluating `expr` visibly changes something outside it, or jumps.
+pub fn has_effects(expr: &Expr, vars: &[Var]) -> bool {
+    let mut own: Vec<VarId> = Vec::new();
+    walk::declarations(expr, &mut |var| own.push(var));
+    let mut found = false;
+    each(expr, vars, &mut |used| {
+        let writes = used.effect == Effect::Write
+            || used.effect == Effect::MaybeWrite
+                && !used.indexed
+                && vars[used.place.var.index()].origin == Origin::Local;
+        found |= writes && !own.contains(&used.place.var);
+    });
+    walk::descendants(expr, &mut |inner| {
+        found |= match &inner.kind {
+            ExprKind::Break { .. } | ExprKind::Continue(_) | ExprKind::Return(_) => true,
+            ExprKind::Assign { place, .. } | ExprKind::CompoundAssign { place, .. } => {
+                root(place).is_none()
+            }
+            ExprKind::Try(_) | ExprKind::Atomic(_) => true,
+            _ => false,
+        };
+    });
+    found
+}
+
+/// What surrounds an expression.
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Operand,
+    Discarded,
+    /// Bound or passed on, which reborrows a `&mut`.
+    Moved,
+    /// Iterated over, which writes through a `&mut` if anything does.
+    Iterated,
+    Measured,
+    /// The receiver of a method that may take `&mut self`.
+    Receiver,
+    /// The receiver of a method that does, unless it is a user's of the same name.
+    Mutated,
+    Assigned,
+}
+
+struct Finder<'a, 'f> {
+    vars: &'f [Var],
+    claim: &'f mut dyn FnMut(&'a Expr) -> bool,
+    visit: &'f mut dyn FnMut(Use<'a>),
+}
+
+impl<'a> Finder<'a, '_> {
+    fn expr(&mut self, expr: &'a Expr, context: Context, elements: bool) {
+        if (self.claim)(expr) {
+            return;
+        }
+        if let Some((place, indexed)) = root(expr) {
+            indices(expr, &mut |index| self.operand(index));
+            let effect = self.effect(expr, place.var, indexed, context);
+            let indexed = indexed || elements;
+            return (self.visit)(Use {
+                place,
+                indexed,
+                effect,
+                expr,
+            });
+        }
+        match &expr.kind {
+            ExprKind::Deref(base) | ExprKind::Field { base, .. } => {
+                self.expr(base, context, elements);
+            }
+            ExprKind::Index { base, index, .. } => {
+                self.expr(base, context, true);
+                self.operand(index);
+            }
+            ExprKind::Borrow {
+                mutable: true,
+                place,
+            } => {
+                self.expr(place, Context::Assigned, elements);
+            }
+            ExprKind::Borrow { place, .. } if context == Context::Measured => {
+                self.expr(place, context, elements);
+            }
+            ExprKind::Borrow { place, .. } => self.expr(place, Context::Operand, elements),
+            ExprKind::Assign { place, value } | ExprKind::CompoundAssign { place, value, .. } => {
+                self.operand(value);
+                self.expr(place, Context::Assigned, false);
+            }
+            ExprKind::Atomic(atomic) => {
+                atomic
+                    .operand
+                    .iter()
+                    .for_each(|operand| self.operand(operand));
+                let reads = atomic.op == AtomicOp::Read;
+                let context = if reads {
+                    Context::Operand
+                } else {
+                    Context::Assigned
+                };
+                self.expr(&atomic.place, context, false);
+            }
+            ExprKind::Method {
+                name,
+                receiver,
+                args,
+                ..
+            } => {
+                let role = if is_shape_method(name) && context != Context::Discarded {
+                    Context::Measured
+                } else if is_mutating_method(name) {
+                    Context::Mutated
+                } else if name == "into_iter" {
+                    Context::Iterated
+                } else if context == Context::Discarded || !is_library_reader(name) {
+                    Context::Receiver
+                } else {
+                    Context::Operand
+                };
+                self.expr(receiver, role, is_element_method(name));
+                for arg in args {
+                    match name.as_str() {
+                        "zip" | "chain" => self.expr(arg, Context::Iterated, true),
+                        "copy_from_slice" => self.expr(arg, Context::Operand, true),
+                        _ => self.expr(arg, Context::Moved, false),
+                    }
+                }
+            }
+            ExprKind::Call { .. } | ExprKind::CallValue { .. } | ExprKind::Tuple(_) => {
+                walk::children(expr, &mut |child| self.expr(child, Context::Moved, false));
+            }
+            ExprKind::For(each) => {
+                self.expr(&each.iterator, Context::Iterated, true);
+                self.expr(&each.body, Context::Discarded, false);
+            }
+            ExprKind::Loop { body, .. } => self.expr(body, Context::Discarded, false),
+            ExprKind::Block { stmts, tail, .. } => {
+                stmts.iter().for_each(|stmt| self.stmt(stmt));
+                tail.iter()
+                    .for_each(|tail| self.expr(tail, context, elements));
+            }
+            ExprKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
+                self.operand(condition);
+                let context = if otherwise.is_some() {
+                    context
+                } else {
+                    Context::Discarded
+                };
+                self.expr(then, context, elements);
+                otherwise
+                    .iter()
+                    .for_each(|branch| self.expr(branch, context, elements));
+            }
+            ExprKind::Matches { pat, value } => self.expr(value, matched_by(pat), false),
+            ExprKind::Match { value, arms } => {
+                let borrows = arms
+                    .iter()
+                    .any(|arm| matched_by(&arm.pat) == Context::Assigned);
+                self.expr(
+                    value,
+                    if borrows {
+                        Context::Assigned
+                    } else {
+                        Context::Moved
+                    },
+                    false,
+                );
+                for arm in arms {
+                    arm.guard.iter().for_each(|guard| self.operand(guard));
+                    self.expr(&arm.body, context, elements);
+                }
+            }
+            _ => walk::children(expr, &mut |child| self.operand(child)),
+        }
+    }
+
+    fn operand(&mut self, expr: &'a Expr) {
+        self.expr(expr, Context::Operand, false);
+    }
+
+    fn stmt(&mut self, stmt: &'a Stmt) {
+        match stmt {
+            Stmt::Expr(expr) => self.expr(expr, Context::Discarded, false),
+            Stmt::Let {
+                pat,
+                value,
+                otherwise,
+            } => {
+                value
+                    .iter()
+                    .for_each(|value| self.expr(value, matched_by(pat), false));
+                otherwise
+                    .iter()
+                    .for_each(|otherwise| self.operand(otherwise));
+            }
+        }
+    }
+
+    fn effect(&self, path: &Expr, var: VarId, indexed: bool, context: Context) -> Effect {
+        let var = &self.vars[var.index()];
+        let exclusive = var.origin == Origin::OuterMutableReference;
+        let shared = var.origin == Origin::OuterSharedReference;
+        let bare = matches!(path.kind, ExprKind::Var(_));
+        match context {
+            Context::Assigned => Effect::Write,
+            Context::Mutated if !shared => Effect::Write,
+            Context::Receiver if exclusive || var.mutable && !shared => Effect::MaybeWrite,
+            Context::Moved | Context::Iterated if exclusive && bare => Effect::MaybeWrite,
+            // An element's `len` may be a user's method, which reads the element.
+            Context::Measured if !indexed => Effect::Shape,
+            _ => Effect::Read,
+        }
+    }
+}
+
+/// Whether a method of this name whose value is used takes `self` or `&self` in the library.
+fn is_library_reader(name: &str) -> bool {
+    is_element_method(name)
+        || library::is_supported(name) && !matches!(name, "next" | "replace" | "nth")
+}
+
+fn matched_by(pat: &Pat) -> Context {
+    let mut borrows = matches!(
+        pat,
+        Pat::Bind {
+            mode: BindingMode::RefMut,
+            ..
+        }
+    );
+    walk::subpatterns(pat, &mut |inner| {
+        borrows |= matched_by(inner) == Context::Assigned
+    });
+    if borrows {
+        Context::Assigned
+    } else {
+        Context::Moved
+    }
+}
