@@ -159,10 +159,23 @@ pub struct Function {
     pub location: Location,
     /// Set by the caller.
     pub params: Vec<Reg>,
+    /// The extents of its pointer parameters. One that is not listed may reach all of its space.
+    pub borrows: Vec<Borrow>,
     /// Read by the caller when `body` ends.
     pub results: Vec<Reg>,
     /// The code.
     pub body: Block,
+}
+
+/// A reference that a [`Function`] takes: through it, a call touches only `count * size` bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Borrow {
+    /// The position of the address in [`Function::params`].
+    pub address: usize,
+    /// The position of a slice's length; absent for one value.
+    pub count: Option<usize>,
+    /// The size of an element in bytes.
+    pub size: u64,
 }
 
 /// The outermost parallel loops, collapsed.
