@@ -2,7 +2,7 @@
 //!
 //! A definition can be met whatever the other variables are, so it holds on every path.
 
-use super::{Condition, Interval, Path, Term, Terms};
+use super::{Age, Condition, Interval, Path, Term, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct AtomId(pub(super) u32);
@@ -86,22 +86,40 @@ impl Terms {
 
     /// Any value in `range`. It may differ between the iterations of the loops that are open.
     pub fn unknown(&mut self, range: Interval) -> Term {
+        self.unknown_aged(range, Age(self.now().0 + 1))
+    }
+
+    /// Any value in `range`, computed from values no more recent than `age`.
+    pub fn unknown_aged(&mut self, range: Interval, age: Age) -> Term {
         let range = Interval::new(range.low, range.high.max(range.low));
-        self.push_atom(Kind::Unknown, range, self.atoms.len() as u32 + 1)
+        self.push_atom(Kind::Unknown, range, age.0)
     }
 
     /// Any value in `range`, the same in all iterations of all loops.
     pub fn invariant(&mut self, range: Interval) -> Term {
-        self.push_atom(Kind::Unknown, range, 0)
+        self.unknown_aged(range, Age::default())
     }
 
     /// Opens a loop: gives its counter, which runs from 0 to below `trips`, and adds that to `path`.
     pub fn counter(&mut self, path: &mut Path, trips: Term) -> Term {
+        let trips = self.positive_arm(path, trips);
         let most = self.bounds(*path, trips).plus(Interval::point(-1)).high;
         let counter = self.unknown(Interval::new(0, most));
         let running = self.lt(counter, trips);
         *path = self.assume(*path, running);
         counter
+    }
+
+    /// What `term` is wherever it is positive: the trip count of `a..b` is `b - a` inside the loop.
+    fn positive_arm(&mut self, path: &mut Path, mut term: Term) -> Term {
+        while let Some((condition, arms)) = self.alternatives(term) {
+            let Some(empty) = arms.iter().position(|&arm| self.range(arm).high <= 0) else {
+                break;
+            };
+            *path = self.assume(*path, condition.negated_unless(empty == 1));
+            term = arms[1 - empty];
+        }
+        term
     }
 
     /// A value in `range` of which all that is known is that equal `inputs` give equal values.
@@ -196,16 +214,17 @@ impl Terms {
         }
     }
 
-    /// Terms of which `term` always equals one: the arms of a choice in it, if it has any.
-    pub fn alternatives(&mut self, term: Term) -> Option<[Term; 2]> {
+    /// If `term` holds a choice: its condition, and what `term` is when that holds and when not.
+    pub fn alternatives(&mut self, term: Term) -> Option<(Condition, [Term; 2])> {
         let parts = self.parts(term.shape).clone();
         parts.iter().rev().find_map(|&(id, coefficient)| {
-            let Kind::Choice(_, then, otherwise) = self.atom(id).kind else {
+            let Kind::Choice(condition, then, otherwise) = self.atom(id).kind else {
                 return None;
             };
             let factor = coefficient * term.scale;
             let rest = self.add_multiple(term, self.atom(id).term, -factor);
-            Some([then, otherwise].map(|arm| self.add_multiple(rest, arm, factor)))
+            let arms = [then, otherwise].map(|arm| self.add_multiple(rest, arm, factor));
+            Some((condition, arms))
         })
     }
 

@@ -1,12 +1,15 @@
 //! The test itself: can two iterations touch the same place?
 
 use super::interval::gcd;
-use super::search::Facts;
+use super::omega::GaveUp;
+use super::search::{Facts, Model};
 use super::{Condition, Interval, Path, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The effort for one pair of accesses: some tenths of a second.
-const PAIR_EFFORT: u64 = 10_000_000;
+/// The effort for one search about a pair of accesses.
+const PAIR_EFFORT: u64 = 2_000_000;
+/// What it costs to set up a pair, whether or not it comes to a search.
+const PAIR_SETUP: usize = 10;
 /// The effort for a first try that ignores the paths.
 const GLANCE_EFFORT: u64 = 3_000;
 
@@ -117,7 +120,13 @@ impl Terms {
         let Some(first_varying) = counters.iter().map(|c| self.newest(c.shape)).min() else {
             return Verdict::Independent;
         };
-        if !first.kind.races_with(second.kind) || self.plainly_apart(counters, first, second) {
+        if !first.kind.races_with(second.kind) {
+            return Verdict::Independent;
+        }
+        if self.budget.conflicts.spend(PAIR_SETUP).is_err() {
+            return Verdict::Unknown;
+        }
+        if self.plainly_apart(counters, first, second) {
             return Verdict::Independent;
         }
         self.twin_from(first_varying);
@@ -152,14 +161,16 @@ impl Terms {
             wanted.extend([term, self.twin(term)]);
         }
         if !facts.is_empty()
-            && let Ok(None) = self.satisfy(&goals, (Vec::new(), Facts::All), &[], GLANCE_EFFORT)
+            && let Ok(None) = self.search_pair(&goals, (Vec::new(), Facts::All), &[], GLANCE_EFFORT)
         {
             return Verdict::Independent;
         }
-        if let Ok(None) = self.satisfy(&goals, (facts.clone(), Facts::Related), &[], PAIR_EFFORT) {
+        if let Ok(None) =
+            self.search_pair(&goals, (facts.clone(), Facts::Related), &[], PAIR_EFFORT)
+        {
             return Verdict::Independent;
         }
-        let model = match self.satisfy(&goals, (facts, Facts::All), &wanted, PAIR_EFFORT) {
+        let model = match self.search_pair(&goals, (facts, Facts::All), &wanted, PAIR_EFFORT) {
             Ok(Some(model)) => model,
             Ok(None) => return Verdict::Independent,
             Err(_) => return Verdict::Unknown,
@@ -175,6 +186,19 @@ impl Terms {
             offset: values[0].max(values[1]),
             probes: probes.to_vec(),
         })
+    }
+
+    fn search_pair(
+        &mut self,
+        goals: &[Condition],
+        facts: (Vec<Condition>, Facts),
+        wanted: &[Term],
+        most: u64,
+    ) -> Result<Option<Model>, GaveUp> {
+        let mut effort = self.budget.conflicts.lend(most);
+        let outcome = self.satisfy(goals, facts, wanted, &mut effort);
+        self.budget.conflicts.take_back(effort);
+        outcome
     }
 
     /// The first pair of `accesses`, all to one memory, that is not shown independent.
@@ -198,7 +222,7 @@ impl Terms {
         for (a, b) in pairs(groups.len()) {
             let (ours, theirs) = (&groups[a], &groups[b]);
             let are_apart = !accesses[ours[0]].kind.races_with(accesses[theirs[0]].kind)
-                || matches!((&hulls[a], &hulls[b]), (Some(x), Some(y)) if self.plainly_apart(counters, x, y));
+                || matches!((&hulls[a], &hulls[b]), (Some(x), Some(y)) if self.budget.conflicts.spend(PAIR_SETUP).is_ok() && self.plainly_apart(counters, x, y));
             if are_apart {
                 continue;
             }

@@ -8,6 +8,8 @@ use crate::ir::Scalar;
 const MOST_MASK_RUNS: u32 = 3;
 /// A 64-bit value that wraps more often than this is a hash, and no index.
 const MOST_WRAPS: i128 = 4;
+/// Reversing a longer number is not worth a quotient for each bit.
+const MOST_REVERSED_BITS: u32 = 30;
 
 /// The names of the [`Terms::function`]s made here; a client's own are small numbers.
 #[derive(Clone, Copy)]
@@ -206,6 +208,21 @@ impl Terms {
         let result = self.add_multiple(sum, shared, -times);
         self.learn_bounds(path, result, range);
         result
+    }
+
+    /// The lowest `bits` bits of `a` in reverse order, if `a` is known to have few.
+    pub fn reverse_bits(&mut self, path: &mut Path, a: Term, bits: u32) -> Option<Term> {
+        let bounds = self.bounds(*path, a);
+        if bits > 64 || bounds.low < 0 || bounds.high >> MOST_REVERSED_BITS != 0 {
+            return None;
+        }
+        let (mut rest, mut sum) = (a, Term::ZERO);
+        for position in 0..128 - bounds.high.leading_zeros().min(128) {
+            let (half, bit) = self.div_mod_floor(path, rest, 2);
+            sum = self.add_multiple(sum, bit, 1 << bits.checked_sub(position + 1)?);
+            rest = half;
+        }
+        Some(sum)
     }
 
     /// `2^amount`, for an `amount` below `bits`.

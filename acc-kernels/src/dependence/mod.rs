@@ -36,4 +36,4 @@ pub use condition::Condition;
 pub use conflict::{Access, AccessKind, Collision, Verdict, Witness};
 pub use interval::Interval;
 pub use path::Path;
-pub use term::{Term, Terms};
+pub use term::{Age, Term, Terms};

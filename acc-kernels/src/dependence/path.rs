@@ -7,6 +7,8 @@ use super::{Condition, Interval, Term, Terms};
 
 /// How many nodes of a condition [`Terms::decide`] looks at.
 const DECIDE_BUDGET: u32 = 32;
+/// The earlier facts of a longer path are forgotten, so that a huge body takes linear time.
+const MOST_STEPS_READ: usize = 400;
 
 /// The conditions that hold at a point. The default holds none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,6 +20,8 @@ pub(super) struct Step {
     fact: Condition,
     /// It tells this path from the others that reach a later point.
     is_branch: bool,
+    /// How many atoms there were: neither it nor an earlier step is about a later one.
+    atoms: u32,
 }
 
 impl Terms {
@@ -28,7 +32,7 @@ impl Terms {
 
     /// The conditions of `path`, latest first.
     pub(super) fn facts(&self, path: Path) -> impl Iterator<Item = Condition> {
-        self.steps(path).map(|step| step.fact)
+        self.steps(path).take(MOST_STEPS_READ).map(|step| step.fact)
     }
 
     fn extend(&mut self, before: Path, fact: Condition, is_branch: bool) -> Path {
@@ -43,6 +47,7 @@ impl Terms {
                     before,
                     fact,
                     is_branch,
+                    atoms: self.atoms.len() as u32,
                 });
                 Path(self.steps.len() as u32)
             }
@@ -102,7 +107,14 @@ impl Terms {
         }
         let mut ranges: Vec<Interval> = Vec::new();
         let mut relations = Vec::new();
-        for (other, range) in self.facts(path).filter_map(|fact| self.as_bound(fact)) {
+        let oldest = parts[0].0.0;
+        for step in self.steps(path).take(MOST_STEPS_READ) {
+            if step.atoms <= oldest {
+                break;
+            }
+            let Some((other, range)) = self.as_bound(step.fact) else {
+                continue;
+            };
             match **self.parts(other) {
                 _ if other == shape => bounds = bounds.meet(range),
                 [(id, _)] => {

@@ -11,11 +11,26 @@ use super::{Condition, Path, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The effort for a proof, whose failure only leaves a check in the kernel.
-const PROOF_EFFORT: u64 = 150_000;
+const PROOF_EFFORT: u64 = 20_000;
 /// Deeper case splits are given up, to spare the stack.
 const DEEPEST_SPLIT: usize = 200;
 /// How many values of a product's factor are tried in turn.
 const MOST_FACTORS: u32 = 48;
+
+/// The effort that is left for all the searches of one [`Terms`], which bounds their time.
+pub(super) struct Budget {
+    proofs: Effort,
+    pub(super) conflicts: Effort,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            proofs: Effort(1_000_000),
+            conflicts: Effort(20_000_000),
+        }
+    }
+}
 
 /// The atoms that a search decides, numbered as the Omega test's variables.
 #[derive(Default)]
@@ -150,7 +165,7 @@ pub(super) enum Facts {
 struct Search<'a> {
     terms: &'a mut Terms,
     scope: Scope,
-    effort: Effort,
+    effort: &'a mut Effort,
     factors_left: u32,
 }
 
@@ -232,7 +247,7 @@ impl Search<'_> {
         if open.contains(&Condition::FALSE) {
             return Ok(None);
         }
-        let Some(values) = problem.clone().solve(&mut self.effort)? else {
+        let Some(values) = problem.clone().solve(self.effort)? else {
             return Ok(None);
         };
         let mut cases = None;
@@ -257,7 +272,7 @@ impl Search<'_> {
             let known = self.scope.atoms.len();
             self.scope.enter(self.terms, case);
             if self.scope.atoms.len() > known {
-                self.effort = Effort(0);
+                *self.effort = Effort(0);
                 return Err(GaveUp);
             }
             let (mut problem, mut first) = (problem.clone(), Vec::new());
@@ -281,8 +296,9 @@ impl Terms {
         goals: &[Condition],
         (mut facts, which): (Vec<Condition>, Facts),
         wanted: &[Term],
-        effort: u64,
+        effort: &mut Effort,
     ) -> Result<Option<Model>, GaveUp> {
+        effort.spend(goals.len())?;
         let mut scope = Scope::default();
         for &goal in goals {
             scope.require(self, goal);
@@ -294,6 +310,7 @@ impl Terms {
         scope.define_from(self, first);
         loop {
             let before = facts.len();
+            effort.spend(before)?;
             facts.retain(|&fact| {
                 let matters = which == Facts::All || scope.concerns(self, fact, 6);
                 if matters {
@@ -310,7 +327,7 @@ impl Terms {
         let mut search = Search {
             terms: self,
             scope,
-            effort: Effort(effort),
+            effort,
             factors_left: MOST_FACTORS,
         };
         let mut open = Vec::new();
@@ -324,12 +341,18 @@ impl Terms {
 
     /// Whether `condition` is shown to hold wherever `path` does.
     pub fn proves(&mut self, path: Path, condition: Condition) -> bool {
-        self.decide(path, condition).unwrap_or_else(|| {
-            let facts = (self.facts(path).collect(), Facts::Related);
-            matches!(
-                self.satisfy(&[!condition], facts, &[], PROOF_EFFORT),
-                Ok(None)
-            )
-        })
+        if self.decide(path, condition) == Some(true) {
+            return true;
+        }
+        let facts: Vec<_> = self.facts(path).collect();
+        // What never holds, holds on a path that is never taken.
+        let (goal, which) = match condition {
+            Condition::FALSE => (Condition::TRUE, Facts::All),
+            _ => (!condition, Facts::Related),
+        };
+        let mut effort = self.budget.proofs.lend(PROOF_EFFORT);
+        let outcome = self.satisfy(&[goal], (facts, which), &[], &mut effort);
+        self.budget.proofs.take_back(effort);
+        matches!(outcome, Ok(None))
     }
 }

@@ -4,6 +4,7 @@ use super::atom::{Atom, AtomId, Kind};
 use super::condition::Node;
 use super::interval::gcd;
 use super::path::Step;
+use super::search::Budget;
 use super::twin::Twins;
 use super::{Condition, Interval};
 use rustc_hash::FxHashMap;
@@ -70,7 +71,14 @@ struct ShapeData {
     parts: Rc<Parts>,
     range: Interval,
     newest: u32,
+    /// The size of its largest coefficient.
+    steepest: i128,
 }
+
+/// How recent the latest [`unknown`](Terms::unknown) is that a value depends on, and so in which
+/// loops it can vary. The default varies in none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Age(pub(super) u32);
 
 /// Holds the terms, conditions and paths of one analysis.
 pub struct Terms {
@@ -82,6 +90,7 @@ pub struct Terms {
     pub(super) node_ids: FxHashMap<Node, Condition>,
     pub(super) steps: Vec<Step>,
     pub(super) twins: Twins,
+    pub(super) budget: Budget,
 }
 
 impl Default for Terms {
@@ -91,6 +100,7 @@ impl Default for Terms {
                 parts: Rc::new([]),
                 range: Interval::point(0),
                 newest: 0,
+                steepest: 0,
             }],
             shape_ids: FxHashMap::default(),
             atoms: Vec::new(),
@@ -99,6 +109,7 @@ impl Default for Terms {
             node_ids: FxHashMap::default(),
             steps: Vec::new(),
             twins: Twins::default(),
+            budget: Budget::default(),
         }
     }
 }
@@ -142,7 +153,8 @@ impl Terms {
             return Some(Term { constant, ..a });
         }
         if a.shape == b.shape || a.shape == Shape::EMPTY {
-            let scale = modest(Some(a.scale + b_scale))?;
+            let scale = a.scale + b_scale;
+            modest(scale.checked_mul(self.shapes[b.shape.0 as usize].steepest))?;
             let shape = if scale == 0 { Shape::EMPTY } else { b.shape };
             return Some(Term {
                 shape,
@@ -193,12 +205,14 @@ impl Terms {
             newest = newest.max(atom.newest);
         }
         let shape = Shape(self.shapes.len() as u32);
+        let steepest = parts.iter().fold(0, |most, part| part.1.abs().max(most));
         let parts: Rc<Parts> = parts.into();
         self.shape_ids.insert(parts.clone(), shape);
         self.shapes.push(ShapeData {
             parts,
             range,
             newest,
+            steepest,
         });
         shape
     }
@@ -229,6 +243,21 @@ impl Terms {
         parts
             .map(|&(id, coefficient)| (self.atom(id).term, coefficient * term.scale))
             .collect()
+    }
+
+    /// The age of `term`.
+    pub fn age(&self, term: Term) -> Age {
+        Age(self.newest(term.shape))
+    }
+
+    /// The age of `condition`.
+    pub fn condition_age(&self, condition: Condition) -> Age {
+        Age(self.newest_in(condition))
+    }
+
+    /// The age of a value that may vary in every loop that is open.
+    pub fn now(&self) -> Age {
+        Age(self.atoms.len() as u32)
     }
 
     /// Whether `term` is the same in all iterations of the loop with this counter.

@@ -1,7 +1,26 @@
 //! What holds for a kernel at one launch's values: the launch test, value ranges and footprints.
+//!
+//! The kernel is run once on the terms of [`dependence`](crate::dependence), with the steering
+//! values as numbers and each loop's counter as an unknown. Whatever is not understood becomes an
+//! unknown too, and every search has a budget, so the answer errs only towards caution.
+
+mod arithmetic;
+mod effects;
+mod flow;
+mod footprint;
+mod induction;
+mod loops;
+mod memory;
+mod origins;
+mod races;
+mod state;
+mod symbolic;
+mod walk;
 
 use crate::typed::{Kernel, Location};
+use flow::Flow;
 use std::ops::{Range, RangeInclusive};
+use walk::Walk;
 
 /// The values of one launch.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +59,7 @@ pub struct Facts {
     pub dependent: Vec<Dependence>,
     /// For each fault, whether it is ruled out.
     pub proven: Vec<bool>,
-    /// For each integer register, bounds on every value that it is given.
+    /// For each integer register, bounds on every value that it is given, where they are known.
     pub ranges: Vec<Option<RangeInclusive<i128>>>,
     /// For each buffer, the bytes that the launch uses.
     pub footprints: Vec<Footprint>,
@@ -71,11 +90,11 @@ pub struct Footprint {
 }
 
 /// Finds what holds for `kernel` at every launch.
-pub fn summarize(_kernel: &Kernel) -> Summary {
-    unimplemented!()
+pub fn summarize(kernel: &Kernel) -> Summary {
+    Flow::new(kernel).summary
 }
 
-/// Finds what holds for `kernel` at `values`.
-pub fn establish(_kernel: &Kernel, _values: LaunchValues<'_>) -> Facts {
-    unimplemented!()
+/// Finds what holds for `kernel` at `values`, whatever the parameters that do not steer are.
+pub fn establish(kernel: &Kernel, values: LaunchValues<'_>) -> Facts {
+    Walk::run(kernel, &Flow::new(kernel), values)
 }

@@ -21,6 +21,17 @@ impl Effort {
         self.0 = self.0.saturating_sub(steps as u64);
         if self.0 == 0 { Err(GaveUp) } else { Ok(()) }
     }
+
+    /// Parts with at most `steps`.
+    pub(super) fn lend(&mut self, steps: u64) -> Self {
+        let lent = self.0.min(steps);
+        self.0 -= lent;
+        Self(lent)
+    }
+
+    pub(super) fn take_back(&mut self, unspent: Self) {
+        self.0 += unspent.0;
+    }
 }
 
 type Outcome = Result<Option<Vec<i128>>, GaveUp>;

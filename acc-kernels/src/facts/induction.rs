@@ -1,0 +1,265 @@
+//! How the registers that a loop carries change from one iteration to the next.
+//!
+//! A trial pass starts with an unknown in each, and compares it with the value at the end.
+
+use super::effects::Effects;
+use super::symbolic::{Pointer, Symbolic};
+use super::walk::Walk;
+use crate::dependence::{Age, Condition, Interval, Term};
+use crate::typed::{Block, Operand, Reg};
+
+/// A value that is one of more terms than this is not looked into.
+const MOST_ALTERNATIVES: usize = 16;
+
+/// What one iteration does to an integer, or to the offset of a pointer.
+#[derive(Clone, Copy)]
+enum Evolution {
+    /// It adds this, which is the same in all iterations, and never wraps.
+    Steps(Term),
+    /// It adds this, modulo the size of the type.
+    Wraps(Term),
+    /// It keeps the value within these bounds, and adds a number in `drift`, modulo the size of
+    /// the type.
+    Varies {
+        bounds: Interval,
+        drift: Option<Interval>,
+        never_falls: bool,
+        never_rises: bool,
+    },
+    Unknown,
+}
+
+/// A register that has a value before the loop, and is assigned in it.
+struct Variable {
+    register: Reg,
+    start: Symbolic,
+    evolution: Evolution,
+}
+
+/// All that a loop carries.
+pub(super) struct Carried {
+    variables: Vec<Variable>,
+    /// No iteration has a greater number, counting from 0.
+    pub(super) last_iteration: i128,
+}
+
+impl Carried {
+    /// The registers whose value in a given iteration is not known exactly.
+    pub(super) fn irregular(&self) -> impl Iterator<Item = Reg> {
+        let is_exact =
+            |at: &&Variable| matches!(at.evolution, Evolution::Steps(_) | Evolution::Wraps(_));
+        let irregular = self.variables.iter().filter(move |at| !is_exact(at));
+        irregular.map(|variable| variable.register)
+    }
+}
+
+/// The part of `value` that a loop can step.
+fn position(value: Symbolic) -> Option<Term> {
+    match value {
+        Symbolic::Integer(term) => Some(term),
+        Symbolic::Pointer(pointer) => Some(pointer.offset),
+        Symbolic::Bool(_) | Symbolic::Float(_) => None,
+    }
+}
+
+/// `value` with another [`position`].
+fn moved(value: Symbolic, offset: Term) -> Symbolic {
+    match value {
+        Symbolic::Pointer(pointer) => Symbolic::Pointer(Pointer { offset, ..pointer }),
+        _ => Symbolic::Integer(offset),
+    }
+}
+
+impl<'a> Walk<'a> {
+    /// Forgets all that a loop with these effects may change.
+    pub(super) fn forget(&mut self, effects: &Effects) {
+        for &register in &effects.assigned {
+            self.state.forget(register);
+        }
+        for space in effects.written() {
+            self.state.forget_cells(space);
+        }
+    }
+
+    /// What a loop carries, with nothing known of how it changes.
+    pub(super) fn carried(&self, effects: &Effects) -> Carried {
+        let variables = effects.assigned.iter().filter_map(|&register| {
+            let binding = self.state.binding(register)?;
+            (binding.set == Condition::TRUE).then_some(Variable {
+                register,
+                start: binding.value,
+                evolution: Evolution::Unknown,
+            })
+        });
+        Carried {
+            variables: variables.collect(),
+            last_iteration: i128::MAX,
+        }
+    }
+
+    /// What a sequential loop carries, and how that changes. `open` starts an iteration.
+    pub(super) fn study(
+        &mut self,
+        body: &'a Block,
+        effects: &Effects,
+        open: impl FnOnce(&mut Self),
+    ) -> Carried {
+        let mut carried = self.carried(effects);
+        let can_step = |variable: &Variable| position(variable.start).is_some();
+        if !carried.variables.iter().any(can_step) || !self.spend(effects.statements) {
+            return carried;
+        }
+        self.trial(|walk| {
+            let before = walk.terms.now();
+            // Whatever is made from here on is more recent than `before`.
+            walk.terms.unknown(Interval::ALL);
+            open(walk);
+            walk.forget(effects);
+            let heads = carried.variables.iter().map(|variable| {
+                walk.scramble(variable.register);
+                walk.read(Operand::Reg(variable.register))
+            });
+            let heads: Vec<_> = heads.collect();
+            if walk.block(body).is_err() {
+                carried.last_iteration = 0;
+                for variable in carried.variables.iter_mut().filter(|at| can_step(at)) {
+                    variable.evolution = Evolution::Steps(Term::ZERO);
+                }
+                return;
+            }
+            for (variable, head) in carried.variables.iter_mut().zip(heads) {
+                variable.evolution = walk.evolution(variable, head, before);
+                let last = walk.last_iteration(variable, head);
+                carried.last_iteration = carried.last_iteration.min(last.unwrap_or(i128::MAX));
+            }
+        });
+        carried
+    }
+
+    /// At the end of the trial pass that began with `head` in the variable.
+    fn evolution(&mut self, variable: &Variable, head: Symbolic, before: Age) -> Evolution {
+        let ty = self.ty(variable.register);
+        let (head, next) = match (head, self.read(Operand::Reg(variable.register))) {
+            (Symbolic::Integer(head), Symbolic::Integer(next)) => (head, next),
+            (Symbolic::Pointer(a), Symbolic::Pointer(b)) if a.space == b.space => {
+                (a.offset, b.offset)
+            }
+            _ => return Evolution::Unknown,
+        };
+        let step = self.terms.sub(next, head);
+        if self.terms.age(step) <= before {
+            return Evolution::Steps(step);
+        }
+        if !ty.is_integer() || ty.bits() > 64 {
+            return Evolution::Unknown;
+        }
+        let step = self.terms.reduce(step, ty.bits());
+        if self.terms.age(step) <= before {
+            return Evolution::Wraps(step);
+        }
+        let start = position(variable.start).map_or(Interval::ALL, |start| self.bounds(start));
+        let (mut bounds, mut drift) = (start, Interval::point(0));
+        for outcome in self.outcomes(next).into_iter().filter(|&at| at != head) {
+            bounds = bounds.hull(self.bounds(outcome));
+            let step = self.terms.sub(outcome, head);
+            let step = self.terms.reduce(step, ty.bits());
+            drift = drift.hull(self.bounds(step));
+        }
+        let [never_falls, never_rises] = [(head, next), (next, head)].map(|(low, high)| {
+            let ordered = self.terms.le(low, high);
+            self.flow.addresses_with(variable.register) && self.terms.proves(self.path, ordered)
+        });
+        Evolution::Varies {
+            bounds: bounds.meet(Interval::of(ty)),
+            drift: (drift.width() < Interval::of(ty).width()).then_some(drift),
+            never_falls,
+            never_rises,
+        }
+    }
+
+    /// Terms of which `term` always equals one.
+    fn outcomes(&mut self, term: Term) -> Vec<Term> {
+        let (mut pending, mut outcomes) = (vec![term], Vec::new());
+        for _ in 0..MOST_ALTERNATIVES {
+            let Some(term) = pending.pop() else { break };
+            match self.terms.alternatives(term) {
+                Some((_, arms)) => pending.extend(arms),
+                None => outcomes.push(term),
+            }
+        }
+        outcomes.extend(pending);
+        outcomes
+    }
+
+    /// A bound on the iterations, from the values with which a stepping variable goes on.
+    fn last_iteration(&mut self, variable: &Variable, head: Symbolic) -> Option<i128> {
+        let Evolution::Steps(step) = variable.evolution else {
+            return None;
+        };
+        let step = step.as_constant().filter(|&step| step != 0)?;
+        let start = self.terms.range(position(variable.start)?);
+        let travelled = self.bounds(position(head)?).plus(start.scaled(-1));
+        let steps = travelled.scaled(step.signum()).divided(step.abs());
+        Some(steps.plus(Interval::point(1)).high.max(0))
+    }
+
+    /// Sets the carried registers to what they are after `done` iterations. What is not known
+    /// exactly is computed from values no more recent than `age`.
+    pub(super) fn advance(&mut self, carried: &Carried, done: Term, age: Age) {
+        for variable in &carried.variables {
+            let ty = self.ty(variable.register);
+            let value = match self.position_after(variable, done, age) {
+                Some(term) => moved(variable.start, term),
+                None => Symbolic::unknown(&mut self.terms, ty, age),
+            };
+            self.state.set(variable.register, value);
+        }
+    }
+
+    fn position_after(&mut self, variable: &Variable, done: Term, age: Age) -> Option<Term> {
+        let (ty, start) = (self.ty(variable.register), position(variable.start)?);
+        let (terms, path) = (&mut self.terms, &mut self.path);
+        match variable.evolution {
+            Evolution::Steps(step) | Evolution::Wraps(step) => {
+                let travelled = terms.mul(done, step);
+                let sum = terms.add(start, travelled);
+                if let Evolution::Wraps(_) = variable.evolution {
+                    return Some(terms.wrap(path, sum, ty));
+                }
+                if ty.is_integer() {
+                    terms.learn_bounds(path, sum, Interval::of(ty));
+                }
+                Some(sum)
+            }
+            Evolution::Varies {
+                bounds,
+                drift,
+                never_falls,
+                never_rises,
+            } => {
+                let reach = drift.map(|drift| (drift, drift.times(terms.bounds(*path, done))));
+                let value = match reach.filter(|(_, reach)| reach.width() < bounds.width()) {
+                    Some((drift, reach)) => {
+                        let travelled = terms.unknown_aged(reach, age);
+                        let [least, most] = [drift.low, drift.high].map(|by| terms.scale(done, by));
+                        for fact in [terms.le(least, travelled), terms.le(travelled, most)] {
+                            *path = terms.learn(*path, fact);
+                        }
+                        let sum = terms.add(start, travelled);
+                        terms.wrap(path, sum, ty)
+                    }
+                    None => terms.unknown_aged(bounds, age),
+                };
+                for (holds, low, high) in [(never_falls, start, value), (never_rises, value, start)]
+                {
+                    if holds {
+                        let fact = terms.le(low, high);
+                        *path = terms.learn(*path, fact);
+                    }
+                }
+                Some(value)
+            }
+            Evolution::Unknown => None,
+        }
+    }
+}

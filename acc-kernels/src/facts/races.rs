@@ -1,0 +1,117 @@
+//! The launch test: the accesses of a parallel loop, pair by pair.
+
+use super::Dependence;
+use super::effects::Effects;
+use super::walk::Walk;
+use crate::dependence::{Access, AccessKind, Collision, Condition, Path, Term};
+use crate::typed::{Location, Space};
+use rustc_hash::FxHashSet;
+
+/// An access, and where in the source it is.
+pub(super) struct Touch {
+    space: Space,
+    access: Access,
+    location: Location,
+}
+
+impl Walk<'_> {
+    /// Records an access. Unless `is_exact`, it may use any part of its bytes, or none.
+    pub(super) fn touch(&mut self, space: Space, access: Access, is_exact: bool) {
+        if !self.records || self.touches.is_none() {
+            return;
+        }
+        if let Space::Buffer(buffer) = space {
+            let is_sure = is_exact
+                && access.kind == AccessKind::Write
+                && self.full_counters.as_ref().is_some_and(|counters| {
+                    let summands = self.terms.summands(access.offset);
+                    summands.iter().all(|summand| counters.contains(&summand.0))
+                })
+                && self.terms.guards_since(Path::default(), access.path) == Condition::TRUE;
+            self.usages[buffer.index()].add(&mut self.terms, &access, is_sure);
+        }
+        let location = self.location;
+        if !self.is_constant(space)
+            && let Some(touches) = &mut self.touches
+        {
+            touches.push(Touch {
+                space,
+                access,
+                location,
+            });
+        }
+    }
+
+    /// Tests the loop at `location`, which has made the touches from `first` on.
+    pub(super) fn test(
+        &mut self,
+        location: Location,
+        counters: &[Term],
+        effects: &Effects,
+        first: usize,
+    ) {
+        let known = &self.facts.dependent;
+        let Some(touches) = &self.touches else { return };
+        if known.iter().any(|known| known.location == location) {
+            return;
+        }
+        let (touches, mut tested) = (&touches[first..], FxHashSet::default());
+        for write in touches.iter().filter(|touch| touch.access.kind.writes()) {
+            if !effects.shares(write.space) || !tested.insert(write.space) {
+                continue;
+            }
+            let there: Vec<_> = touches
+                .iter()
+                .filter(|at| at.space == write.space)
+                .collect();
+            let accesses: Vec<_> = there.iter().map(|touch| touch.access).collect();
+            if let Some(collision) = self.terms.first_collision(counters, &accesses) {
+                let reason =
+                    self.explain(&collision, there[collision.first], there[collision.second]);
+                self.facts.dependent.push(Dependence { location, reason });
+                return;
+            }
+        }
+    }
+
+    fn explain(&self, collision: &Collision, write: &Touch, other: &Touch) -> String {
+        let name = match write.space {
+            Space::Buffer(buffer) => Some(&self.kernel.buffers[buffer.index()].name),
+            Space::Local(local) => self.kernel.locals[local.index()].name.as_ref(),
+            Space::Table(_) => None,
+        };
+        let name = name.map_or("a temporary array".into(), |name| format!("`{name}`"));
+        let verb = match other.access.kind.writes() {
+            true => "writes",
+            false => "reads",
+        };
+        let [here, there] = [write, other].map(|touch| self.place(touch.location));
+        match &collision.witness {
+            Some(witness) => format!(
+                "iteration {} can write an element of {name} ({here}) that iteration {} {verb} \
+                 ({there}), counting from 0",
+                iteration(&witness.first),
+                iteration(&witness.second),
+            ),
+            None => format!(
+                "the indices are too intricate to show that no iteration writes an element of \
+                 {name} ({here}) that another {verb} ({there})"
+            ),
+        }
+    }
+
+    fn place(&self, location: Location) -> String {
+        match location.file == self.kernel.location.file {
+            true => format!("line {}", location.position.line),
+            false => format!("{}:{}", location.file, location.position.line),
+        }
+    }
+}
+
+fn iteration(counters: &[i128]) -> String {
+    let counters: Vec<_> = counters.iter().map(i128::to_string).collect();
+    match &counters[..] {
+        [only] => only.clone(),
+        _ => format!("({})", counters.join(", ")),
+    }
+}

@@ -1,0 +1,363 @@
+//! Runs a kernel once on symbols: one pass stands for every iteration of each loop.
+
+use super::effects::Effects;
+use super::flow::Flow;
+use super::footprint::Usage;
+use super::races::Touch;
+use super::state::{Arrival, Mark, State};
+use super::symbolic::Symbolic;
+use super::{Facts, LaunchValues};
+use crate::dependence::{Condition, Interval, Path, Term, Terms};
+use crate::typed::{
+    Block, BlockId, Constant, FaultId, Kernel, LocalId, Location, Operand, Reg, Scalar, Space, Stmt,
+};
+
+/// The statements that trial passes and unrolling may add to the one pass that a kernel needs.
+const FUEL: u64 = 100_000;
+/// Bounds that the path is not asked to improve, since 32 bits hold them either way.
+const NARROW: Interval = Interval::new(0, i32::MAX as i128);
+/// A local whose size varies, and is not known to be below this, has no useful bound.
+const LARGEST_VARYING_LOCAL: i128 = 1 << 30;
+
+/// The statement never ends normally, so what follows it is not reached.
+pub(super) struct Diverges;
+
+pub(super) type Reached = Result<(), Diverges>;
+
+/// An open [`Stmt::Block`].
+pub(super) struct Frame {
+    id: BlockId,
+    mark: Mark,
+    pub(super) arrivals: Vec<Arrival>,
+}
+
+pub(super) struct Walk<'a> {
+    pub(super) kernel: &'a Kernel,
+    pub(super) flow: &'a Flow,
+    pub(super) values: LaunchValues<'a>,
+    pub(super) terms: Terms,
+    pub(super) state: State,
+    pub(super) path: Path,
+    pub(super) frames: Vec<Frame>,
+    pub(super) location: Location,
+    /// False in a trial pass, which must leave no trace in the findings.
+    pub(super) records: bool,
+    /// The counters of the open loops, while each is known to take every value of its range.
+    pub(super) full_counters: Option<Vec<Term>>,
+    /// About how often the present statement runs.
+    pub(super) weight: u64,
+    pub(super) fuel: u64,
+    /// How often a register was read that may have had no known value.
+    pub(super) blind_reads: u64,
+    /// Absent inside a function, whose accesses count at its calls.
+    pub(super) touches: Option<Vec<Touch>>,
+    pub(super) usages: Vec<Usage>,
+    pub(super) facts: Facts,
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn run(kernel: &'a Kernel, flow: &'a Flow, values: LaunchValues<'a>) -> Facts {
+        let mut walk = Self {
+            kernel,
+            flow,
+            values,
+            terms: Terms::default(),
+            state: State::new(kernel.registers.len()),
+            path: Path::default(),
+            frames: Vec::new(),
+            location: kernel.location,
+            records: true,
+            full_counters: Some(Vec::new()),
+            weight: 1,
+            fuel: FUEL,
+            blind_reads: 0,
+            touches: Some(Vec::new()),
+            usages: kernel.buffers.iter().map(|_| Usage::default()).collect(),
+            facts: Facts {
+                dependent: Vec::new(),
+                proven: vec![true; kernel.faults.len()],
+                ranges: vec![None; kernel.registers.len()],
+                footprints: Vec::new(),
+                local_bytes: vec![Some(0); kernel.locals.len()],
+                work: 0,
+            },
+        };
+        walk.take_params();
+        // A kernel that always panics has facts too.
+        let _ = walk.entry();
+        walk.functions();
+        walk.finish()
+    }
+
+    fn take_params(&mut self) {
+        let params = self.kernel.params.iter().zip(self.values.params);
+        for ((param, &bits), &steers) in params.zip(&self.flow.summary.steering_params) {
+            let ty = self.ty(param.register);
+            let value = match steers {
+                true => Symbolic::constant(&mut self.terms, Constant { ty, bits }),
+                false => Symbolic::unknown(&mut self.terms, ty, Default::default()),
+            };
+            self.assign(param.register, value);
+        }
+    }
+
+    fn entry(&mut self) -> Reached {
+        self.block(&self.kernel.prologue)?;
+        match &self.kernel.nest {
+            Some(nest) => self.counted(&nest.loops, &self.kernel.body, Some(&nest.parallel)),
+            None => self.block(&self.kernel.body),
+        }
+    }
+
+    fn functions(&mut self) {
+        (self.touches, self.weight) = (None, 0);
+        for function in &self.kernel.functions {
+            self.state = State::new(self.kernel.registers.len());
+            self.path = Path::default();
+            function
+                .params
+                .iter()
+                .for_each(|&param| self.scramble(param));
+            let _ = self.block(&function.body);
+        }
+    }
+
+    fn finish(mut self) -> Facts {
+        let cannot_fail = self.facts.proven.iter().all(|&proven| proven);
+        let usages = self.usages.iter().zip(self.values.buffer_bytes);
+        self.facts.footprints = usages
+            .map(|(usage, &bytes)| usage.footprint(&self.terms, bytes, cannot_fail))
+            .collect();
+        // An open end stands for the values beyond `i128`, which a range cannot state.
+        for range in &mut self.facts.ranges {
+            range.take_if(|range| !Interval::new(*range.start(), *range.end()).is_finite());
+        }
+        self.facts
+    }
+
+    pub(super) fn ty(&self, register: Reg) -> Scalar {
+        self.kernel.registers[register.index()].ty
+    }
+
+    pub(super) fn operand_ty(&self, operand: Operand) -> Scalar {
+        match operand {
+            Operand::Reg(register) => self.ty(register),
+            Operand::Constant(constant) => constant.ty,
+        }
+    }
+
+    pub(super) fn effects(&self, block: &Block) -> Effects {
+        Effects::of(self.kernel, &self.flow.origins, block)
+    }
+
+    pub(super) fn read(&mut self, operand: Operand) -> Symbolic {
+        let register = match operand {
+            Operand::Reg(register) => register,
+            Operand::Constant(constant) => return Symbolic::constant(&mut self.terms, constant),
+        };
+        let binding = self.state.binding(register);
+        if let Some(binding) = binding
+            && (binding.set == Condition::TRUE || self.decide(binding.set) == Some(true))
+        {
+            return binding.value;
+        }
+        self.blind_reads += 1;
+        let ty = self.ty(register);
+        let mut value = Symbolic::any(&mut self.terms, ty);
+        if let Some(binding) = binding {
+            value = (binding.value).or_else(value, binding.set, &mut self.terms, &mut self.path);
+        }
+        self.state.set(register, value);
+        value
+    }
+
+    pub(super) fn integer(&mut self, operand: Operand) -> Term {
+        match self.read(operand) {
+            Symbolic::Integer(term) => term,
+            Symbolic::Bool(condition) => self.terms.indicator(condition),
+            _ => self.terms.unknown(Interval::ALL),
+        }
+    }
+
+    pub(super) fn condition(&mut self, operand: Operand) -> Condition {
+        match self.read(operand) {
+            Symbolic::Bool(condition) => condition,
+            _ => self.terms.unknown_condition(),
+        }
+    }
+
+    pub(super) fn decide(&self, condition: Condition) -> Option<bool> {
+        self.terms.decide(self.path, condition)
+    }
+
+    pub(super) fn bounds(&self, term: Term) -> Interval {
+        self.terms.bounds(self.path, term)
+    }
+
+    pub(super) fn assign(&mut self, register: Reg, value: Symbolic) {
+        self.state.set(register, value);
+        let (true, Symbolic::Integer(term)) = (self.records, value) else {
+            return;
+        };
+        let mut bounds = self.terms.range(term);
+        if !NARROW.covers(bounds) {
+            bounds = self.bounds(term).meet(Interval::of(self.ty(register)));
+        }
+        let range = &mut self.facts.ranges[register.index()];
+        if !bounds.is_empty() {
+            if let Some(known) = range {
+                bounds = bounds.hull(Interval::new(*known.start(), *known.end()));
+            }
+            *range = Some(bounds.low..=bounds.high);
+        }
+    }
+
+    /// Gives `register` any value.
+    pub(super) fn scramble(&mut self, register: Reg) {
+        let ty = self.ty(register);
+        let value = Symbolic::any(&mut self.terms, ty);
+        self.assign(register, value);
+    }
+
+    pub(super) fn block(&mut self, block: &'a Block) -> Reached {
+        if self.records {
+            let work = self.weight.saturating_mul(block.len() as u64);
+            self.facts.work = self.facts.work.saturating_add(work);
+        }
+        block
+            .iter()
+            .try_for_each(|statement| self.statement(statement))
+    }
+
+    fn statement(&mut self, statement: &'a Stmt) -> Reached {
+        match *statement {
+            Stmt::Line(location) => self.location = location,
+            Stmt::Assign { to, ref value } => {
+                let value = self.evaluate(value, self.ty(to));
+                self.assign(to, value);
+            }
+            Stmt::Store { address, value } => self.store(address, value),
+            Stmt::Allocate { local, bytes } => self.allocate(local, bytes),
+            Stmt::Check { holds, fault, .. } => self.check(holds, fault)?,
+            Stmt::If {
+                condition,
+                ref then,
+                ref otherwise,
+            } => self.branch(condition, [then, otherwise])?,
+            Stmt::Block { id, ref body } => self.labelled(id, body)?,
+            Stmt::Leave(id) => {
+                if let Some(frame) = self.frames.iter_mut().rfind(|frame| frame.id == id) {
+                    frame
+                        .arrivals
+                        .push(self.state.arrival(frame.mark, self.path));
+                }
+                return Err(Diverges);
+            }
+            Stmt::Loop(ref body) => return Err(self.endless(body)),
+            Stmt::For {
+                ref counter,
+                ref body,
+                ref parallel,
+            } => self.counted(std::slice::from_ref(counter), body, parallel.as_ref())?,
+            Stmt::Atomic {
+                op,
+                address,
+                operand,
+                old,
+                ..
+            } => self.atomic(op, address, self.operand_ty(operand), old),
+            Stmt::Exclusive {
+                address,
+                bytes,
+                ref body,
+            } => self.exclusive(address, bytes, body)?,
+            Stmt::Call {
+                function,
+                ref args,
+                ref results,
+            } => self.call(&self.kernel.functions[function.index()], args, results),
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, local: LocalId, bytes: Operand) {
+        self.state.forget_cells(Space::Local(local));
+        let bytes = self.integer(bytes);
+        if self.records {
+            let most = self.bounds(bytes).high.max(0);
+            let is_useful = bytes.as_constant().is_some() || most <= LARGEST_VARYING_LOCAL;
+            let known = &mut self.facts.local_bytes[local.index()];
+            *known = known
+                .filter(|_| is_useful)
+                .map(|known| known.max(most as u64));
+        }
+    }
+
+    fn check(&mut self, holds: Operand, fault: FaultId) -> Reached {
+        let holds = self.condition(holds);
+        let decided = self.decide(holds);
+        if decided == Some(true) {
+            return Ok(());
+        }
+        let proven = &mut self.facts.proven[fault.index()];
+        if self.records && *proven {
+            *proven = self.terms.proves(self.path, holds);
+        }
+        self.path = self.terms.learn(self.path, holds);
+        decided.map_or(Ok(()), |_| Err(Diverges))
+    }
+
+    fn branch(&mut self, condition: Operand, blocks: [&'a Block; 2]) -> Reached {
+        let condition = self.condition(condition);
+        if let Some(holds) = self.decide(condition) {
+            return self.block(blocks[usize::from(!holds)]);
+        }
+        let (before, mark) = (self.path, self.state.mark());
+        let sides = [(condition, blocks[0]), (!condition, blocks[1])].map(|(guard, block)| {
+            let start = self.terms.assume(before, guard);
+            self.path = start;
+            let side = self.block(block).ok().map(|()| {
+                let passes = self.terms.guards_since(start, self.path);
+                (self.state.arrival(mark, self.path), passes)
+            });
+            self.state.undo(mark);
+            side
+        });
+        let arrival = match sides {
+            [
+                Some((then, then_passes)),
+                Some((otherwise, otherwise_passes)),
+            ] => {
+                let passes = self.terms.either(condition, then_passes, otherwise_passes);
+                let path = self.terms.assume(before, passes);
+                (self.state).merge(&mut self.terms, condition, [then, otherwise], path)
+            }
+            [then, otherwise] => then.or(otherwise).ok_or(Diverges)?.0,
+        };
+        self.path = self.state.resume(arrival);
+        Ok(())
+    }
+
+    fn labelled(&mut self, id: BlockId, body: &'a Block) -> Reached {
+        let (mark, arrivals) = (self.state.mark(), Vec::new());
+        self.frames.push(Frame { id, mark, arrivals });
+        let reached = self.block(body);
+        let mut arrivals = self.frames.pop().map_or(Vec::new(), |frame| frame.arrivals);
+        if arrivals.is_empty() {
+            return reached;
+        }
+        arrivals.extend(reached.ok().map(|()| self.state.arrival(mark, self.path)));
+        self.state.undo(mark);
+        // Later arrivals part from each other later, so merging those first keeps guards short.
+        let merged = arrivals.into_iter().rev().reduce(|later, earlier| {
+            let common = self.terms.common_path(earlier.path, later.path);
+            let [first, second] =
+                [earlier.path, later.path].map(|path| self.terms.guards_since(common, path));
+            let either = self.terms.or(first, second);
+            let path = self.terms.assume(common, either);
+            (self.state).merge(&mut self.terms, first, [earlier, later], path)
+        });
+        self.path = self.state.resume(merged.ok_or(Diverges)?);
+        Ok(())
+    }
+}
