@@ -15,6 +15,9 @@ impl Interval {
     /// Every integer.
     pub const ALL: Self = Self::new(i128::MIN, i128::MAX);
 
+    /// No integer.
+    pub const EMPTY: Self = Self::new(i128::MAX, i128::MIN);
+
     /// `low..=high`.
     pub const fn new(low: i128, high: i128) -> Self {
         Self { low, high }

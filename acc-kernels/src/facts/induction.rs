@@ -18,8 +18,8 @@ enum Evolution {
     Steps(Term),
     /// It adds this, modulo the size of the type.
     Wraps(Term),
-    /// It keeps the value within these bounds, and adds a number in `drift`, modulo the size of
-    /// the type.
+    /// It leaves the value alone or puts it within `bounds`, which adds a number in `drift`, modulo
+    /// the size of the type.
     Varies {
         bounds: Interval,
         drift: Option<Interval>,
@@ -157,8 +157,7 @@ impl<'a> Walk<'a> {
         if self.terms.age(step) <= before {
             return Evolution::Wraps(step);
         }
-        let start = position(variable.start).map_or(Interval::ALL, |start| self.bounds(start));
-        let (mut bounds, mut drift) = (start, Interval::point(0));
+        let (mut bounds, mut drift) = (Interval::EMPTY, Interval::point(0));
         for outcome in self.outcomes(next).into_iter().filter(|&at| at != head) {
             bounds = bounds.hull(self.bounds(outcome));
             let step = self.terms.sub(outcome, head);
@@ -170,7 +169,7 @@ impl<'a> Walk<'a> {
             self.flow.addresses_with(variable.register) && self.terms.proves(self.path, ordered)
         });
         Evolution::Varies {
-            bounds: bounds.meet(Interval::of(ty)),
+            bounds,
             drift: (drift.width() < Interval::of(ty).width()).then_some(drift),
             never_falls,
             never_rises,
@@ -237,6 +236,9 @@ impl<'a> Walk<'a> {
                 never_falls,
                 never_rises,
             } => {
+                let bounds = bounds
+                    .hull(terms.bounds(*path, start))
+                    .meet(Interval::of(ty));
                 let reach = drift.map(|drift| (drift, drift.times(terms.bounds(*path, done))));
                 let value = match reach.filter(|(_, reach)| reach.width() < bounds.width()) {
                     Some((drift, reach)) => {
