@@ -1,49 +1,171 @@
-//! Checks each loop that has a directive, outermost first.
+//! Checks each loop that has a directive, outermost first, and decides the `auto` ones.
 
-use super::text::Source;
-use super::{Diagnostic, reduction, shape, walk};
-use crate::ir::{Expr, ExprKind, For, Mode, Note, Reduction};
+use super::races::{self, Race, Races};
+use super::text::{self, Source};
+use super::{Diagnostic, reduction, shape, uses, walk};
+use crate::ir::{Expr, ExprKind, For, Label, Mode, Note, Place, Private, Reduction};
 
-/// What the checks have to say.
-#[derive(Default)]
-pub struct Report {
+/// Checks and completes the loops of one body.
+pub struct Checker<'a> {
+    pub source: Source<'a>,
+    pub races: Races<'a>,
+    /// The private places of the `acc::parallel` block around the body.
+    pub gang_private: &'a [Private],
+    /// The loop that the body launches.
+    pub construct: Option<Label>,
     pub errors: Vec<Diagnostic>,
     pub notes: Vec<Note>,
 }
 
-/// Checks and completes the loops in `expr`, which lies in loops that have the reductions `outer`.
-pub fn complete(expr: &mut Expr, outer: &[Reduction], source: Source<'_>, report: &mut Report) {
-    let ExprKind::For(each) = &mut expr.kind else {
-        return walk::children_mut(expr, &mut |child| complete(child, outer, source, report));
-    };
-    complete(&mut each.iterator, outer, source, report);
-    match complete_one(each, outer, source, report) {
-        Some(within) => complete(&mut each.body, &within, source, report),
-        None => complete(&mut each.body, outer, source, report),
+impl<'a> Checker<'a> {
+    /// `expr` lies in loops that have the reductions `outer`.
+    pub fn complete(&mut self, expr: &mut Expr, outer: &[Reduction]) {
+        let ExprKind::For(each) = &mut expr.kind else {
+            return walk::children_mut(expr, &mut |child| self.complete(child, outer));
+        };
+        self.complete(&mut each.iterator, outer);
+        match self.complete_one(each, outer) {
+            Some(within) => self.complete(&mut each.body, &within),
+            None => self.complete(&mut each.body, outer),
+        }
+    }
+
+    /// Returns the reductions that inner loops inherit, if the loop has a directive.
+    fn complete_one(&mut self, each: &mut For, outer: &[Reduction]) -> Option<Vec<Reduction>> {
+        reduction::inherit(each, outer);
+        let mut clauses = std::mem::take(&mut each.directive.as_mut()?.reductions);
+        (self.errors).extend(races::read_before_write(&mut self.races, each, self.source));
+        if each.directive.as_ref()?.mode == Mode::Auto {
+            self.decide(each, &mut clauses);
+        }
+        if each.directive.as_ref()?.mode == Mode::Seq {
+            clauses.extend_from_slice(outer);
+            return Some(clauses);
+        }
+        self.errors.extend(shape::check(each, self.source));
+        let survey = reduction::survey(each, &clauses, self.source);
+        self.errors.extend(survey.errors);
+        let exempt = [
+            reduced(&clauses),
+            reduced(&survey.reductions),
+            survey.blamed,
+        ]
+        .concat();
+        for race in self.races.find(each, &exempt) {
+            self.report(&race, each);
+        }
+        each.directive.as_mut()?.reductions = survey.reductions.clone();
+        reduction::rewrite_elementwise(each, self.source);
+        Some(survey.reductions)
+    }
+
+    fn report(&mut self, race: &Race<'a>, each: &mut For) {
+        let mut errors = races::explain(race, each, self.source);
+        let holds = |it: &&Private| {
+            race.place()
+                .is_some_and(|own| uses::contains(&it.place, &own))
+        };
+        if let Some(private) = self.gang_private.iter().find(holds)
+            && let Some(directive) = &mut each.directive
+        {
+            let levels = directive.levels;
+            if self.construct == Some(each.label) && levels.gang && !levels.worker && !levels.vector
+            {
+                // A gang runs one iteration at a time, so its copy is the iteration's.
+                if directive
+                    .privates
+                    .iter()
+                    .all(|it| it.place != private.place)
+                {
+                    directive.privates.push(private.clone());
+                }
+                return;
+            }
+            let name = self.source.place(&private.place);
+            let clause = if private.first {
+                "firstprivate"
+            } else {
+                "private"
+            };
+            errors[0].details.push(format!(
+                "`{clause}({name})` on the region makes one copy for each gang, which its lanes share"
+            ));
+            errors[0].help = format!(
+                "move `{clause}({name})` to this loop's `#[acc::for_loop]`, which gives each iteration a copy"
+            );
+        }
+        self.errors.append(&mut errors);
+    }
+
+    /// Leaves an `auto` loop parallel and adds the reductions that it needs, or makes it `seq`.
+    fn decide(&mut self, each: &mut For, clauses: &mut Vec<Reduction>) {
+        let nest = self.source.nest(each);
+        let verdict = self.missing_reductions(each, clauses);
+        let Some(directive) = &mut each.directive else {
+            return;
+        };
+        let text = match verdict {
+            Ok(found) if found.is_empty() => {
+                format!("the {nest} is parallel, if the launch test holds")
+            }
+            Ok(found) => {
+                let spell = |it: &Reduction| text::clause(it.op, &self.source.place(&it.place));
+                let list = text::list(&found.iter().map(spell).collect::<Vec<_>>());
+                clauses.extend(found);
+                format!("the {nest} is parallel with {list}, if the launch test holds")
+            }
+            Err(obstacle) => {
+                directive.mode = Mode::Seq;
+                let reasons = [
+                    vec![obstacle.headline.replace("parallel loop", "loop")],
+                    obstacle.details,
+                ];
+                format!("the {nest} stays in order: {}", reasons.concat().join("; "))
+            }
+        };
+        let site = directive.site;
+        self.notes.push(Note { site, text });
+    }
+
+    /// What makes a loop parallel, or why nothing does.
+    fn missing_reductions(
+        &mut self,
+        each: &For,
+        clauses: &[Reduction],
+    ) -> Result<Vec<Reduction>, Diagnostic> {
+        shape::check(each, self.source)
+            .into_iter()
+            .next()
+            .map_or(Ok(()), Err)?;
+        let mut all = clauses.to_vec();
+        loop {
+            let survey = reduction::survey(each, &all, self.source);
+            survey.errors.into_iter().next().map_or(Ok(()), Err)?;
+            let exempt = [reduced(&all), reduced(&survey.reductions)].concat();
+            let (races, known) = (self.races.find(each, &exempt), all.len());
+            if races.is_empty() {
+                return Ok(all.split_off(clauses.len()));
+            }
+            for race in races {
+                let scalar = race.place().filter(|_| !race.write.location.is_indexed());
+                let habit =
+                    |it: Place| reduction::habit(each, &it, self.source).reduction(&it, each);
+                let found = scalar.and_then(habit).filter(|_| known < MOST_REDUCTIONS);
+                match found.filter(|it| all[..known].iter().all(|old| old.place != it.place)) {
+                    Some(found) if all.iter().any(|it| it.place == found.place) => {}
+                    Some(found) => all.push(found),
+                    None => return Err(races::explain(&race, each, self.source).remove(0)),
+                }
+            }
+        }
     }
 }
 
-/// Returns the reductions that inner loops inherit, if the loop has a directive.
-fn complete_one(
-    each: &mut For,
-    outer: &[Reduction],
-    source: Source<'_>,
-    report: &mut Report,
-) -> Option<Vec<Reduction>> {
-    reduction::inherit(each, outer);
-    let directive = each.directive.as_mut()?;
-    let mut clauses = std::mem::take(&mut directive.reductions);
-    if directive.mode == Mode::Auto {
-        directive.mode = Mode::Seq;
-    }
-    if directive.mode == Mode::Seq {
-        clauses.extend_from_slice(outer);
-        return Some(clauses);
-    }
-    report.errors.extend(shape::check(each, source));
-    let survey = reduction::survey(each, &clauses, source);
-    each.directive.as_mut()?.reductions = survey.reductions.clone();
-    reduction::rewrite_elementwise(each, source);
-    report.errors.extend(survey.errors);
-    Some(survey.reductions)
+/// An `auto` loop that needs more stays in order.
+const MOST_REDUCTIONS: usize = 64;
+
+/// The places of some reductions, and their companions.
+fn reduced(reductions: &[Reduction]) -> Vec<Place> {
+    let places = |it: &Reduction| [std::slice::from_ref(&it.place), &it.form.companions].concat();
+    reductions.iter().flat_map(places).collect()
 }

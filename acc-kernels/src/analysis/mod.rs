@@ -4,14 +4,16 @@
 
 mod captures;
 mod loops;
+mod races;
 mod reduction;
 mod shape;
 mod text;
 mod uses;
 pub mod walk;
 
-use crate::ir::{Body, Private, Region, Site};
-use loops::Report;
+use crate::ir::{Body, ExprKind, Note, Private, Region, Site};
+use loops::Checker;
+use races::Races;
 use std::collections::HashSet;
 use text::Source;
 
@@ -48,27 +50,42 @@ impl Diagnostic {
 /// decision for each `auto` loop.
 ///
 /// `gang_private` holds the `private` and `firstprivate` places of an enclosing `acc::parallel`.
+/// Those that the iterations of a gang loop would race on become that loop's own.
 pub fn check_region(region: &mut Region, gang_private: &[Private]) -> Vec<Diagnostic> {
-    let report = check(&mut region.body, gang_private);
+    let (errors, notes) = check(&mut region.body, gang_private);
     region.captures = captures::find(&region.body);
-    region.notes.extend(report.notes);
-    report.errors
+    region.notes.extend(notes);
+    errors
 }
 
 /// Checks and completes the loops of a routine, as [`check_region`] does.
 pub fn check_routine(routine: &mut Body) -> Vec<Diagnostic> {
-    check(routine, &[]).errors
+    let mut has_directive = false;
+    walk::descendants(&routine.code, &mut |expr| {
+        has_directive |= matches!(&expr.kind, ExprKind::For(each) if each.directive.is_some());
+    });
+    match has_directive {
+        true => check(routine, &[]).0,
+        false => Vec::new(),
+    }
 }
 
-fn check(body: &mut Body, _gang_private: &[Private]) -> Report {
-    let source = Source {
-        vars: &body.vars,
-        positions: &body.positions,
+fn check(body: &mut Body, gang_private: &[Private]) -> (Vec<Diagnostic>, Vec<Note>) {
+    let written = body.clone();
+    let mut checker = Checker {
+        source: Source {
+            vars: &written.vars,
+            positions: &written.positions,
+        },
+        races: Races::of(&written),
+        gang_private,
+        construct: walk::construct(&written.code).map(|each| each.label),
+        errors: Vec::new(),
+        notes: Vec::new(),
     };
-    let mut report = Report::default();
-    loops::complete(&mut body.code, &[], source, &mut report);
+    checker.complete(&mut body.code, &[]);
     // A mistake in an inner loop is one in each loop around it too.
     let mut sites = HashSet::new();
-    report.errors.retain(|error| sites.insert(error.site));
-    report
+    checker.errors.retain(|error| sites.insert(error.site));
+    (checker.errors, checker.notes)
 }

@@ -134,11 +134,11 @@ pub fn each_unclaimed<'a>(
     Finder { vars, claim, visit }.expr(expr, Context::Operand, false);
 }
 
-/// Whether `expr` may use the value of any part of `place`.
-pub fn mentions(expr: &Expr, place: &Place, vars: &[Var]) -> bool {
+/// Whether `expr` visibly writes any part of `place`.
+pub fn writes(expr: &Expr, place: &Place, vars: &[Var]) -> bool {
     let mut found = false;
     each(expr, vars, &mut |used| {
-        found |= used.effect != Effect::Shape && overlaps(&used.place, place);
+        found |= used.effect == Effect::Write && overlaps(&used.place, place);
     });
     found
 }

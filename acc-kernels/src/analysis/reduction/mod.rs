@@ -1,9 +1,12 @@
 //! Checks that a loop uses each reduction's place only to update it, and records how.
 
 mod elementwise;
+mod habit;
 mod same;
-pub mod update;
-pub mod winner;
+mod update;
+mod winner;
+
+pub use habit::{Habit, habit};
 
 use super::text::{self, Source};
 use super::uses::{self, Effect, Use};
@@ -20,6 +23,8 @@ pub struct Survey {
     /// The reductions that the body updates, with their forms.
     pub reductions: Vec<Reduction>,
     pub errors: Vec<Diagnostic>,
+    /// Other places that those errors are about.
+    pub blamed: Vec<Place>,
 }
 
 /// Finds the forms of `clauses` in the body of `each`.
@@ -32,6 +37,7 @@ pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
         winners: clauses.iter().map(|_| Vec::new()).collect(),
         others: Vec::new(),
         errors: Vec::new(),
+        blamed: Vec::new(),
     };
     for (position, clause) in clauses.iter().enumerate() {
         surveyor
@@ -52,6 +58,7 @@ pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
     Survey {
         reductions,
         errors: surveyor.errors,
+        blamed: surveyor.blamed,
     }
 }
 
@@ -106,6 +113,7 @@ struct Surveyor<'a, 's> {
     /// Every use that is not an update.
     others: Vec<Use<'a>>,
     errors: Vec<Diagnostic>,
+    blamed: Vec<Place>,
 }
 
 fn is_located(op: ReductionOp) -> bool {
@@ -161,6 +169,8 @@ impl<'a> Surveyor<'a, '_> {
                 text::clause(winner.op, &peak)
             );
             self.errors.push(Diagnostic::new(*site, headline, help));
+            self.blamed
+                .extend(winner.companions.into_iter().map(|it| it.0));
             inputs = Vec::new();
         } else {
             return false;

@@ -108,7 +108,7 @@ pub fn recognise<'a>(expr: &'a Expr, vars: &[Var]) -> Option<Update<'a>> {
 }
 
 /// The reduction that does what an atomic update does.
-pub fn atomic_operator(atomic: &Atomic) -> Option<ReductionOp> {
+fn atomic_operator(atomic: &Atomic) -> Option<ReductionOp> {
     use AtomicOp::*;
     Some(match atomic.op {
         _ if atomic.yields != Yields::Nothing => return None,
@@ -295,6 +295,13 @@ impl<'a> Contest<'a> {
         conjuncts.remove(position);
         contest.guards = conjuncts;
         Some(contest)
+    }
+
+    pub fn located(&self) -> ReductionOp {
+        match self.greater {
+            true => ReductionOp::MaxLoc,
+            false => ReductionOp::MinLoc,
+        }
     }
 
     fn extreme(&self) -> (ReductionOp, AtomicOp) {

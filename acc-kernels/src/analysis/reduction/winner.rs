@@ -45,11 +45,7 @@ pub fn recognise<'a>(
         takes_peak: false,
         winner: Winner {
             peak,
-            op: if contest.greater {
-                ReductionOp::MaxLoc
-            } else {
-                ReductionOp::MinLoc
-            },
+            op: contest.located(),
             keeps_last: contest.ties,
             companions: Vec::new(),
             inputs: contest.guards,
