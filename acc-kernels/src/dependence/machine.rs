@@ -67,6 +67,29 @@ impl Terms {
         self.offset(rest, range.low)
     }
 
+    /// `term` without the wrapping of which `path` tells how often it happened, as after a check
+    /// on the result.
+    pub fn unwrap(&mut self, path: &mut Path, mut term: Term) -> Term {
+        let scale = term.scale;
+        for &(id, coefficient) in self.parts(term.shape).clone().iter() {
+            let Kind::Remainder(dividend, modulus @ 256..) = self.atom(id).kind else {
+                continue;
+            };
+            let wrapped = self.atom(id).term;
+            let known = self.bounds(*path, wrapped);
+            let removed = self.bounds(*path, dividend).plus(known.scaled(-1));
+            if let Some(count) = removed.unscaled(modulus).as_point() {
+                let plain = self.add_multiple(dividend, Term::constant(count), -modulus);
+                if !known.covers(self.bounds(*path, plain)) {
+                    self.learn_bounds(path, plain, known);
+                }
+                let change = self.sub(plain, wrapped);
+                term = self.add_multiple(term, change, coefficient * scale);
+            }
+        }
+        term
+    }
+
     fn is_at_least(&mut self, path: Path, term: Term, low: i128) -> bool {
         let condition = self.le(Term::constant(low), term);
         self.proves(path, condition)

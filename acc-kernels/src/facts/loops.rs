@@ -9,7 +9,7 @@ use crate::ir::Mode;
 use crate::typed::{Block, Counter, Parallel, Reduction, Scalar, Space};
 
 /// The guess for a loop whose trip count is data.
-pub(super) const USUAL_TRIPS: u64 = 16;
+pub(super) const USUAL_TRIPS: u64 = 100;
 /// A bound on a varying trip count that is greater than this says more of its type than of it.
 const MOST_PLAUSIBLE_TRIPS: i128 = 1 << 24;
 const MOST_UNROLLED_TRIPS: u64 = 66;
@@ -99,7 +99,7 @@ impl<'a> Walk<'a> {
         let _ = self.block(body);
         let inputs = inputs.filter(|_| self.blind_reads == blind_reads);
         if let Some(parallel) = parallel.filter(|at| self.records && at.mode != Mode::Trusted) {
-            self.test(parallel.location, &terms, &effects, touches);
+            self.test(parallel, &terms, &effects, touches);
         }
 
         self.state.undo(mark);

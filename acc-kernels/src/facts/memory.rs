@@ -1,13 +1,12 @@
 //! Loads, stores, atomics and calls: what they touch, and what memory is then known to hold.
 
-use super::effects::atomic_kind;
 use super::flow::space_number;
 use super::loops::USUAL_TRIPS;
 use super::state::Cell;
 use super::symbolic::{Pointer, Symbolic, decode};
 use super::walk::{Reached, Walk};
 use crate::dependence::{Access, AccessKind, Condition, Interval, Term};
-use crate::typed::{AtomicOp, Block, Function, Operand, Reg, Scalar, Space};
+use crate::typed::{Block, Function, Operand, Reg, Scalar, Space};
 
 /// How many scalars of one space are remembered.
 const MOST_CELLS: usize = 96;
@@ -187,22 +186,40 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn atomic(&mut self, op: AtomicOp, address: Operand, ty: Scalar, old: Option<Reg>) {
-        let (_, spaces) = self.access(atomic_kind(op), address, ty.size());
-        self.forget_memory(&spaces);
-        if let Some(old) = old {
-            self.scramble(old);
+    /// An atomic access, after which nothing is known of the spaces that it gives.
+    pub(super) fn indivisible(
+        &mut self,
+        kind: AccessKind,
+        address: Operand,
+        bytes: usize,
+        reduces: bool,
+    ) -> Vec<Space> {
+        let first = self.touches.as_ref().map_or(0, Vec::len);
+        let (_, spaces) = self.access(kind, address, bytes);
+        for touch in self
+            .touches
+            .iter_mut()
+            .flat_map(|touches| &mut touches[first..])
+        {
+            touch.reduces = reduces;
         }
+        self.forget_memory(&spaces);
+        spaces
     }
 
-    pub(super) fn exclusive(&mut self, address: Operand, bytes: usize, body: &'a Block) -> Reached {
+    pub(super) fn exclusive(
+        &mut self,
+        address: Operand,
+        bytes: usize,
+        reduces: bool,
+        body: &'a Block,
+    ) -> Reached {
         let stores = self.effects(body).written().next().is_some();
         let kind = match stores {
             true => AccessKind::AtomicWrite,
             false => AccessKind::AtomicRead,
         };
-        let (_, spaces) = self.access(kind, address, bytes);
-        self.forget_memory(&spaces);
+        let spaces = self.indivisible(kind, address, bytes, reduces);
         let touches = self.touches.take();
         let reached = self.block(body);
         self.touches = touches;
@@ -213,10 +230,7 @@ impl<'a> Walk<'a> {
     /// A call may use all that its references cover, and all of the globals that it names.
     pub(super) fn call(&mut self, function: &Function, args: &[Operand], results: &[Reg]) {
         let effects = self.effects(&function.body);
-        if self.records {
-            let work = self.weight.saturating_mul(effects.statements * USUAL_TRIPS);
-            self.facts.work = self.facts.work.saturating_add(work);
-        }
+        self.count_work(effects.statements * USUAL_TRIPS);
         let mut extents = Vec::new();
         for (position, &arg) in args.iter().enumerate() {
             if self.operand_ty(arg) != Scalar::Pointer {

@@ -4,7 +4,7 @@ use super::Dependence;
 use super::effects::Effects;
 use super::walk::Walk;
 use crate::dependence::{Access, AccessKind, Collision, Condition, Path, Term};
-use crate::typed::{Location, Space};
+use crate::typed::{Location, Parallel, Space};
 use rustc_hash::FxHashSet;
 
 /// An access, and where in the source it is.
@@ -12,6 +12,8 @@ pub(super) struct Touch {
     space: Space,
     access: Access,
     location: Location,
+    /// It is the update of an array reduction.
+    pub(super) reduces: bool,
 }
 
 impl Walk<'_> {
@@ -38,18 +40,21 @@ impl Walk<'_> {
                 space,
                 access,
                 location,
+                reduces: false,
             });
         }
     }
 
-    /// Tests the loop at `location`, which has made the touches from `first` on.
+    /// Tests a loop, which has made the touches from `first` on.
     pub(super) fn test(
         &mut self,
-        location: Location,
+        parallel: &Parallel,
         counters: &[Term],
         effects: &Effects,
         first: usize,
     ) {
+        let location = parallel.location;
+        let is_nest = (self.kernel.nest.iter()).any(|nest| std::ptr::eq(&nest.parallel, parallel));
         let known = &self.facts.dependent;
         let Some(touches) = &self.touches else { return };
         if known.iter().any(|known| known.location == location) {
@@ -64,7 +69,19 @@ impl Walk<'_> {
                 .iter()
                 .filter(|at| at.space == write.space)
                 .collect();
-            let accesses: Vec<_> = there.iter().map(|touch| touch.access).collect();
+            // A CPU thread updates the array itself unless the nest gives it a copy.
+            let is_unprotected = is_nest
+                && matches!(write.space, Space::Buffer(at) if !self.kernel.buffers[at.index()].reduced);
+            let accesses = there
+                .iter()
+                .map(|touch| match touch.reduces && is_unprotected {
+                    true => Access {
+                        kind: AccessKind::Write,
+                        ..touch.access
+                    },
+                    false => touch.access,
+                });
+            let accesses: Vec<_> = accesses.collect();
             if let Some(collision) = self.terms.first_collision(counters, &accesses) {
                 let reason =
                     self.explain(&collision, there[collision.first], there[collision.second]);

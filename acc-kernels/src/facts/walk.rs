@@ -1,6 +1,6 @@
 //! Runs a kernel once on symbols: one pass stands for every iteration of each loop.
 
-use super::effects::Effects;
+use super::effects::{Effects, atomic_kind};
 use super::flow::Flow;
 use super::footprint::Usage;
 use super::races::Touch;
@@ -159,7 +159,7 @@ impl<'a> Walk<'a> {
         if let Some(binding) = binding
             && (binding.set == Condition::TRUE || self.decide(binding.set) == Some(true))
         {
-            return binding.value;
+            return self.unwrapped(binding.value);
         }
         self.blind_reads += 1;
         let ty = self.ty(register);
@@ -169,6 +169,14 @@ impl<'a> Walk<'a> {
         }
         self.state.set(register, value);
         value
+    }
+
+    /// `value` without the wrapping that the path has since ruled out.
+    pub(super) fn unwrapped(&mut self, value: Symbolic) -> Symbolic {
+        match value {
+            Symbolic::Integer(term) => Symbolic::Integer(self.terms.unwrap(&mut self.path, term)),
+            _ => value,
+        }
     }
 
     pub(super) fn integer(&mut self, operand: Operand) -> Term {
@@ -219,11 +227,16 @@ impl<'a> Walk<'a> {
         self.assign(register, value);
     }
 
-    pub(super) fn block(&mut self, block: &'a Block) -> Reached {
+    /// Adds `statements` for each time that the present one runs.
+    pub(super) fn count_work(&mut self, statements: u64) {
         if self.records {
-            let work = self.weight.saturating_mul(block.len() as u64);
+            let work = self.weight.saturating_mul(statements);
             self.facts.work = self.facts.work.saturating_add(work);
         }
+    }
+
+    pub(super) fn block(&mut self, block: &'a Block) -> Reached {
+        self.count_work(block.len() as u64);
         block
             .iter()
             .try_for_each(|statement| self.statement(statement))
@@ -264,13 +277,18 @@ impl<'a> Walk<'a> {
                 address,
                 operand,
                 old,
-                ..
-            } => self.atomic(op, address, self.operand_ty(operand), old),
+                reduces,
+            } => {
+                let bytes = self.operand_ty(operand).size();
+                self.indivisible(atomic_kind(op), address, bytes, reduces);
+                old.into_iter().for_each(|old| self.scramble(old));
+            }
             Stmt::Exclusive {
                 address,
                 bytes,
+                reduces,
                 ref body,
-            } => self.exclusive(address, bytes, body)?,
+            } => self.exclusive(address, bytes, reduces, body)?,
             Stmt::Call {
                 function,
                 ref args,

@@ -86,10 +86,11 @@ pub enum Stmt {
     },
     /// Runs `body` under a lock that every `Exclusive` on this `address` takes: an atomic update
     /// that no [`AtomicOp`] describes. `body` is straight-line, holds no check, and touches memory
-    /// only in the `bytes` at `address`.
+    /// only in the `bytes` at `address`. `reduces` is as in [`Stmt::Atomic`].
     Exclusive {
         address: Operand,
         bytes: usize,
+        reduces: bool,
         body: Block,
     },
     /// Calls a recursive function.

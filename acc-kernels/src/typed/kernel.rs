@@ -119,6 +119,9 @@ pub struct Buffer {
     pub input: InputId,
     /// The place, as the user wrote it.
     pub name: String,
+    /// The nest's own `reduction` clause names it, or a part of it. Otherwise the nest's iterations
+    /// may not share an element that an inner loop reduces.
+    pub reduced: bool,
 }
 
 /// Memory made by a [`Stmt::Allocate`](super::Stmt::Allocate), aligned to 16 bytes.

@@ -167,7 +167,11 @@ impl Builder {
         let (input, name) = (InputId(number), format!("buffer{number}"));
         let length = (bytes.len() as u64 / stride).into();
         let length = self.param_from(Scalar::U64, length, ParamSource::Extent(input, 0));
-        self.case.kernel.buffers.push(Buffer { input, name });
+        self.case.kernel.buffers.push(Buffer {
+            input,
+            name,
+            reduced: false,
+        });
         self.case.buffers.push(bytes);
         self.slice(Space::Buffer(BufferId(number)), length, stride)
     }
