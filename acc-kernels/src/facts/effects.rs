@@ -6,7 +6,7 @@ use crate::typed::{AtomicOp, Block, BlockId, Kernel, LocalId, Operand, Reg, Spac
 use rustc_hash::FxHashSet;
 
 /// The blocks directly inside `statement`.
-pub(super) fn children(statement: &Stmt) -> Vec<&Block> {
+pub(crate) fn children(statement: &Stmt) -> Vec<&Block> {
     match statement {
         Stmt::If {
             then, otherwise, ..
@@ -22,7 +22,7 @@ pub(super) fn children(statement: &Stmt) -> Vec<&Block> {
 }
 
 /// The outermost blocks of `kernel`.
-pub(super) fn roots(kernel: &Kernel) -> impl Iterator<Item = &Block> {
+pub(crate) fn roots(kernel: &Kernel) -> impl Iterator<Item = &Block> {
     let reductions = kernel
         .nest
         .iter()
@@ -34,7 +34,7 @@ pub(super) fn roots(kernel: &Kernel) -> impl Iterator<Item = &Block> {
 }
 
 /// Visits every statement of `block`, at any depth, before those inside it.
-pub(super) fn visit<'a>(block: &'a Block, visitor: &mut impl FnMut(&'a Stmt)) {
+pub(crate) fn visit<'a>(block: &'a Block, visitor: &mut impl FnMut(&'a Stmt)) {
     for statement in block {
         visitor(statement);
         for child in children(statement) {
@@ -44,7 +44,7 @@ pub(super) fn visit<'a>(block: &'a Block, visitor: &mut impl FnMut(&'a Stmt)) {
 }
 
 /// What `value` is computed from.
-pub(super) fn operands(value: &Value) -> Vec<Operand> {
+pub(crate) fn operands(value: &Value) -> Vec<Operand> {
     match *value {
         Value::Address(_) => Vec::new(),
         Value::Copy(a) | Value::Unary(_, a) | Value::Cast(a) | Value::Bitcast(a) => vec![a],
@@ -60,7 +60,7 @@ pub(super) fn operands(value: &Value) -> Vec<Operand> {
     }
 }
 
-pub(super) fn atomic_kind(op: AtomicOp) -> AccessKind {
+pub(crate) fn atomic_kind(op: AtomicOp) -> AccessKind {
     match op {
         AtomicOp::Read => AccessKind::AtomicRead,
         _ => AccessKind::AtomicWrite,
@@ -69,24 +69,24 @@ pub(super) fn atomic_kind(op: AtomicOp) -> AccessKind {
 
 /// The effects of a block, and of the functions that it calls.
 #[derive(Default)]
-pub(super) struct Effects {
+pub(crate) struct Effects {
     /// Without those of the functions, which are their own.
-    pub(super) assigned: FxHashSet<Reg>,
+    pub(crate) assigned: FxHashSet<Reg>,
     /// The registers that bear on what it computes.
-    pub(super) used: FxHashSet<Reg>,
+    pub(crate) used: FxHashSet<Reg>,
     accesses: FxHashSet<(Space, AccessKind)>,
     /// The spaces whose address it takes.
-    pub(super) named: FxHashSet<Space>,
-    pub(super) allocated: FxHashSet<LocalId>,
-    pub(super) loads_pointers: bool,
+    pub(crate) named: FxHashSet<Space>,
+    pub(crate) allocated: FxHashSet<LocalId>,
+    pub(crate) loads_pointers: bool,
     /// It may leave a block around it.
-    pub(super) escapes: bool,
-    pub(super) statements: u64,
+    pub(crate) escapes: bool,
+    pub(crate) statements: u64,
     blocks: FxHashSet<BlockId>,
 }
 
 impl Effects {
-    pub(super) fn of(kernel: &Kernel, origins: &Origins, block: &Block) -> Self {
+    pub(crate) fn of(kernel: &Kernel, origins: &Origins, block: &Block) -> Self {
         let mut effects = Self::default();
         let mut callees = Vec::new();
         let (mut next, mut own) = (Some(block), None);
@@ -114,23 +114,23 @@ impl Effects {
     }
 
     /// Whether `space` outlives the block.
-    pub(super) fn shares(&self, space: Space) -> bool {
+    pub(crate) fn shares(&self, space: Space) -> bool {
         !matches!(space, Space::Local(local) if self.allocated.contains(&local))
     }
 
     /// The spaces that it reads or writes, some more than once.
-    pub(super) fn touched(&self) -> impl Iterator<Item = Space> {
+    pub(crate) fn touched(&self) -> impl Iterator<Item = Space> {
         self.accesses.iter().map(|access| access.0)
     }
 
     /// The spaces that it writes, some more than once.
-    pub(super) fn written(&self) -> impl Iterator<Item = Space> {
+    pub(crate) fn written(&self) -> impl Iterator<Item = Space> {
         let writes = self.accesses.iter().filter(|access| access.1.writes());
         writes.map(|access| access.0)
     }
 
     /// The ways in which it uses `space`.
-    pub(super) fn uses_of(&self, space: Space) -> impl Iterator<Item = AccessKind> {
+    pub(crate) fn uses_of(&self, space: Space) -> impl Iterator<Item = AccessKind> {
         let there = self.accesses.iter().filter(move |access| access.0 == space);
         there.map(|access| access.1)
     }

@@ -5,13 +5,13 @@
 //! unknown too, and every search has a budget, so the answer errs only towards caution.
 
 mod arithmetic;
-mod effects;
+pub(crate) mod effects;
 mod flow;
 mod footprint;
 mod induction;
 mod loops;
 mod memory;
-mod origins;
+pub(crate) mod origins;
 mod races;
 mod state;
 mod symbolic;

@@ -11,16 +11,16 @@ enum Move {
     Store { address: Operand, from: Operand },
 }
 
-pub(super) struct Origins {
+pub(crate) struct Origins {
     registers: Vec<Vec<Space>>,
 }
 
-pub(super) fn is_pointer(kernel: &Kernel, register: Reg) -> bool {
+pub(crate) fn is_pointer(kernel: &Kernel, register: Reg) -> bool {
     kernel.registers[register.index()].ty == Scalar::Pointer
 }
 
 impl Origins {
-    pub(super) fn new(kernel: &Kernel) -> Self {
+    pub(crate) fn new(kernel: &Kernel) -> Self {
         let mut origins = Self {
             registers: vec![Vec::new(); kernel.registers.len()],
         };
@@ -38,7 +38,7 @@ impl Origins {
         origins
     }
 
-    pub(super) fn of(&self, pointer: Operand) -> &[Space] {
+    pub(crate) fn of(&self, pointer: Operand) -> &[Space] {
         match pointer {
             Operand::Reg(register) => &self.registers[register.index()],
             Operand::Constant(_) => &[],
