@@ -1,0 +1,43 @@
+//! Runs the user's own Rust: the code of the `host` and `multicore` devices, and of any loop that
+//! must run in order.
+//!
+//! The macro writes a loop's body as one closure over a [`Chunk`] of iterations. All threads reach
+//! the captures through raw pointers, which are projected down to the element before any reference
+//! is made. rustc borrow-checks an untouched copy of the body, and the launch test shows that
+//! iterations do not collide; together they discharge the `unsafe` functions here.
+
+pub mod atomic;
+mod audit;
+mod chunk;
+mod combine;
+mod copies;
+mod header;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod nest;
+mod project;
+mod reduce;
+mod sources;
+mod threads;
+mod view;
+
+pub use audit::{Audit, Touch, counter};
+pub use chunk::{Chunk, LaneCells, Lanes};
+pub use copies::Duplicate;
+pub use header::Header;
+pub use nest::{Nest, Variant, run_once};
+pub use project::{Project, Whole, at, at_mut};
+pub use reduce::{Reduced, ReductionOp, Update};
+pub use sources::{Elements, IntoHeader};
+pub(crate) use threads::{STACK_BYTES, in_kernel};
+pub use view::{Like, Stash, shared, unique};
+
+#[cfg(feature = "ndarray")]
+pub use ndarray::Axes;
+
+/// The traits whose methods the macro calls in a loop's header.
+pub mod header_methods {
+    #[cfg(feature = "ndarray")]
+    pub use super::Axes as _;
+    pub use super::{Elements as _, Header as _, IntoHeader as _};
+}

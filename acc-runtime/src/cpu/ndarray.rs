@@ -1,0 +1,330 @@
+//! `ndarray` arrays and views on the CPU.
+
+use super::header::Zip;
+use super::sources::Lend;
+use super::{Duplicate, Header, IntoHeader, Project, Stash};
+use crate::reflect::{DeviceType, Storage};
+use ndarray::{
+    Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, Axis, Data, Dim, Dimension, Ix1, NdIndex,
+    RawArrayView, RemoveAxis, ShapeBuilder,
+};
+use std::fmt::Debug;
+use std::marker::PhantomData;
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn out_of_bounds(name: &str, index: impl Debug, shape: impl Dimension) -> ! {
+    let shape = shape.slice();
+    panic!("index out of bounds: the shape of `{name}` is {shape:?} but the index is {index:?}")
+}
+
+/// A view of `shape` and `strides` whose first element is at `first`.
+///
+/// # Safety
+/// Those describe elements of one allocation, which may be borrowed mutably.
+unsafe fn view_at<'a, A, D: Dimension>(
+    first: *mut A,
+    shape: D,
+    strides: &[isize],
+) -> ArrayViewMut<'a, A, D> {
+    // `from_shape_ptr` takes no negative strides.
+    let (mut lowest, mut steps) = (first, shape.clone());
+    for (axis, &stride) in strides.iter().enumerate() {
+        steps[axis] = stride.unsigned_abs();
+        lowest = lowest.wrapping_offset(stride.min(0) * shape[axis].saturating_sub(1) as isize);
+    }
+    // SAFETY: the caller's promise.
+    let mut view = unsafe { ArrayViewMut::from_shape_ptr(shape.strides(steps), lowest) };
+    for axis in (0..strides.len()).filter(|&axis| strides[axis] < 0) {
+        view.invert_axis(Axis(axis));
+    }
+    view
+}
+
+macro_rules! arrays {
+    ($array:ty, $fixed:ty, [$($storage:tt)*]) => {
+        impl<A, D: Dimension, I: NdIndex<D> + Copy, $($storage)*> Project<I> for $array {
+            type Output = A;
+
+            #[inline(always)]
+            unsafe fn project(this: *mut Self, index: I, check: bool, name: &str) -> *mut A {
+                // SAFETY: this borrows the header alone.
+                let array = unsafe { &*this };
+                match array.get_ptr(index) {
+                    Some(element) => element.cast_mut(),
+                    None if check => out_of_bounds(name, index, array.raw_dim()),
+                    // SAFETY: the caller's promise.
+                    None => unsafe { std::hint::unreachable_unchecked() },
+                }
+            }
+        }
+
+        impl<A: DeviceType, const N: usize, $($storage)*> Duplicate for $fixed
+        where
+            Dim<[usize; N]>: Dimension,
+        {
+            type Private = Array<A, Dim<[usize; N]>>;
+            type Moved = ArrayViewMut<'static, A, Dim<[usize; N]>>;
+
+            fn private(&self) -> Self::Private {
+                self.to_owned()
+            }
+
+            unsafe fn moved(this: *mut Self, lowest: *mut u8, stash: &mut Stash) -> *mut Self::Moved {
+                // SAFETY: the span at `lowest` has this array's geometry.
+                stash.keep(unsafe {
+                    let array = &*this;
+                    let first = lowest.cast::<A>().add(array.geometry().origin);
+                    view_at(first, array.raw_dim(), array.strides())
+                })
+            }
+        }
+
+        impl<'a, A: 'a, D: Dimension, $($storage)*> IntoHeader for &'a $array {
+            type Header = Cells<A, D, &'a A>;
+
+            fn into_header(self) -> Self::Header {
+                self.__acc_iter()
+            }
+        }
+    };
+}
+
+arrays!(ArrayBase<S, D, A>, ArrayBase<S, Dim<[usize; N]>, A>, [S: Data<Elem = A>]);
+arrays!(ArrayRef<A, D>, ArrayRef<A, Dim<[usize; N]>>, []);
+
+impl<'a, A, D: Dimension, S> IntoHeader for &'a mut ArrayBase<S, D, A>
+where
+    S: ndarray::DataMut<Elem = A>,
+{
+    type Header = Cells<A, D, &'a mut A>;
+
+    fn into_header(self) -> Self::Header {
+        self.__acc_iter_mut()
+    }
+}
+
+impl<'a, A, D: Dimension> IntoHeader for ArrayView<'a, A, D> {
+    type Header = Cells<A, D, &'a A>;
+
+    fn into_header(self) -> Self::Header {
+        Cells::new(self.raw_view())
+    }
+}
+
+impl<'a, A, D: Dimension> IntoHeader for ArrayViewMut<'a, A, D> {
+    type Header = Cells<A, D, &'a mut A>;
+
+    fn into_header(self) -> Self::Header {
+        Cells::new(self.raw_view())
+    }
+}
+
+/// The indices of an array, in row-major order.
+pub struct Indices<D>(D);
+
+impl<D: Dimension> Indices<D> {
+    #[inline(always)]
+    fn at(&self, mut position: usize) -> D {
+        let mut index = self.0.clone();
+        for axis in (1..index.ndim()).rev() {
+            (position, index[axis]) = (position / self.0[axis], position % self.0[axis]);
+        }
+        if index.ndim() > 0 {
+            index[0] = position;
+        }
+        index
+    }
+
+    /// How many elements lie between the first one and the one at `position`.
+    #[inline(always)]
+    fn offset(&self, position: usize, strides: &[isize]) -> isize {
+        let index = self.at(position);
+        let axes = index.slice().iter().zip(strides);
+        axes.map(|(&at, stride)| at as isize * stride).sum()
+    }
+}
+
+impl<D: Dimension> Header for Indices<D> {
+    type Item = D::Pattern;
+
+    fn trips(&self) -> usize {
+        self.0.size()
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, position: usize) -> D::Pattern {
+        self.at(position).into_pattern()
+    }
+}
+
+/// The elements of an array in row-major order, each as the reference `R`.
+pub struct Cells<A, D, R> {
+    array: RawArrayView<A, D>,
+    row_major: bool,
+    item: PhantomData<R>,
+}
+
+impl<A, D: Dimension, R> Cells<A, D, R> {
+    fn new(array: RawArrayView<A, D>) -> Self {
+        Self {
+            row_major: array.is_standard_layout(),
+            array,
+            item: PhantomData,
+        }
+    }
+}
+
+impl<A, D: Dimension, R: Lend<Target = A>> Header for Cells<A, D, R> {
+    type Item = R;
+
+    fn trips(&self) -> usize {
+        self.array.len()
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, position: usize) -> R {
+        let offset = match self.row_major {
+            true => position as isize,
+            false => Indices(self.array.raw_dim()).offset(position, self.array.strides()),
+        };
+        // SAFETY: the element is in bounds, and was borrowed as `R` needs.
+        unsafe { R::lend(self.array.as_ptr().cast_mut().offset(offset)) }
+    }
+}
+
+/// A view that a header makes from a raw one.
+pub trait LendView<A, D> {
+    /// # Safety
+    /// The elements may be borrowed in this way.
+    unsafe fn lend(view: RawArrayView<A, D>) -> Self;
+}
+
+impl<A, D: Dimension> LendView<A, D> for ArrayView<'_, A, D> {
+    #[inline]
+    unsafe fn lend(view: RawArrayView<A, D>) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { view.deref_into_view() }
+    }
+}
+
+impl<A, D: Dimension> LendView<A, D> for ArrayViewMut<'_, A, D> {
+    #[inline]
+    unsafe fn lend(view: RawArrayView<A, D>) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { view_at(view.as_ptr().cast_mut(), view.raw_dim(), view.strides()) }
+    }
+}
+
+/// The subviews along an array's first axis, each as the view `V`.
+pub struct Outer<A, D, V>(RawArrayView<A, D>, PhantomData<V>);
+
+impl<A, D: RemoveAxis, V: LendView<A, D::Smaller>> Header for Outer<A, D, V> {
+    type Item = V;
+
+    fn trips(&self) -> usize {
+        self.0.len_of(Axis(0))
+    }
+
+    #[inline]
+    unsafe fn item(&self, position: usize) -> V {
+        // SAFETY: the subviews are disjoint, and were borrowed as `V` needs.
+        unsafe { V::lend(self.0.clone().index_axis_move(Axis(0), position)) }
+    }
+}
+
+/// An array's lanes along one axis, each as the view `V`.
+pub struct Along<A, D, V> {
+    array: RawArrayView<A, D>,
+    axis: Axis,
+    /// The shape, with one element along `axis`.
+    starts: Indices<D>,
+    item: PhantomData<V>,
+}
+
+impl<A, D: Dimension, V> Along<A, D, V> {
+    fn new(array: &ArrayRef<A, D>, axis: usize) -> Self {
+        let mut starts = array.raw_dim();
+        starts[axis] = 1;
+        Self {
+            array: array.raw_view(),
+            axis: Axis(axis),
+            starts: Indices(starts),
+            item: PhantomData,
+        }
+    }
+}
+
+impl<A, D: Dimension, V: LendView<A, Ix1>> Header for Along<A, D, V> {
+    type Item = V;
+
+    fn trips(&self) -> usize {
+        self.starts.trips()
+    }
+
+    #[inline]
+    unsafe fn item(&self, position: usize) -> V {
+        let (len, stride) = (self.array.len_of(self.axis), self.array.stride_of(self.axis));
+        let offset = self.starts.offset(position, self.array.strides());
+        let first = self.array.as_ptr().wrapping_offset(offset);
+        let lowest = first.wrapping_offset(stride.min(0) * len.saturating_sub(1) as isize);
+        // SAFETY: the lanes are in bounds and disjoint, and were borrowed as `V` needs.
+        unsafe {
+            let shape = Ix1(len).strides(Ix1(stride.unsigned_abs()));
+            let mut lane = RawArrayView::from_shape_ptr(shape, lowest);
+            if stride < 0 {
+                lane.invert_axis(Axis(0));
+            }
+            V::lend(lane)
+        }
+    }
+}
+
+/// Declares [`Axes`] and implements it, from one list.
+macro_rules! axes {
+    ($(fn $name:ident($($receiver:tt)*) -> $header:ty $body:block)*) => {
+        /// An array's iterators, under names that auto-deref finds from any array or view.
+        #[allow(missing_docs, reason = "each mirrors the array's method")]
+        pub trait Axes<A, D: Dimension> {
+            $(fn $name($($receiver)*) -> $header;)*
+        }
+
+        impl<A, D: Dimension> Axes<A, D> for ArrayRef<A, D> {
+            $(fn $name($($receiver)*) -> $header $body)*
+        }
+    };
+}
+
+axes! {
+    fn __acc_iter(&self) -> Cells<A, D, &A> {
+        Cells::new(self.raw_view())
+    }
+    fn __acc_iter_mut(&mut self) -> Cells<A, D, &mut A> {
+        Cells::new(self.raw_view())
+    }
+    fn __acc_indexed_iter(&self) -> Zip<Indices<D>, Cells<A, D, &A>> {
+        Zip(Indices(self.raw_dim()), self.__acc_iter())
+    }
+    fn __acc_indexed_iter_mut(&mut self) -> Zip<Indices<D>, Cells<A, D, &mut A>> {
+        Zip(Indices(self.raw_dim()), self.__acc_iter_mut())
+    }
+    fn __acc_outer_iter(&self) -> Outer<A, D, ArrayView<'_, A, D::Smaller>> {
+        Outer(self.raw_view(), PhantomData)
+    }
+    fn __acc_outer_iter_mut(&mut self) -> Outer<A, D, ArrayViewMut<'_, A, D::Smaller>> {
+        Outer(self.raw_view(), PhantomData)
+    }
+    fn __acc_rows(&self) -> Along<A, D, ArrayView<'_, A, Ix1>> {
+        Along::new(self, self.ndim() - 1)
+    }
+    fn __acc_rows_mut(&mut self) -> Along<A, D, ArrayViewMut<'_, A, Ix1>> {
+        Along::new(self, self.ndim() - 1)
+    }
+    fn __acc_columns(&self) -> Along<A, D, ArrayView<'_, A, Ix1>> {
+        Along::new(self, 0)
+    }
+    fn __acc_columns_mut(&mut self) -> Along<A, D, ArrayViewMut<'_, A, Ix1>> {
+        Along::new(self, 0)
+    }
+}

@@ -1,0 +1,305 @@
+//! Runs a parallel loop nest: picks the variant of its code, cuts it into chunks and joins their
+//! results.
+
+use super::reduce::Partials;
+use super::threads::{KernelScope, Team};
+use super::{Chunk, Reduced, Update};
+use crate::launch::CpuRun;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The least work in a chunk, in statements. Unoptimised code takes far longer over each.
+const GRAIN: u64 = if cfg!(debug_assertions) { 512 } else { 16_384 };
+/// The least work that repays waking a thread.
+const WORK_PER_THREAD: u64 = 4 * GRAIN;
+/// Bounds the memory for partial results.
+const MOST_CHUNKS: u64 = 2048;
+
+/// What one compiled copy of a nest's body may assume. It is a constant in each.
+#[derive(Clone, Copy)]
+pub struct Variant {
+    /// Indices that the region marks `hoistable` must be checked.
+    pub checks: bool,
+    /// Reductions may be spread over lanes, and a replayed peak's companions dropped.
+    pub reorders: bool,
+}
+
+/// Chooses among the compiled copies.
+#[derive(Clone, Copy, PartialEq)]
+enum Code {
+    /// The user's operations in the user's order, for the crate's own target.
+    Exact,
+    Fast,
+    Unchecked,
+}
+
+/// What the macro knows of a nest.
+pub struct Nest<'a> {
+    /// What it reduces.
+    pub reductions: &'a [Reduced],
+    /// It has a peak and changes nothing but scalar reductions. So the fast code seeks only each
+    /// chunk's peak, and the winning chunk is run again for the companions.
+    pub replays: bool,
+    /// It is audited, and so runs in order.
+    pub audited: bool,
+}
+
+/// Runs a region that has no parallel loop.
+#[inline]
+pub fn run_once(run: CpuRun<'_>, body: impl FnOnce()) {
+    let _scope = KernelScope::enter(run.holds_globals);
+    body();
+}
+
+impl Nest<'_> {
+    /// Runs `body` on every iteration. `HOISTS` says whether it has hoistable checks.
+    ///
+    /// # Safety
+    /// `body` may run on several threads at once for distinct chunks, unless `run` says in order.
+    #[inline]
+    pub unsafe fn run<const HOISTS: bool>(
+        &self,
+        run: CpuRun<'_>,
+        body: impl Fn(Variant, &Chunk<'_>),
+    ) {
+        self.drive(run, &|code, chunk| {
+            // Unoptimised code gains nothing from more copies.
+            if cfg!(debug_assertions) || code == Code::Exact {
+                exact(&body, chunk);
+            } else if HOISTS && code == Code::Unchecked {
+                // SAFETY: `fastest` has found the processor's features.
+                unsafe { fast::<false>(&body, chunk) };
+            } else {
+                // SAFETY: as above.
+                unsafe { fast::<true>(&body, chunk) };
+            }
+        });
+    }
+
+    fn drive(&self, run: CpuRun<'_>, body: &dyn Fn(Code, &Chunk<'_>)) {
+        let iterations = run.trips.iter().fold(1, |all, &n| n.saturating_mul(all));
+        let launch = Launch {
+            nest: self,
+            run,
+            body,
+            iterations,
+            // The thread count plays no part, so it cannot change how a sum rounds.
+            chunks: ((run.work / GRAIN).clamp(1, MOST_CHUNKS) as usize).min(iterations),
+        };
+        let splits = !self.audited && self.reductions.iter().all(Reduced::splits);
+        let lanes_pay = !self.reductions.is_empty() && !self.replays && iterations >= 64;
+        match Team::of(run.threads) {
+            Some(team) if splits && (run.work >= 2 * WORK_PER_THREAD || lanes_pay) => {
+                launch.in_chunks(team);
+            }
+            _ => launch.in_order(),
+        }
+    }
+}
+
+#[inline(never)]
+fn exact(body: &impl Fn(Variant, &Chunk<'_>), chunk: &Chunk<'_>) {
+    let variant = Variant {
+        checks: true,
+        reorders: false,
+    };
+    body(variant, chunk);
+}
+
+/// # Safety
+/// The processor has the features that [`fastest`] asks for.
+#[cfg_attr(
+    target_arch = "x86_64",
+    target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")
+)]
+unsafe fn fast<const CHECKS: bool>(body: &impl Fn(Variant, &Chunk<'_>), chunk: &Chunk<'_>) {
+    let variant = Variant {
+        checks: CHECKS,
+        reorders: true,
+    };
+    body(variant, chunk);
+}
+
+fn fastest(run: &CpuRun<'_>) -> Code {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::is_x86_feature_detected as has;
+        let vectors = has!("avx2") && has!("fma");
+        if !(vectors && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")) {
+            return Code::Exact;
+        }
+    }
+    match run.checks_proven {
+        true => Code::Unchecked,
+        false => Code::Fast,
+    }
+}
+
+struct Launch<'a> {
+    nest: &'a Nest<'a>,
+    run: CpuRun<'a>,
+    body: &'a dyn Fn(Code, &Chunk<'_>),
+    iterations: usize,
+    chunks: usize,
+}
+
+// SAFETY: the caller of `Nest::run` vouches for the body, and threads write distinct partials.
+unsafe impl Sync for Launch<'_> {}
+
+/// The partial results of each reduction: one for each chunk of a scalar, or each worker of an array.
+struct Results(Vec<Partials>);
+
+// SAFETY: each partial result belongs to one thread at a time.
+unsafe impl Sync for Results {}
+
+impl Launch<'_> {
+    fn call(&self, code: Code, iterations: Range<usize>, partials: &[*mut u8]) {
+        let _scope = KernelScope::enter(self.run.holds_globals);
+        let chunk = Chunk {
+            iterations,
+            trips: self.run.trips,
+            reductions: self.nest.reductions,
+            partials,
+        };
+        (self.body)(code, &chunk);
+    }
+
+    /// Runs every iteration on this thread, on the user's own variables.
+    fn in_order(&self) {
+        let reductions = self.nest.reductions;
+        let places: Vec<_> = reductions.iter().map(Reduced::address).collect();
+        let code = match reductions.iter().all(Reduced::is_array) {
+            true => fastest(&self.run),
+            false => Code::Exact,
+        };
+        self.call(code, 0..self.iterations, &places);
+    }
+
+    fn in_chunks(&self, team: Team<'_>) {
+        let reductions = self.nest.reductions;
+        let workers = self.workers(team);
+        let count = |it: &Reduced| if it.is_array() { workers } else { self.chunks };
+        let results = reductions.iter().map(|it| Partials::new(it, count(it)));
+        let results = &Results(results.collect());
+        let replays = self.nest.replays && !self.run.writes_globals;
+        let code = match self.nest.replays && !replays {
+            true => Code::Exact,
+            false => fastest(&self.run),
+        };
+        let started: Vec<_> = (0..workers).map(|_| AtomicBool::new(false)).collect();
+        team.share(self.chunks, workers, &|worker, chunks| {
+            let mut partials = Vec::new();
+            for chunk in chunks {
+                if !started[worker].swap(true, Relaxed) {
+                    partials = self.start_arrays(worker, results);
+                }
+                self.run_chunk(code, chunk, results, &mut partials);
+            }
+        });
+        for (number, place) in reductions.iter().enumerate() {
+            let partials = &results.0[number];
+            // SAFETY: the threads are done, and have filled these partial results.
+            unsafe {
+                match place.update {
+                    Update::Scalar { .. } => {
+                        place.fold(partials.get(0), self.chunks);
+                        place.take(partials.get(0));
+                    }
+                    Update::Array { .. } => (0..workers)
+                        .filter(|&worker| started[worker].load(Relaxed))
+                        .for_each(|worker| place.take(partials.get(worker))),
+                    Update::Peak { .. } => self.take_winner(number, results, replays),
+                    Update::Companion => {}
+                }
+            }
+        }
+    }
+
+    /// Each worker must earn its waking, and the clearing and joining of its arrays.
+    fn workers(&self, team: Team<'_>) -> usize {
+        let arrays = self.nest.reductions.iter().filter(|it| it.is_array());
+        let array_work = arrays.map(|it| it.bytes() as u64).sum::<u64>() / 2;
+        let worthwhile = (self.run.work / (WORK_PER_THREAD + array_work)) as usize;
+        match worthwhile.min(self.chunks) {
+            0 | 1 => 1,
+            several => several.min(team.size()),
+        }
+    }
+
+    fn start_arrays(&self, worker: usize, results: &Results) -> Vec<*mut u8> {
+        let start = |(place, partials): (&Reduced, &Partials)| {
+            let partial = partials.get(worker);
+            if place.is_array() {
+                // SAFETY: the partial result is this worker's.
+                unsafe { place.start(partial) };
+            }
+            partial
+        };
+        let places = self.nest.reductions.iter();
+        places.zip(&results.0).map(start).collect()
+    }
+
+    /// Runs a chunk, after pointing `partials` at its own results for the scalars.
+    fn run_chunk(&self, code: Code, chunk: usize, results: &Results, partials: &mut [*mut u8]) {
+        for (number, place) in self.nest.reductions.iter().enumerate() {
+            if !place.is_array() {
+                partials[number] = results.0[number].get(chunk);
+                // SAFETY: the partial result is this chunk's.
+                unsafe { place.start(partials[number]) };
+            }
+        }
+        self.call(code, self.bound(chunk)..self.bound(chunk + 1), partials);
+    }
+
+    /// The first iteration of a chunk. Long chunks start at round numbers, to keep vectors aligned.
+    fn bound(&self, chunk: usize) -> usize {
+        let even = (self.iterations as u128 * chunk as u128 / self.chunks as u128) as usize;
+        match chunk < self.chunks && self.iterations / self.chunks >= 1024 {
+            true => even - even % 64,
+            false => even,
+        }
+    }
+
+    /// Gives the peak that is reduction `number`, and its companions, the winning chunk's values.
+    ///
+    /// # Safety
+    /// Every chunk has run, and no thread is at work.
+    unsafe fn take_winner(&self, number: usize, results: &Results, replays: bool) {
+        let reductions = self.nest.reductions;
+        let (peak, peaks, won) = (
+            &reductions[number],
+            &results.0[number],
+            &results.0[number + 1],
+        );
+        // SAFETY: these hold each chunk's peak, and a `bool`.
+        let winner = unsafe {
+            (0..self.chunks)
+                .filter(|&chunk| won.get(chunk).cast::<bool>().read())
+                .reduce(|best, later| match peak.beats(peaks.get(later), peaks.get(best)) {
+                    true => later,
+                    false => best,
+                })
+        };
+        let Some(winner) = winner else { return };
+        let replayed;
+        let (results, slot) = if replays {
+            replayed = Results(reductions.iter().map(|it| Partials::new(it, 1)).collect());
+            let partials: Vec<_> = replayed.0.iter().map(|it| it.get(0)).collect();
+            for (place, &partial) in reductions.iter().zip(&partials) {
+                // SAFETY: there is room for one value.
+                unsafe { place.start(partial) };
+            }
+            let iterations = self.bound(winner)..self.bound(winner + 1);
+            self.call(Code::Exact, iterations, &partials);
+            (&replayed, 0)
+        } else {
+            (results, winner)
+        };
+        let companions = reductions[number + 1..].iter();
+        let companions = companions.take_while(|it| it.update == Update::Companion);
+        for number in number..=number + companions.count() {
+            // SAFETY: the winning chunk has filled it.
+            unsafe { reductions[number].take(results.0[number].get(slot)) };
+        }
+    }
+}

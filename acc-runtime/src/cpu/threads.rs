@@ -1,0 +1,146 @@
+//! Shares chunks among threads.
+
+use crate::device::CpuThreads;
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use std::cell::Cell;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+/// The stack of a worker. Private arrays that fit the main thread's stack must fit here too, and
+/// pages that are never touched cost nothing.
+pub(crate) const STACK_BYTES: usize = 64 << 20;
+
+thread_local! {
+    static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread runs a kernel whose launch has locked every global that it reaches.
+#[inline]
+pub(crate) fn in_kernel() -> bool {
+    IN_KERNEL.get()
+}
+
+/// Sets [`in_kernel`] until it is dropped.
+pub(super) struct KernelScope(bool);
+
+impl KernelScope {
+    #[inline]
+    pub(super) fn enter(holds_globals: bool) -> Self {
+        Self(IN_KERNEL.replace(holds_globals))
+    }
+}
+
+impl Drop for KernelScope {
+    #[inline]
+    fn drop(&mut self) {
+        IN_KERNEL.set(self.0);
+    }
+}
+
+/// The threads that a launch may use.
+#[derive(Clone, Copy)]
+pub(super) struct Team<'a>(Option<&'a ThreadPool>);
+
+impl<'a> Team<'a> {
+    /// `None` if the launch runs in order.
+    pub(super) fn of(threads: CpuThreads<'a>) -> Option<Self> {
+        match threads {
+            CpuThreads::InOrder => None,
+            CpuThreads::Parallel(pool) => Some(Self(pool)),
+        }
+    }
+
+    /// The pool, or `None` for the one that the caller is in.
+    fn pool(self) -> Option<&'a ThreadPool> {
+        static DEFAULT: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+            let builder = ThreadPoolBuilder::new()
+                .num_threads(rayon::current_num_threads())
+                .thread_name(|index| format!("acc-{index}"));
+            builder.stack_size(STACK_BYTES).build().ok()
+        });
+        self.0.or_else(|| match rayon::current_thread_index() {
+            Some(_) => None,
+            None => DEFAULT.as_ref(),
+        })
+    }
+
+    pub(super) fn size(self) -> usize {
+        let pool = self.pool();
+        pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
+    }
+
+    /// Calls `work` for each of `workers`, the first on this thread. Between them they are given
+    /// each of `chunks` once, unless one panics.
+    pub(super) fn share(
+        self,
+        chunks: usize,
+        workers: usize,
+        work: &(dyn Fn(usize, &mut dyn Iterator<Item = usize>) + Sync),
+    ) {
+        if workers == 1 {
+            return work(0, &mut (0..chunks));
+        }
+        let queue = &Queue::new(chunks, workers);
+        let worker = &|number: usize| {
+            let _stop = StopOnPanic(&queue.stopped);
+            work(number, &mut queue.starting_at(number));
+        };
+        fn start<'s>(scope: &Scope<'s>, workers: usize, worker: &'s (impl Fn(usize) + Sync)) {
+            for number in 1..workers {
+                scope.spawn(move |_| worker(number));
+            }
+            worker(0);
+        }
+        match self.pool() {
+            Some(pool) => pool.in_place_scope(|scope| start(scope, workers, worker)),
+            None => rayon::in_place_scope(|scope| start(scope, workers, worker)),
+        }
+    }
+}
+
+/// The chunks that nobody has taken. Each worker streams through a share of its own, and then
+/// helps with the others'.
+struct Queue {
+    shares: Vec<Share>,
+    stopped: AtomicBool,
+}
+
+#[repr(align(128))]
+struct Share {
+    next: AtomicUsize,
+    end: usize,
+}
+
+impl Queue {
+    fn new(chunks: usize, workers: usize) -> Self {
+        let share = |number: usize| Share {
+            next: AtomicUsize::new(chunks * number / workers),
+            end: chunks * (number + 1) / workers,
+        };
+        Self {
+            shares: (0..workers).map(share).collect(),
+            stopped: AtomicBool::new(false),
+        }
+    }
+
+    fn starting_at(&self, own: usize) -> impl Iterator<Item = usize> {
+        let (before, after) = self.shares.split_at(own);
+        after.iter().chain(before).flat_map(|share| {
+            std::iter::from_fn(|| {
+                let open = share.next.load(Relaxed) < share.end && !self.stopped.load(Relaxed);
+                open.then(|| share.next.fetch_add(1, Relaxed))
+                    .filter(|&chunk| chunk < share.end)
+            })
+        })
+    }
+}
+
+struct StopOnPanic<'a>(&'a AtomicBool);
+
+impl Drop for StopOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.store(true, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! How a kernel's threads see a capture as a whole.
+
+use crate::launch::{Captured, CapturedMut};
+use crate::reflect::Storage;
+use std::marker::PhantomData;
+use std::mem::{MaybeUninit, transmute_copy};
+use std::ops::Deref;
+use std::ptr;
+
+/// The storage of a capture that is only read.
+#[inline]
+pub fn shared<S: ?Sized>(holder: &Captured<'_, S>) -> *const S {
+    holder.get()
+}
+
+/// The storage of a capture that may be written.
+#[inline]
+pub fn unique<S: ?Sized>(holder: &CapturedMut<'_, S>) -> *mut S {
+    holder.as_ptr()
+}
+
+/// Room on a thread's stack for a scalar or a container's header. The optimiser knows that no store
+/// to an array changes a copy there, so it stays in registers.
+pub struct Stash(MaybeUninit<[u128; 16]>);
+
+impl Stash {
+    /// Room that holds nothing yet.
+    pub const EMPTY: Self = Self(MaybeUninit::uninit());
+
+    /// `storage`, or a copy of it if it is small.
+    ///
+    /// # Safety
+    /// `storage` is valid and its own bytes do not change while the result is in use.
+    #[inline(always)]
+    pub unsafe fn near<S: ?Sized>(&mut self, storage: *const S) -> *const S {
+        if size_of::<*const S>() != size_of::<usize>() {
+            return storage;
+        }
+        // SAFETY: the caller's promise.
+        let layout = std::alloc::Layout::for_value(unsafe { &*storage });
+        if layout.size() > size_of::<Self>() || layout.align() > align_of::<Self>() {
+            return storage;
+        }
+        let room = self.0.as_mut_ptr().cast::<u8>();
+        // SAFETY: the value fits, and a pointer to it is thin. The copy is never dropped.
+        unsafe {
+            ptr::copy_nonoverlapping(storage.cast::<u8>(), room, layout.size());
+            transmute_copy::<*mut u8, *const S>(&room)
+        }
+    }
+
+    /// `storage`, or a copy of its header if its elements lie elsewhere.
+    ///
+    /// # Safety
+    /// `storage` is valid, and only its elements change while the result is in use.
+    #[inline(always)]
+    pub unsafe fn near_mut<S: Storage + ?Sized>(&mut self, storage: *mut S) -> *mut S {
+        if S::IS_HEADER {
+            // SAFETY: the header does not change.
+            unsafe { self.near(storage) }.cast_mut()
+        } else {
+            storage
+        }
+    }
+
+    /// Moves a header here. It is never dropped.
+    #[inline(always)]
+    pub(super) fn keep<H>(&mut self, header: H) -> *mut H {
+        assert!(size_of::<H>() <= size_of::<Self>() && align_of::<H>() <= align_of::<Self>());
+        let room = self.0.as_mut_ptr().cast::<H>();
+        // SAFETY: it fits.
+        unsafe { room.write(header) };
+        room
+    }
+}
+
+/// The type `P` that the user's place has. Where the body names the place by itself, as in `f(x)`,
+/// method resolution on this picks a reference to the storage or a copy of it, to match.
+pub struct Like<P: ?Sized>(PhantomData<fn(&P)>);
+
+impl<P: ?Sized> Like<P> {
+    /// For a type that is inferred elsewhere.
+    pub const INFERRED: Self = Self(PhantomData);
+
+    /// For the type of `_place`.
+    #[inline(always)]
+    pub fn of(_place: &P) -> Self {
+        Self::INFERRED
+    }
+}
+
+/// A raw pointer of either mutability.
+pub trait Pointer<S: ?Sized>: Copy {
+    /// The reference that allows the same accesses.
+    type Reference<'a>
+    where
+        S: 'a;
+
+    /// # Safety
+    /// As for dereferencing it.
+    unsafe fn reference<'a>(self) -> Self::Reference<'a>;
+
+    /// The same address, for reading.
+    fn for_reading(self) -> *const S;
+}
+
+impl<S: ?Sized> Pointer<S> for *const S {
+    type Reference<'a>
+        = &'a S
+    where
+        S: 'a;
+
+    #[inline(always)]
+    unsafe fn reference<'a>(self) -> &'a S {
+        // SAFETY: the caller's promise.
+        unsafe { &*self }
+    }
+
+    #[inline(always)]
+    fn for_reading(self) -> *const S {
+        self
+    }
+}
+
+impl<S: ?Sized> Pointer<S> for *mut S {
+    type Reference<'a>
+        = &'a mut S
+    where
+        S: 'a;
+
+    #[inline(always)]
+    unsafe fn reference<'a>(self) -> &'a mut S {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self }
+    }
+
+    #[inline(always)]
+    fn for_reading(self) -> *const S {
+        self
+    }
+}
+
+impl<X: ?Sized> Like<&X> {
+    /// # Safety
+    /// `storage` is valid for as long as the body could have used the place.
+    #[inline(always)]
+    pub unsafe fn value<'a, S: ?Sized>(&self, storage: impl Pointer<S>) -> &'a S {
+        // SAFETY: the caller's promise.
+        unsafe { &*storage.for_reading() }
+    }
+
+    /// As `value`, for a use that only borrows the place.
+    #[inline(always)]
+    pub fn place<'a, S: ?Sized>(&self, storage: &impl Pointer<S>) -> *const &'a S {
+        ptr::from_ref(storage).cast()
+    }
+}
+
+impl<X: ?Sized> Like<&mut X> {
+    /// # Safety
+    /// `storage` is valid for as long as the body could have used the place.
+    #[inline(always)]
+    pub unsafe fn value<'a, S: ?Sized, P: Pointer<S>>(&self, storage: P) -> P::Reference<'a> {
+        // SAFETY: the caller's promise.
+        unsafe { storage.reference() }
+    }
+
+    /// As `value`, for a use that only borrows the place.
+    #[inline(always)]
+    pub fn place<'a, S: ?Sized>(&self, storage: &impl Pointer<S>) -> *mut &'a mut S {
+        ptr::from_ref(storage).cast_mut().cast()
+    }
+}
+
+/// What a [`Like`] falls back on when the place is not a reference.
+pub struct LikeValue;
+
+impl<P: ?Sized> Deref for Like<P> {
+    type Target = LikeValue;
+
+    #[inline(always)]
+    fn deref(&self) -> &LikeValue {
+        &LikeValue
+    }
+}
+
+impl LikeValue {
+    /// # Safety
+    /// `storage` is valid.
+    #[inline(always)]
+    pub unsafe fn value<S: Clone>(&self, storage: impl Pointer<S>) -> S {
+        // SAFETY: the caller's promise.
+        unsafe { &*storage.for_reading() }.clone()
+    }
+
+    /// As `value`, for a use that only borrows the place.
+    #[inline(always)]
+    pub fn place<P: Copy>(&self, storage: &P) -> P {
+        *storage
+    }
+}
