@@ -1,5 +1,6 @@
 //! The devices and data management behind `acc-rs`. Use it through that crate.
 
+mod cpu;
 mod device;
 mod launch;
 mod reflect;
@@ -18,6 +19,10 @@ pub mod api {
 /// What the macros' output calls.
 #[doc(hidden)]
 pub mod generated {
+    /// The user's own Rust on the CPU.
+    pub mod cpu {
+        pub use crate::cpu::*;
+    }
     pub use crate::launch::*;
     pub use crate::reflect::*;
     pub use crate::residency::Home;

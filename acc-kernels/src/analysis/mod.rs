@@ -3,6 +3,7 @@
 //! They exist to explain mistakes early. Soundness rests on the launch test in `facts`.
 
 mod captures;
+mod hoist;
 mod loops;
 mod races;
 mod reduction;
@@ -53,6 +54,7 @@ impl Diagnostic {
 /// Those that the iterations of a gang loop would race on become that loop's own.
 pub fn check_region(region: &mut Region, gang_private: &[Private]) -> Vec<Diagnostic> {
     let (errors, notes) = check(&mut region.body, gang_private);
+    hoist::mark(&mut region.body);
     region.captures = captures::find(&region.body);
     region.notes.extend(notes);
     errors

@@ -1,9 +1,23 @@
 //! The Rust that the CPU devices run.
+//!
+//! A region's code is written out twice. The plain copy is the user's own and never runs: rustc
+//! borrow-checks and lints it. The other reaches the captures through raw pointers, so that threads
+//! can share it. It keeps the user's spans, so rustc reports a type error in both just once.
 
-use crate::tagged::Untag;
-use acc_kernels::ir::{Body, Region, Site, VarId};
+mod atomic;
+mod header;
+mod loops;
+mod nest;
+mod places;
+mod reductions;
+mod rewrite;
+mod roots;
+
+use acc_kernels::analysis::walk;
+use acc_kernels::ir::{Body, Mode, Region, Site, VarId};
 use proc_macro2::TokenStream;
 use quote::quote;
+use rewrite::{Purpose, Rewriter};
 use std::collections::HashMap;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, Ident};
@@ -25,6 +39,8 @@ pub struct CpuCapture {
 }
 
 pub struct CpuCode {
+    /// The user's code as statements, for `if false { .. } else { the launch }`.
+    pub plain: TokenStream,
     /// For each loop of a parallel nest, outermost first, its trip count as a `usize`. Evaluated
     /// with the holders in scope, and only while all the counts before it are above zero.
     pub trips: Vec<TokenStream>,
@@ -38,19 +54,52 @@ pub struct CpuCode {
 pub fn expand_region(
     region: &Region,
     mut code: Block,
-    _captures: &[CpuCapture],
-    _source: &Source<'_>,
+    captures: &[CpuCapture],
+    source: &Source<'_>,
 ) -> CpuCode {
-    let _ = region;
-    Untag.visit_block_mut(&mut code);
+    let mut plain = code.clone();
+    Rewriter::new(&region.body, source, Purpose::Checking).visit_block_mut(&mut plain);
+
+    let mut rewriter = Rewriter::new(&region.body, source, Purpose::Region);
+    rewriter.capture(&region.captures, captures);
+    let parallel = walk::construct(&region.body.code).filter(|each| {
+        let directive = each.directive.as_ref();
+        directive.is_some_and(|directive| directive.mode != Mode::Seq)
+    });
+    let (trips, body) = match parallel.and_then(|each| nest::Nest::take(&mut code, each)) {
+        Some(nest) => (nest.trips(&mut rewriter), nest.expand(&mut rewriter)),
+        None => (Vec::new(), nest::expand_serial(code, &mut rewriter)),
+    };
+    let (cpu, run) = (runtime(), rewrite::run());
+    let (outside, inside) = rewriter.reach_captures();
+    let run = quietly(quote!({
+        #outside
+        move |#run: ::acc::__private::CpuRun<'_>| #cpu::run_once(#run, || unsafe { #inside #body })
+    }));
+    let index_loops = loops::allow_index_loops();
     CpuCode {
-        trips: Vec::new(),
-        run: quote!(|_| #code),
+        plain: quote!(#index_loops #plain;),
+        trips,
+        run,
     }
 }
 
 /// The body of a routine as host code. `code` is the syntax of `routine.code`.
-pub fn expand_routine(_routine: &Body, mut code: Block, _source: &Source<'_>) -> Block {
-    Untag.visit_block_mut(&mut code);
+pub fn expand_routine(routine: &Body, mut code: Block, source: &Source<'_>) -> Block {
+    Rewriter::new(routine, source, Purpose::Routine).visit_block_mut(&mut code);
     code
+}
+
+/// The module that the generated code calls.
+fn runtime() -> TokenStream {
+    quote!(::acc::__private::cpu)
+}
+
+/// `value`, with the lints off that the plain copy has already answered to.
+fn quietly(value: TokenStream) -> TokenStream {
+    quote!({
+        #[allow(warnings, unused, dangerous_implicit_autorefs, clippy::all, clippy::pedantic)]
+        let __acc_value = #value;
+        __acc_value
+    })
 }

@@ -126,13 +126,21 @@ pub unsafe fn read<T: Copy>(place: *const T) -> T {
 /// `old.max(operand)`, for floats as for integers.
 #[inline(always)]
 pub fn max<T: PartialOrd>(old: T, operand: T) -> T {
-    if operand > old || is_nan(&old) { operand } else { old }
+    if operand > old || is_nan(&old) {
+        operand
+    } else {
+        old
+    }
 }
 
 /// `old.min(operand)`, for floats as for integers.
 #[inline(always)]
 pub fn min<T: PartialOrd>(old: T, operand: T) -> T {
-    if operand < old || is_nan(&old) { operand } else { old }
+    if operand < old || is_nan(&old) {
+        operand
+    } else {
+        old
+    }
 }
 
 #[inline(always)]

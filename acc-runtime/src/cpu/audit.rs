@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem::transmute_copy;
 use std::ops::{Index, IndexMut};
-use std::ptr;
 
 const PAGE: usize = 1024;
 
@@ -17,6 +16,8 @@ pub struct Audit<const ON: bool> {
     /// The variables of the loop's pattern.
     names: &'static [&'static str],
     log: RefCell<Log>,
+    /// The audit of a loop around this one, which sees the same accesses.
+    outer: Option<*mut Self>,
 }
 
 #[derive(Default)]
@@ -67,11 +68,15 @@ pub fn counter<T>(variable: &T) -> Option<i128> {
 
 impl<const ON: bool> Audit<ON> {
     /// For a loop whose pattern binds `names`.
+    ///
+    /// # Safety
+    /// `outer` outlives the result.
     #[inline(always)]
-    pub fn new(names: &'static [&'static str]) -> Self {
+    pub unsafe fn new(names: &'static [&'static str], outer: Option<*mut Self>) -> Self {
         Self {
             names,
             log: RefCell::default(),
+            outer,
         }
     }
 
@@ -87,6 +92,10 @@ impl<const ON: bool> Audit<ON> {
 
     #[track_caller]
     fn note<T: ?Sized>(&self, touch: &Touch<T>, writes: bool) {
+        if let Some(outer) = self.outer {
+            // SAFETY: `new` was promised that it lives.
+            unsafe { &*outer }.note(touch, writes);
+        }
         // SAFETY: `Touch::new` was promised a valid place.
         let bytes = size_of_val(unsafe { &*touch.place });
         let mut log = self.log.borrow_mut();

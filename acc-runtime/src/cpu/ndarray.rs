@@ -265,7 +265,10 @@ impl<A, D: Dimension, V: LendView<A, Ix1>> Header for Along<A, D, V> {
 
     #[inline]
     unsafe fn item(&self, position: usize) -> V {
-        let (len, stride) = (self.array.len_of(self.axis), self.array.stride_of(self.axis));
+        let (len, stride) = (
+            self.array.len_of(self.axis),
+            self.array.stride_of(self.axis),
+        );
         let offset = self.starts.offset(position, self.array.strides());
         let first = self.array.as_ptr().wrapping_offset(offset);
         let lowest = first.wrapping_offset(stride.min(0) * len.saturating_sub(1) as isize);

@@ -275,10 +275,12 @@ impl Launch<'_> {
         let winner = unsafe {
             (0..self.chunks)
                 .filter(|&chunk| won.get(chunk).cast::<bool>().read())
-                .reduce(|best, later| match peak.beats(peaks.get(later), peaks.get(best)) {
-                    true => later,
-                    false => best,
-                })
+                .reduce(
+                    |best, later| match peak.beats(peaks.get(later), peaks.get(best)) {
+                        true => later,
+                        false => best,
+                    },
+                )
         };
         let Some(winner) = winner else { return };
         let replayed;

@@ -198,7 +198,11 @@ impl<T, R> Runs<T, R> {
             each: Each::new(elements),
             size,
             step: size,
-            trips: if exact { len / size } else { len.div_ceil(size) },
+            trips: if exact {
+                len / size
+            } else {
+                len.div_ceil(size)
+            },
             exact,
         }
     }

@@ -78,6 +78,14 @@ impl Stash {
 /// method resolution on this picks a reference to the storage or a copy of it, to match.
 pub struct Like<P: ?Sized>(PhantomData<fn(&P)>);
 
+impl<P: ?Sized> Clone for Like<P> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P: ?Sized> Copy for Like<P> {}
+
 impl<P: ?Sized> Like<P> {
     /// For a type that is inferred elsewhere.
     pub const INFERRED: Self = Self(PhantomData);

@@ -37,6 +37,7 @@ fn own_pool(threads: usize) -> Result<&'static ThreadPool, DeviceError> {
     }
     let pool = ThreadPoolBuilder::new()
         .num_threads(threads)
+        .stack_size(crate::cpu::STACK_BYTES)
         .thread_name(|index| format!("acc-{index}"))
         .build()
         .map_err(|error| failed(format!("the threads could not start ({error})")))?;

@@ -17,6 +17,12 @@ pub struct CpuRun<'a> {
     pub(crate) work: u64,
     /// The trip count of each loop of the nest. None is zero.
     pub(crate) trips: &'a [usize],
+    /// Integer overflow panics in the user's crate.
+    pub(crate) overflow_checks: bool,
+    /// The launch has locked every global that the code reaches.
+    pub(crate) holds_globals: bool,
+    /// The code may write a global.
+    pub(crate) writes_globals: bool,
     /// The directive.
     pub(crate) site: Site,
 }

@@ -40,6 +40,8 @@ macro_rules! strided {
         where
             Dim<[usize; N]>: Dimension,
         {
+            const IS_HEADER: bool = true;
+
             fn shape() -> Shape {
                 Shape::Strided {
                     element: A::kernel_type(),

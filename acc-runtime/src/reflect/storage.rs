@@ -45,6 +45,9 @@ pub struct Geometry {
     note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
 )]
 pub unsafe trait Storage {
+    /// It is a sized value that points to its contents.
+    const IS_HEADER: bool = false;
+
     /// What it holds.
     fn shape() -> Shape;
 
@@ -103,9 +106,11 @@ unsafe impl<T: DeviceType> StorageMut for T {
 }
 
 macro_rules! run_of_elements {
-    ($container:ty) => {
+    ($container:ty, $is_header:literal) => {
         // SAFETY: the span is the container's initialised elements.
         unsafe impl<T: DeviceType> Storage for $container {
+            const IS_HEADER: bool = $is_header;
+
             fn shape() -> Shape {
                 Shape::Slice(T::kernel_type())
             }
@@ -131,5 +136,5 @@ macro_rules! run_of_elements {
     };
 }
 
-run_of_elements!([T]);
-run_of_elements!(Vec<T>);
+run_of_elements!([T], false);
+run_of_elements!(Vec<T>, true);

@@ -1,0 +1,97 @@
+//! Turns the iterator of a parallel loop into a `Header`, which has the same items in any order.
+
+use super::places::parenthesise;
+use super::rewrite::Rewriter;
+use super::roots::Ends;
+use super::runtime;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::Expr;
+use syn::visit_mut::VisitMut;
+
+/// The adaptors that `Header` has under the same names, `zip` aside.
+const ADAPTORS: [&str; 7] = [
+    "rev",
+    "step_by",
+    "skip",
+    "take",
+    "enumerate",
+    "copied",
+    "cloned",
+];
+
+/// The methods of containers that the runtime mirrors with a prefix.
+const SOURCES: [&str; 15] = [
+    "iter",
+    "iter_mut",
+    "chunks",
+    "chunks_mut",
+    "chunks_exact",
+    "chunks_exact_mut",
+    "windows",
+    "indexed_iter",
+    "indexed_iter_mut",
+    "outer_iter",
+    "outer_iter_mut",
+    "rows",
+    "rows_mut",
+    "columns",
+    "columns_mut",
+];
+
+impl Rewriter<'_> {
+    /// An expression that needs `header_methods` in scope. It may borrow its own temporaries.
+    pub fn header(&mut self, iterator: Expr) -> TokenStream {
+        match iterator {
+            Expr::Paren(paren) => self.header(*paren.expr),
+            Expr::Group(group) => self.header(*group.expr),
+            Expr::Reference(borrow) => {
+                let method = match borrow.mutability {
+                    Some(_) => "iter_mut",
+                    None => "iter",
+                };
+                let source = self.source_method(*borrow.expr, method, borrow.and_token.span);
+                quote!(#source())
+            }
+            Expr::MethodCall(call) if is_header_method(&call.method.to_string()) => {
+                let (method, name) = (&call.method, call.method.to_string());
+                let callee = match name.as_str() {
+                    "into_iter" => return self.header(*call.receiver),
+                    name if SOURCES.contains(&name) => {
+                        self.source_method(*call.receiver, name, method.span())
+                    }
+                    _ => {
+                        let receiver = self.header(*call.receiver);
+                        quote!(#receiver.#method)
+                    }
+                };
+                let arguments = call.args.into_iter().map(|argument| match name.as_str() {
+                    "zip" => self.header(argument),
+                    _ => self.argument(argument),
+                });
+                quote!(#callee(#(#arguments),*))
+            }
+            other => {
+                let (cpu, value) = (runtime(), self.argument(other));
+                quote!(#cpu::IntoHeader::into_header(#value))
+            }
+        }
+    }
+
+    fn source_method(&mut self, mut container: Expr, name: &str, span: Span) -> TokenStream {
+        let ends = Ends::of(&container);
+        self.project(&mut container);
+        parenthesise(&mut container, ends.first);
+        let method = format_ident!("__acc_{name}", span = span);
+        quote!(#container.#method)
+    }
+
+    fn argument(&mut self, mut value: Expr) -> TokenStream {
+        self.visit_expr_mut(&mut value);
+        value.into_token_stream()
+    }
+}
+
+fn is_header_method(name: &str) -> bool {
+    matches!(name, "zip" | "into_iter") || ADAPTORS.contains(&name) || SOURCES.contains(&name)
+}

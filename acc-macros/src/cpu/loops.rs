@@ -1,0 +1,133 @@
+//! What a loop's clauses add to each of its iterations: private copies, and the audit.
+
+use super::rewrite::{Purpose, Rewriter};
+use super::roots::Access;
+use super::runtime;
+use crate::tagged;
+use acc_kernels::analysis::walk;
+use acc_kernels::ir::{self, Mode, Private};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, ExprForLoop, Stmt};
+
+/// A directive asks for an index loop, so these lints would be wrong.
+pub fn allow_index_loops() -> syn::Attribute {
+    syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy)])
+}
+
+/// The loop that `block` consists of.
+pub fn sole_loop(block: &mut Block) -> Option<&mut ExprForLoop> {
+    fn within(expr: &mut Expr) -> Option<&mut ExprForLoop> {
+        tagged::take_site(expr);
+        match expr {
+            Expr::ForLoop(inner) => Some(inner),
+            Expr::Block(inner) => sole_loop(&mut inner.block),
+            Expr::Group(inner) => within(&mut inner.expr),
+            _ => None,
+        }
+    }
+    match block.stmts.last_mut()? {
+        Stmt::Expr(expr, _) => within(expr),
+        _ => None,
+    }
+}
+
+impl<'a> Rewriter<'a> {
+    /// Rewrites a loop that has a directive and runs in order.
+    pub fn directed_loop(&mut self, expr: &mut Expr, each: &'a ir::For) {
+        let Expr::ForLoop(outermost) = expr else {
+            return;
+        };
+        if self.purpose == Purpose::Routine {
+            outermost.attrs.push(allow_index_loops());
+        }
+        let setup = self.loop_level(outermost, each, walk::nest(each).len());
+        if !setup.is_empty() {
+            *expr = Expr::Verbatim(quote!({ #setup #expr }));
+        }
+    }
+
+    fn loop_level(&mut self, level: &mut ExprForLoop, each: &ir::For, left: usize) -> TokenStream {
+        self.visit_pat_mut(&mut level.pat);
+        self.visit_expr_mut(&mut level.expr);
+        match (left > 1).then(|| sole_loop(&mut level.body)).flatten() {
+            Some(inner) => self.loop_level(inner, each, left - 1),
+            None => self.iteration(&mut level.body, each),
+        }
+    }
+
+    /// Rewrites the innermost `body` of the nest that starts with `each`. Returns the statements
+    /// that must stand before the nest.
+    pub fn iteration(&mut self, body: &mut Block, each: &ir::For) -> TokenStream {
+        let directive = each.directive.as_ref();
+        let Some(directive) = directive.filter(|_| self.purpose != Purpose::Checking) else {
+            self.visit_block_mut(body);
+            return TokenStream::new();
+        };
+        let (depth, outer_audit) = (self.roots.len(), self.audit.clone());
+        let (setup, mut start) = match directive.mode {
+            Mode::Trusted if self.is_region() => self.start_audit(each),
+            _ => Default::default(),
+        };
+        for private in &directive.privates {
+            start.extend(self.privatise(private));
+        }
+        self.visit_block_mut(body);
+        self.roots.truncate(depth);
+        self.audit = outer_audit;
+        if !start.is_empty() {
+            body.stmts.insert(0, Stmt::Item(syn::Item::Verbatim(start)));
+        }
+        setup
+    }
+
+    /// The statements for before the nest, and for the start of each iteration.
+    fn start_audit(&mut self, each: &ir::For) -> (TokenStream, TokenStream) {
+        let mut counters = Vec::new();
+        for level in walk::nest(each) {
+            walk::bindings(&level.pat, &mut |var| {
+                counters.push(&self.source.idents[var.index()]);
+            });
+        }
+        let names = counters.iter().map(ToString::to_string);
+        let (cpu, audit) = (runtime(), self.fresh("audit"));
+        let outer = match self.audit.replace(audit.clone()) {
+            Some(outer) => quote!(::core::option::Option::Some(#outer)),
+            None => quote!(::core::option::Option::None),
+        };
+        let setup = quote! {
+            let mut #audit = #cpu::Audit::<{ ::core::cfg!(debug_assertions) }>::new(&[#(#names),*], #outer);
+            let #audit = &raw mut #audit;
+        };
+        (
+            setup,
+            quote!((*#audit).begin(&[#(#cpu::counter(&#counters)),*]);),
+        )
+    }
+
+    /// Hides a place behind a copy, and returns the statements that make it.
+    fn privatise(&mut self, Private { place, .. }: &Private) -> TokenStream {
+        let (cpu, original) = (runtime(), self.storage_at(place));
+        let mut copy = self.copy_of(place, Access::Owned);
+        let mut statements = TokenStream::new();
+        let storage = if self.root_of(place).is_some() {
+            quote!(&#original)
+        } else {
+            let like = copy.like.insert(self.fresh("like"));
+            statements.extend(quote!(let #like = #cpu::Like::of(&#original);));
+            if !self.is_region() && self.body.vars[place.var.index()].mutable {
+                // Only the copy is written, but the user's `mut` is not to be called unused.
+                statements.extend(quote!(let _ = &mut #original;));
+            }
+            quote!(::acc::__private::capture(&#original).get())
+        };
+        let ident = &copy.ident;
+        statements.extend(quote! {
+            #[allow(unused_mut)]
+            let mut #ident = #cpu::Duplicate::private(#storage);
+        });
+        self.roots.push(copy);
+        statements
+    }
+}

@@ -1,0 +1,155 @@
+//! A region's outermost loop nest, as a closure over a chunk of its iterations.
+
+use super::loops::sole_loop;
+use super::reductions::Reductions;
+use super::rewrite::{Rewriter, run, variant};
+use super::{quietly, runtime};
+use acc_kernels::analysis::walk;
+use acc_kernels::ir::{self, Mode};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, Label, Pat, Stmt};
+
+/// The syntax of a parallel region, in parts.
+pub struct Nest<'a> {
+    each: &'a ir::For,
+    /// The closures from before the region.
+    closures: Vec<Stmt>,
+    /// Each loop's pattern and iterator, outermost first.
+    levels: Vec<(Pat, Expr)>,
+    /// The innermost loop's.
+    label: Option<Label>,
+    body: Block,
+}
+
+/// The code of a region that has no parallel loop.
+pub fn expand_serial(mut code: Block, rewriter: &mut Rewriter<'_>) -> TokenStream {
+    rewriter.visit_block_mut(&mut code);
+    let stash = rewriter.stash_captures();
+    quote!(#stash #code;)
+}
+
+impl<'a> Nest<'a> {
+    /// Takes apart `code`, which ends in the loop `each`.
+    pub fn take(code: &mut Block, each: &'a ir::For) -> Option<Self> {
+        let mut level = sole_loop(code)?;
+        let mut levels = vec![((*level.pat).clone(), (*level.expr).clone())];
+        for _ in 1..walk::nest(each).len() {
+            level = sole_loop(&mut level.body)?;
+            levels.push(((*level.pat).clone(), (*level.expr).clone()));
+        }
+        let body = Block {
+            brace_token: level.body.brace_token,
+            stmts: std::mem::take(&mut level.body.stmts),
+        };
+        let label = level.label.take();
+        code.stmts.pop();
+        Some(Self {
+            each,
+            closures: std::mem::take(&mut code.stmts),
+            levels,
+            label,
+            body,
+        })
+    }
+
+    /// Each loop's trip count.
+    pub fn trips(&self, rewriter: &mut Rewriter<'_>) -> Vec<TokenStream> {
+        let cpu = runtime();
+        let count = |(_, iterator): &(Pat, Expr)| {
+            let header = rewriter.header(iterator.clone());
+            let (outside, inside) = rewriter.reach_captures();
+            quietly(quote!({
+                use #cpu::header_methods::*;
+                #outside #inside
+                let __acc_trips = unsafe { #cpu::Header::trips(&#header) };
+                __acc_trips
+            }))
+        };
+        self.levels.iter().map(count).collect()
+    }
+
+    /// Statements that run the whole nest.
+    pub fn expand(mut self, rewriter: &mut Rewriter<'_>) -> TokenStream {
+        let (cpu, run, variant) = (runtime(), run(), variant());
+        let (mut patterns, iterators): (Vec<_>, Vec<_>) = self.levels.into_iter().unzip();
+        let headers: Vec<_> = iterators
+            .into_iter()
+            .map(|it| rewriter.header(it))
+            .collect();
+        let depth = headers.len();
+        let names: Vec<_> = (0..depth).map(|_| rewriter.fresh("header")).collect();
+        let positions = (0..depth).map(|level| match level + 1 == depth {
+            true => quote!(__acc_row.start[#level] + __acc_lane),
+            false => quote!(__acc_row.start[#level]),
+        });
+        patterns
+            .iter_mut()
+            .for_each(|it| rewriter.visit_pat_mut(it));
+
+        rewriter.may_hoist = true;
+        let closures = &mut self.closures;
+        closures
+            .iter_mut()
+            .for_each(|it| rewriter.visit_stmt_mut(it));
+        let reductions = Reductions::new(self.each, rewriter);
+        let audit = rewriter.iteration(&mut self.body, self.each);
+        let (stash, hoists) = (rewriter.stash_captures(), rewriter.hoists);
+        let audited = match &self.each.directive {
+            Some(it) if it.mode == Mode::Trusted => quote!(::core::cfg!(debug_assertions)),
+            _ => quote!(false),
+        };
+
+        let Reductions {
+            replays,
+            before,
+            described,
+            start,
+            lanes,
+            values,
+            finish,
+        } = reductions;
+        let (label, body) = (self.label, self.body);
+        let body = quote!({
+            #(let #patterns = #cpu::Header::item(&#names, #positions);)*
+            #body
+        });
+        let row = match lanes.is_empty() {
+            true => quote!(#label for __acc_lane in 0..__acc_row.len #body),
+            // The body stands in a loop of its own, so that a `continue` still stores the lanes.
+            false => quote!(for __acc_lane in 0..__acc_row.len {
+                #(let mut #values = *#lanes.lane(__acc_lane);)*
+                let mut __acc_once = true;
+                #label while __acc_once {
+                    __acc_once = false;
+                    #body
+                }
+                #(*#lanes.lane(__acc_lane) = #values;)*
+            }),
+        };
+        // The `match` keeps the headers' temporaries alive.
+        quote! {
+            use #cpu::header_methods::*;
+            #before
+            let __acc_nest = #cpu::Nest {
+                reductions: &[#(#described),*],
+                replays: #replays,
+                audited: #audited,
+            };
+            match (#(#headers,)*) {
+                (#(#names,)*) => __acc_nest.run::<#hoists>(
+                    #run,
+                    #[inline(always)]
+                    move |#variant: #cpu::Variant, __acc_chunk: &#cpu::Chunk<'_>| {
+                        #stash #(#closures)* #start #audit
+                        for __acc_row in __acc_chunk.rows::<#depth>(false #(|| #lanes.is_laned())*) {
+                            #row
+                        }
+                        #finish
+                    },
+                ),
+            };
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! Rewrites each use of a [`Root`], as the place or the value that its context asks for.
+
+use super::rewrite::{Rewriter, variant};
+use super::roots::{Access, Ends, Root};
+use super::runtime;
+use crate::tagged;
+use acc_kernels::ir::Place;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, ExprIndex, ExprParen, ExprUnary, Member, UnOp};
+
+/// A place expression that has been rewritten to start from a root.
+pub struct Rooted {
+    pub root: Root,
+    /// The place up to its last index, for messages.
+    name: String,
+    extent: Extent,
+}
+
+/// How much of its root a place covers.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Whole,
+    /// Fields of it, or a range with an open end.
+    Vague,
+    Elements,
+}
+
+impl Rooted {
+    pub fn is_whole(&self) -> bool {
+        self.extent == Extent::Whole
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Rewriter<'_> {
+    /// The variable and fields that `expr` consists of, derefs aside.
+    pub fn named_place(&self, expr: &Expr) -> Option<Place> {
+        match expr {
+            Expr::Path(_) => Some(Place {
+                var: *self.source.var_at.get(&tagged::site(expr)?)?,
+                fields: Vec::new(),
+            }),
+            Expr::Field(field) => {
+                let mut place = self.named_place(&field.base)?;
+                place.fields.push(match &field.member {
+                    Member::Named(name) => name.unraw().to_string(),
+                    Member::Unnamed(position) => position.index.to_string(),
+                });
+                Some(place)
+            }
+            Expr::Paren(paren) => self.named_place(&paren.expr),
+            Expr::Group(group) => self.named_place(&group.expr),
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                self.named_place(&unary.expr)
+            }
+            _ => None,
+        }
+    }
+
+    /// The root that `expr` names exactly.
+    fn exact_root(&self, expr: &Expr) -> Option<Root> {
+        let place = self.named_place(expr)?;
+        let root = self.root_of(&place).filter(|root| root.place == place)?;
+        // A moved value is dereferenced as the user wrote it.
+        (root.access != Access::Moved || !is_deref(expr)).then(|| root.clone())
+    }
+
+    pub fn storage(&mut self, root: &Root, ends: Ends) -> Expr {
+        if let Some(number) = root.capture {
+            self.captures[number].is_used = true;
+        }
+        let ident = &root.ident;
+        match root.access {
+            Access::Owned | Access::Moved => Expr::Verbatim(quote!(#ident)),
+            _ => deref(ends.first, quote_spanned!(ends.last=> (#ident))),
+        }
+    }
+
+    /// The value of the user's place: a reference to the storage if that place is one.
+    pub fn whole_value(&mut self, root: &Root, ends: Ends) -> Expr {
+        let storage = self.storage(root, ends);
+        let Some(like) = &root.like else {
+            return storage;
+        };
+        self.may_replace(root);
+        let (like, ident) = (quote_spanned!(ends.first=> (#like)), &root.ident);
+        Expr::Verbatim(match root.access {
+            // A routine has no `unsafe` block around it.
+            Access::Owned if !self.is_region() => {
+                quote!((unsafe { #like.value(&raw mut #ident) }))
+            }
+            Access::Owned => quote_spanned!(ends.last=> #like.value(&raw mut #ident)),
+            _ => quote_spanned!(ends.last=> #like.value(#ident)),
+        })
+    }
+
+    /// Notes that the code may assign `root` as a whole.
+    pub fn may_replace(&mut self, root: &Root) {
+        if let (Some(number), Access::Write) = (root.capture, root.access) {
+            self.captures[number].is_replaced = true;
+        }
+    }
+
+    /// Rewrites a path, a field, an index or a deref whose value is taken.
+    pub fn read_place(&mut self, expr: &mut Expr) {
+        match self.exact_root(expr).filter(|_| !is_deref(expr)) {
+            Some(root) => *expr = self.whole_value(&root, Ends::of(expr)),
+            None => _ = self.use_place(expr),
+        }
+    }
+
+    /// Rewrites an expression that its context borrows without saying so, and whose type must stay
+    /// exactly as it is, such as the operand of `==`.
+    pub fn inspect(&mut self, expr: &mut Expr) {
+        match self.exact_root(expr).filter(|_| !is_deref(expr)) {
+            Some(root) if root.like.is_some() && root.access != Access::Owned => {
+                let (ends, Root { like, ident, .. }) = (Ends::of(expr), &root);
+                self.storage(&root, ends);
+                *expr = deref(
+                    ends.first,
+                    quote_spanned!(ends.last=> (#like).place(&#ident)),
+                );
+            }
+            _ => _ = self.use_place(expr),
+        }
+    }
+
+    /// Rewrites an expression that is assigned or borrowed, or is a method's receiver.
+    pub fn use_place(&mut self, expr: &mut Expr) -> Option<Rooted> {
+        let ends = Ends::of(expr);
+        let rooted = self.project(expr)?;
+        if let Some(audit) = &self.audit
+            && rooted.root.access == Access::Write
+            && rooted.extent == Extent::Elements
+        {
+            let (cpu, name) = (runtime(), self.name(&rooted.root.place));
+            let audit = quote_spanned!(ends.first=> (*#audit));
+            let touch = quote!(#cpu::Touch::new(&raw mut #expr, #name));
+            *expr = Expr::Verbatim(quote_spanned!(ends.last=> #audit[#touch]));
+        }
+        Some(rooted)
+    }
+
+    /// Rewrites a place expression without counting that as an access to it.
+    pub fn project(&mut self, expr: &mut Expr) -> Option<Rooted> {
+        let ends = Ends::of(expr);
+        if let Some(root) = self.exact_root(expr) {
+            *expr = self.storage(&root, ends);
+            return Some(Rooted {
+                name: self.name(&root.place),
+                extent: Extent::Whole,
+                root,
+            });
+        }
+        if !is_place(expr) {
+            self.visit_expr_mut(expr);
+            return None;
+        }
+        let hoistable = tagged::take_site(expr).is_some_and(|site| self.hoistable.contains(&site));
+        match expr {
+            Expr::Field(field) => {
+                let mut rooted = self.project(&mut field.base)?;
+                parenthesise(&mut field.base, ends.first);
+                let member = &field.member;
+                rooted.name += &format!(".{}", quote!(#member));
+                if rooted.is_whole() {
+                    rooted.extent = Extent::Vague;
+                }
+                Some(rooted)
+            }
+            Expr::Index(index) => {
+                let (rooted, element) = self.index(index, hoistable, ends)?;
+                *expr = element;
+                Some(rooted)
+            }
+            Expr::Paren(paren) => self.project(&mut paren.expr),
+            Expr::Group(group) => self.project(&mut group.expr),
+            Expr::Unary(unary) => self.project(&mut unary.expr),
+            _ => None,
+        }
+    }
+
+    fn index(
+        &mut self,
+        indexing: &mut ExprIndex,
+        hoistable: bool,
+        ends: Ends,
+    ) -> Option<(Rooted, Expr)> {
+        let rooted = self.project(&mut indexing.expr);
+        let open =
+            matches!(&*indexing.index, Expr::Range(it) if it.start.is_none() || it.end.is_none());
+        self.visit_expr_mut(&mut indexing.index);
+        let mut rooted = rooted?;
+        let ExprIndex { expr, index, .. } = indexing;
+        let (at, base) = match rooted.root.access {
+            Access::Owned | Access::Moved => return None,
+            Access::Read => ("at", quote!(&raw const #expr)),
+            Access::Write | Access::Partial => ("at_mut", quote!(&raw mut #expr)),
+        };
+        let check = match hoistable && self.may_hoist {
+            true => {
+                self.hoists = true;
+                let variant = variant();
+                quote!(#variant.checks)
+            }
+            false => quote!(true),
+        };
+        // The call's span is the location of the panic.
+        let (at, name) = (syn::Ident::new(at, ends.first), &rooted.name);
+        let at = quote_spanned!(ends.first=> ::acc::__private::cpu::#at);
+        let call = quote_spanned!(ends.last=> #at(#base, #index, #check, #name));
+        rooted.name += "[..]";
+        rooted.extent = if open {
+            Extent::Vague
+        } else {
+            Extent::Elements
+        };
+        Some((rooted, deref(ends.first, call)))
+    }
+}
+
+/// Whether `expr` is of a kind that can denote a place.
+pub fn is_place(expr: &Expr) -> bool {
+    match expr {
+        Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => true,
+        Expr::Paren(paren) => is_place(&paren.expr),
+        Expr::Group(group) => is_place(&group.expr),
+        _ => is_deref(expr),
+    }
+}
+
+fn is_deref(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(paren) => is_deref(&paren.expr),
+        Expr::Group(group) => is_deref(&group.expr),
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
+        _ => false,
+    }
+}
+
+fn deref(span: Span, pointer: TokenStream) -> Expr {
+    Expr::Unary(ExprUnary {
+        attrs: Vec::new(),
+        op: UnOp::Deref(syn::Token![*](span)),
+        expr: Box::new(Expr::Verbatim(pointer)),
+    })
+}
+
+/// Makes a deref fit to stand before a `.`, in parentheses that keep the user's span.
+pub fn parenthesise(expr: &mut Expr, span: Span) {
+    if let Expr::Unary(_) = expr {
+        *expr = Expr::Paren(ExprParen {
+            attrs: Vec::new(),
+            paren_token: syn::token::Paren(span),
+            expr: Box::new(std::mem::replace(expr, Expr::PLACEHOLDER)),
+        });
+    }
+}
