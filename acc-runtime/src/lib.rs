@@ -2,10 +2,14 @@
 
 mod cpu;
 mod device;
+mod global;
 mod launch;
+mod managed;
+mod queues;
 mod reflect;
 mod residency;
 mod site;
+mod trace;
 
 /// What `acc` offers its users.
 pub mod api {
@@ -13,7 +17,11 @@ pub mod api {
         DeviceError, DeviceKind, DeviceProperties, device_num, device_properties, device_type,
         num_cores, num_devices, set_device_num, set_device_type,
     };
+    pub use crate::global::{Global, GlobalReadGuard, GlobalWriteGuard};
+    pub use crate::managed::{Container, Managed};
+    pub use crate::queues::{QueueNumber, async_test, async_test_all};
     pub use crate::reflect::DeviceType;
+    pub use crate::residency::{DeviceSlice, is_present};
 }
 
 /// What the macros' output calls.
@@ -23,8 +31,10 @@ pub mod generated {
     pub mod cpu {
         pub use crate::cpu::*;
     }
+    pub use crate::global::{GlobalRef, rules};
     pub use crate::launch::*;
+    pub use crate::queues::{QueueId, wait};
     pub use crate::reflect::*;
-    pub use crate::residency::Home;
+    pub use crate::residency::generated::*;
     pub use crate::site::Site;
 }

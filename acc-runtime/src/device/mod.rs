@@ -3,7 +3,7 @@
 mod host;
 mod kind;
 mod select;
-mod settings;
+pub(crate) mod settings;
 
 use acc_kernels::facts::{Facts, Summary};
 use acc_kernels::typed::Kernel;
@@ -160,4 +160,9 @@ pub(crate) enum CpuThreads<'a> {
     InOrder,
     /// On rayon: this pool, or else the caller's current one.
     Parallel(Option<&'a rayon::ThreadPool>),
+}
+
+/// Whether two handles are one device.
+pub(crate) fn same(a: &dyn Device, b: &dyn Device) -> bool {
+    std::ptr::eq(a, b) || (a.kind(), a.number()) == (b.kind(), b.number())
 }

@@ -3,14 +3,14 @@
 use super::DeviceError;
 
 /// The variable's value, without surrounding spaces.
-pub(super) fn text(variable: &str) -> Option<String> {
+pub(crate) fn text(variable: &str) -> Option<String> {
     let value = std::env::var_os(variable)?;
     Some(value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// The variable's value, which must be a whole number of at least `least`. `meaning` completes
 /// "set it to".
-pub(super) fn number(
+pub(crate) fn number(
     variable: &str,
     least: usize,
     meaning: &str,

@@ -1,0 +1,204 @@
+//! Gives one launch its arrays on the device.
+
+use super::buffer::{Buffer, Cause};
+use super::links::Home;
+use super::mirror::{Mirror, raise};
+use super::part::Part;
+use super::pending::Work;
+use super::ranges::{Addresses, shifted};
+use crate::device::{Device, Queue};
+use crate::queues::{self, QueueId};
+use crate::site::Site;
+use crate::trace;
+use acc_kernels::facts::Footprint;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// An array as a kernel captures it: one run of host bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct HostArray<'a> {
+    /// The place, as the user wrote it.
+    pub(crate) name: &'a str,
+    /// Writable if the kernel may write it. For an owned array it may be stale.
+    pub(crate) address: *mut u8,
+    pub(crate) bytes: usize,
+    pub(crate) home: Home<'a>,
+    /// Set for the contents of a `Managed` or a global, and then `home` does not matter.
+    pub(crate) owner: Option<&'a Mirror>,
+}
+
+impl HostArray<'_> {
+    /// Whether a data region, a loan or an owner keeps it on the device between launches.
+    pub(crate) fn is_resident(&self) -> bool {
+        self.mirror().is_some()
+    }
+
+    /// Makes the host's bytes fresh, for host code that reads them and, if `writes`, changes them.
+    pub(crate) fn use_on_host(&self, writes: bool, site: Site) {
+        let window = self.home.window().filter(|_| self.owner.is_none());
+        if let Some(mirror) = self.mirror() {
+            mirror.use_on_host(&Part::ALL, window, writes, site);
+        }
+    }
+
+    fn mirror(&self) -> Option<&Mirror> {
+        self.owner.or(self.home.mirror())
+    }
+}
+
+/// The arrays of one launch. It does not allocate when they are all resident and fresh.
+pub(crate) struct Bindings {
+    device: &'static dyn Device,
+    queue: Arc<dyn Queue>,
+    is_async: bool,
+    site: Site,
+    bound: SmallVec<[Bound; 8]>,
+    /// Until the launch has been accounted for.
+    trace: Option<trace::Launch>,
+}
+
+struct Bound {
+    buffer: Buffer,
+    work: Work,
+    overwritten: Addresses,
+    /// Without one, the copy serves this launch alone.
+    mirror: Option<Mirror>,
+    /// For the trace of a copy back.
+    name: String,
+}
+
+impl Bindings {
+    /// `queue` is the value of the `async` clause, if there is one.
+    pub(crate) fn new(device: &'static dyn Device, queue: Option<QueueId>, site: Site) -> Self {
+        Self {
+            device,
+            queue: queues::get(device, queue),
+            is_async: queue.is_some(),
+            site,
+            bound: SmallVec::new(),
+            trace: Some(trace::Launch::begin(device, queue, site)),
+        }
+    }
+
+    /// For work that the user queues, which is no launch of ours.
+    pub(super) fn for_foreign_work(device: &'static dyn Device, site: Site) -> Self {
+        let mut bindings = Self::new(device, None, site);
+        bindings.trace = None;
+        bindings
+    }
+
+    /// The queue to launch on.
+    pub(crate) fn queue(&self) -> &Arc<dyn Queue> {
+        &self.queue
+    }
+
+    /// Makes the footprint fresh on the device, in order with other queues, and gives the device
+    /// address of the array's byte 0.
+    ///
+    /// # Safety
+    /// The array stays borrowed, mutably if it is written, until [`Self::finish`] returns.
+    pub(crate) unsafe fn bind(&mut self, array: HostArray<'_>, footprint: &Footprint) -> u64 {
+        if footprint.touched.is_empty() {
+            return 0;
+        }
+        assert!(footprint.touched.end <= array.bytes, "footprint too long");
+        let start = array.address.expose_provenance();
+        let overwritten = shifted(&footprint.overwritten, start);
+        let work = Work {
+            touched: shifted(&footprint.touched, start),
+            written: shifted(&footprint.written, start),
+            may_panic: false,
+        };
+        // A panic from here on means that nothing was launched.
+        let trace = self.trace.take();
+        let (buffer, name) = if let Some(mirror) = array.mirror() {
+            let (on, whole) = ((self.device, &self.queue), start..start + array.bytes);
+            let buffer = mirror.edit_as(array.name, |books| {
+                if array.owner.is_some() || array.home.is_whole() {
+                    books.set_extent(&whole, self.site);
+                }
+                // SAFETY: the footprint lies in the array, which is borrowed.
+                unsafe { books.prepare(on, &whole, &work, &overwritten, self.site) }
+            });
+            mirror.set_present(true);
+            (buffer, String::new())
+        } else {
+            let (touched, cause) = (&work.touched, self.cause(array.name));
+            let buffer = Buffer::new(self.device, touched.clone(), start, cause);
+            for piece in work.touched_except(&overwritten) {
+                // SAFETY: the footprint lies in the array, which is borrowed.
+                unsafe { buffer.upload(&*self.queue, &piece, cause) };
+            }
+            (buffer, array.name.to_owned())
+        };
+        self.trace = trace;
+        let address = buffer.address_of(start);
+        self.bound.push(Bound {
+            buffer,
+            work,
+            overwritten,
+            mirror: array.mirror().cloned(),
+            name,
+        });
+        address
+    }
+
+    /// Ends a launch: records what it wrote and copies back what is not resident. It waits if it
+    /// copied, or if the kernel `may_panic` and is not `async`, and then raises the kernel's panic.
+    /// Dropping the bindings instead, as a panic does, keeps the books sound.
+    pub(crate) fn finish(mut self, may_panic: bool) {
+        let mut panic = None;
+        if let Some(trace) = self.trace.take() {
+            trace.end(|| panic = self.queue.finish().err());
+        }
+        let (queue, is_async) = (&self.queue, self.is_async);
+        self.bound.retain(|bound| {
+            bound.work.may_panic = may_panic && is_async;
+            !bound.record(queue, &bound.overwritten)
+        });
+        if !self.bound.is_empty() || may_panic && !is_async {
+            panic = panic.or(self.queue.finish().err());
+        }
+        for bound in std::mem::take(&mut self.bound) {
+            if !bound.work.written.is_empty() {
+                let cause = self.cause(&bound.name);
+                // SAFETY: the array is still borrowed mutably.
+                unsafe { (bound.buffer).download(&*self.queue, &bound.work.written, cause) };
+            }
+        }
+        raise(panic);
+    }
+
+    fn cause<'a>(&self, variable: &'a str) -> Cause<'a> {
+        Cause {
+            variable,
+            site: self.site,
+            resident: false,
+        }
+    }
+}
+
+impl Bound {
+    /// Says whether a mirror has taken charge of the buffer.
+    fn record(&self, queue: &Arc<dyn Queue>, defined: &Addresses) -> bool {
+        let Some(mirror) = &self.mirror else {
+            return false;
+        };
+        mirror.edit(|books| books.record(&self.buffer, queue, &self.work, defined))
+    }
+}
+
+impl Drop for Bindings {
+    /// The kernel may have run in part or not at all, so it has defined nothing for sure.
+    fn drop(&mut self) {
+        if let Some(trace) = self.trace.take() {
+            trace.end(|| ());
+        }
+        if !self.bound.is_empty() {
+            for bound in &self.bound {
+                bound.record(&self.queue, &(0..0));
+            }
+            raise(self.queue.finish().err());
+        }
+    }
+}

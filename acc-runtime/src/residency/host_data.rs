@@ -1,0 +1,150 @@
+//! `host_data(use_device(..))`: resident arrays for code that acc did not compile.
+
+use super::bindings::{Bindings, HostArray};
+use super::directives::{Named, Place};
+use super::links::Found;
+use crate::device;
+use crate::reflect::{ByteSpan, DeviceType, Holds, HoldsMut, Storage};
+use acc_kernels::facts::Footprint;
+use std::marker::PhantomData;
+
+/// Storage that is one run of elements.
+#[diagnostic::on_unimplemented(message = "`use_device` needs an array, not `{Self}`")]
+pub trait Elements: Storage {
+    /// The type of an element.
+    type Element;
+}
+
+impl<T: DeviceType> Elements for [T] {
+    type Element = T;
+}
+
+impl<T: DeviceType> Elements for Vec<T> {
+    type Element = T;
+}
+
+impl<T: DeviceType, const N: usize> Elements for [T; N] {
+    type Element = T;
+}
+
+#[cfg(feature = "ndarray")]
+impl<A, S: ndarray::RawData<Elem = A>, D> Elements for ndarray::ArrayBase<S, D, A>
+where
+    Self: Storage,
+{
+    type Element = A;
+}
+
+/// An array's elements on the device: what its name means inside
+/// `#[acc::host_data(use_device(..))]`.
+///
+/// They are current for work on [`raw_stream`](Self::raw_stream). When the block ends, an array
+/// that could be borrowed mutably counts as written by that work. Work on any other stream must be
+/// ordered after this one, and have ended by then.
+pub struct DeviceSlice<'a, T> {
+    address: u64,
+    len: usize,
+    stream: usize,
+    /// Until the block ends.
+    bindings: Option<Bindings>,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+impl<T> DeviceSlice<'_, T> {
+    /// The address of the first element: a CUDA device pointer on `nvidia`, and one that host code
+    /// may follow on `host` and `multicore`.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The `CUstream` on which acc queues this thread's work, or null on any other device.
+    pub fn raw_stream(&self) -> *mut std::ffi::c_void {
+        std::ptr::with_exposed_provenance_mut(self.stream)
+    }
+}
+
+impl<T> Drop for DeviceSlice<'_, T> {
+    fn drop(&mut self) {
+        if let Some(bindings) = self.bindings.take() {
+            bindings.finish(false);
+        }
+    }
+}
+
+/// `use_device` of a place that cannot be written.
+pub fn use_device<'a, S: Elements + ?Sized, Via, P: Holds<S, Via> + ?Sized>(
+    place: &'a P,
+    named: &Named<'_>,
+) -> DeviceSlice<'a, S::Element> {
+    let storage = Place::of(place);
+    // SAFETY: the result borrows the place.
+    unsafe { bind(&storage, storage.span, false, named) }
+}
+
+/// `use_device` of a place that foreign code may write.
+pub fn use_device_mut<'a, S: Elements + ?Sized, Via, P>(
+    place: &'a mut P,
+    named: &Named<'_>,
+) -> DeviceSlice<'a, S::Element>
+where
+    P: Holds<S, Via> + HoldsMut<S, Via> + ?Sized,
+{
+    let span = place.reach_mut().span;
+    // SAFETY: the result borrows the place mutably.
+    unsafe { bind(&Place::of(place), span, true, named) }
+}
+
+/// # Safety
+/// `span` is the place's, and stays borrowed for `'a`, mutably if `writes`.
+unsafe fn bind<'a, T>(
+    place: &Place<'_>,
+    span: ByteSpan,
+    writes: bool,
+    named: &Named<'_>,
+) -> DeviceSlice<'a, T> {
+    let Named { name, site, .. } = *named;
+    place.require_present(named);
+    assert!(
+        span.dense,
+        "acc: {site}: `use_device` needs the elements of `{name}` to lie in one run"
+    );
+    let (run, start) = (place.select(named), span.address.expose_provenance());
+    let touched = run.start - start..run.end - start;
+    let footprint = Footprint {
+        written: if writes { touched.clone() } else { 0..0 },
+        touched,
+        overwritten: 0..0,
+    };
+    let found = (named.links).map_or_else(Found::default, |links| links.find(named.path, site));
+    let array = HostArray {
+        name,
+        address: span.address,
+        bytes: span.bytes,
+        home: found.home(),
+        owner: place.owner,
+    };
+    let device = device::current();
+    let mut bindings = Bindings::for_foreign_work(device, site);
+    // SAFETY: the bindings are finished within `'a`.
+    let on_device = unsafe { bindings.bind(array, &footprint) };
+    DeviceSlice {
+        address: match device.shares_host_memory() {
+            true => run.start as u64,
+            false => on_device.wrapping_add(footprint.touched.start as u64),
+        },
+        len: run.len().checked_div(size_of::<T>()).unwrap_or(0),
+        stream: bindings.queue().stream(),
+        bindings: Some(bindings),
+        borrow: PhantomData,
+    }
+}

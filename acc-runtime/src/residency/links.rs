@@ -1,0 +1,249 @@
+//! The device copies that one variable of an offload function leads to, and the hooks that host
+//! code calls before it uses that variable.
+//!
+//! A path names fields below the variable, each with a dot after it: `"grid.rho."`, or `""` for the
+//! variable itself. One place is then part of another if its path starts with the other's.
+
+use super::lending::Referent;
+use super::mirror::Mirror;
+use super::part::{Layout, Part};
+use super::ranges::Addresses;
+use crate::site::Site;
+use std::cell::{Cell, RefCell};
+
+/// What host code may do to a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// It asks for a length, or only borrows.
+    Shape,
+    /// It reads elements.
+    Read,
+    /// Anything at all.
+    Write,
+}
+
+#[derive(Clone)]
+pub(super) struct Link {
+    pub(super) path: &'static str,
+    /// The mirror stands for anything whose path starts with this. That is `path`, unless a user's
+    /// `Deref` on the way gives the array other names.
+    pub(super) reach: &'static str,
+    pub(super) mirror: Mirror,
+    /// The part of the mirror's array that the place is, if not all.
+    pub(super) window: Option<Addresses>,
+    /// It came with a reference, and not from a data region on this variable.
+    pub(super) borrowed: bool,
+    /// That reference is shared.
+    pub(super) shared: bool,
+}
+
+impl Link {
+    pub(super) fn concerns(&self, path: &str) -> bool {
+        path.starts_with(self.reach) || self.reach.starts_with(path)
+    }
+
+    /// Whether `path` is this array, so that its methods and indexing are known.
+    pub(super) fn is_array_at(&self, path: &str) -> bool {
+        self.mirror.layout() != Layout::Value && self.path == path
+    }
+
+    /// Whether `path` is this array, and `[lo..hi]` of it is a slice.
+    pub(super) fn has_ranges_at(&self, path: &str) -> bool {
+        self.mirror.layout().has_ranges() && self.path == path
+    }
+
+    pub(super) fn use_on_host(&self, part: &Part, access: Access, site: Site) {
+        if access != Access::Shape {
+            let writes = access == Access::Write && !self.shared;
+            (self.mirror).use_on_host(part, self.window.as_ref(), writes, site);
+        }
+    }
+
+    /// The link as seen through a reference to the place `path`, if it lies at or below that.
+    pub(super) fn borrow(&self, path: &str, shared: bool) -> Option<Self> {
+        Some(Self {
+            path: self.path.strip_prefix(path)?,
+            reach: self.reach.strip_prefix(path).unwrap_or_default(),
+            borrowed: true,
+            shared: shared || self.shared,
+            ..self.clone()
+        })
+    }
+}
+
+/// The links of one variable.
+#[derive(Default)]
+pub struct Links {
+    pub(super) list: RefCell<Vec<Link>>,
+    /// What the variable referred to when it got its borrowed links, if it may be given another
+    /// reference.
+    pub(super) referent: Cell<Option<Referent>>,
+}
+
+/// A copy of a variable's links that a closure may take to any thread.
+pub struct SharedLinks(Vec<Link>, Option<Referent>);
+
+impl SharedLinks {
+    /// The links for one run of the closure.
+    pub fn open(&self) -> Links {
+        Links {
+            list: RefCell::new(self.0.clone()),
+            referent: Cell::new(self.1),
+        }
+    }
+}
+
+impl Links {
+    /// For a closure that uses the variable.
+    pub fn share(&self) -> SharedLinks {
+        SharedLinks(self.list.borrow().clone(), self.referent.get())
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.list.borrow().is_empty()
+    }
+
+    fn each(&self, path: &str, visit: impl FnMut(&Link)) {
+        let list = self.list.borrow();
+        list.iter().filter(|it| it.concerns(path)).for_each(visit);
+    }
+
+    /// Before host code uses all of a place.
+    #[inline]
+    pub fn touch(&self, path: &str, access: Access, site: Site) {
+        if !self.is_empty() {
+            self.each(path, |link| link.use_on_host(&Part::Whole, access, site));
+        }
+    }
+
+    /// Before a method call that makes this `access` if its receiver is an array.
+    #[inline]
+    pub fn method(&self, path: &str, access: Access, site: Site) {
+        if !self.is_empty() {
+            self.use_part(path, &Part::Whole, access, Access::Write, site);
+        }
+    }
+
+    /// Before host code uses `place[index]`.
+    #[inline]
+    pub fn index<I>(&self, path: &str, access: Access, site: Site, index: I) -> I {
+        if !self.is_empty() {
+            let part = Part::of_index(&index);
+            let otherwise = match access {
+                Access::Read => Access::Read,
+                Access::Shape | Access::Write => Access::Write,
+            };
+            self.use_part(path, &part.unwrap_or(Part::ALL), access, otherwise, site);
+        }
+        index
+    }
+
+    /// Makes `access` to `part` of an array at `path`, and `otherwise` to all of anything else.
+    pub(super) fn use_part(
+        &self,
+        path: &str,
+        part: &Part,
+        access: Access,
+        otherwise: Access,
+        site: Site,
+    ) {
+        self.each(path, |link| match link.is_array_at(path) {
+            true => link.use_on_host(part, access, site),
+            false => link.use_on_host(&Part::Whole, otherwise, site),
+        });
+    }
+
+    /// The links of a new reference to the place `path`, or if `ranged` to a range of it.
+    #[inline]
+    pub fn alias(&self, path: &str, to: Referent, ranged: bool, site: Site) -> Self {
+        let alias = Self::default();
+        if self.is_empty() {
+            return alias;
+        }
+        self.each(path, |link| match link.borrow(path, !to.mutable) {
+            Some(mut borrowed) if !ranged || link.has_ranges_at(path) => {
+                borrowed.window = ranged.then(|| to.addresses()).or(borrowed.window);
+                alias.list.borrow_mut().push(borrowed);
+            }
+            _ if to.mutable => link.use_on_host(&Part::Whole, Access::Write, site),
+            _ => link.use_on_host(&Part::Whole, Access::Read, site),
+        });
+        alias
+    }
+
+    /// Notes that the variable, which refers to `referent`, may be given another reference.
+    #[inline]
+    pub fn rebindable(self, referent: Referent) -> Self {
+        self.referent.set(Some(referent));
+        self
+    }
+
+    /// Drops the links that came with a reference that the variable no longer holds. The
+    /// assignment counted as a write, so they have nothing to transfer.
+    #[inline]
+    pub fn verify(&self, now: Referent) -> &Self {
+        if (self.referent.get()).is_some_and(|then| then.addresses() != now.addresses()) {
+            self.list.borrow_mut().retain(|link| !link.borrowed);
+        }
+        self
+    }
+
+    /// The link that covers all of the place `path`.
+    pub(super) fn covering(&self, path: &str) -> Option<Link> {
+        let list = self.list.borrow();
+        list.iter().find(|it| path.starts_with(it.path)).cloned()
+    }
+
+    /// The device copy of a place that a kernel captures. A kernel that reaches resident arrays in
+    /// any other way, such as through the struct around them, gets them from the host.
+    #[inline]
+    pub fn find(&self, path: &str, site: Site) -> Found {
+        let link = self.covering(path);
+        if link.is_none() {
+            self.touch(path, Access::Write, site);
+        }
+        let exact = |link: &Link| link.path == path && link.window.is_none();
+        Found {
+            is_whole: link.as_ref().is_some_and(exact),
+            link,
+        }
+    }
+}
+
+/// Keeps a [`Home`] alive.
+#[derive(Default)]
+pub struct Found {
+    link: Option<Link>,
+    /// The place is all of the mirror's array.
+    is_whole: bool,
+}
+
+impl Found {
+    /// What a launch needs.
+    #[inline]
+    pub fn home(&self) -> Home<'_> {
+        Home(Some(self))
+    }
+}
+
+/// What the enclosing function knows about a place's device copy.
+#[derive(Clone, Copy)]
+pub struct Home<'a>(Option<&'a Found>);
+
+impl<'a> Home<'a> {
+    /// A place that no data region or loan covers.
+    pub const UNTRACKED: Self = Self(None);
+
+    pub(super) fn mirror(self) -> Option<&'a Mirror> {
+        Some(&self.0?.link.as_ref()?.mirror)
+    }
+
+    pub(super) fn window(self) -> Option<&'a Addresses> {
+        self.0?.link.as_ref()?.window.as_ref()
+    }
+
+    pub(super) fn is_whole(self) -> bool {
+        self.0.is_some_and(|found| found.is_whole)
+    }
+}
