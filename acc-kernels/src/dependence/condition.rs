@@ -1,7 +1,7 @@
 //! Boolean combinations of comparisons between terms.
 
 use super::term::Shape;
-use super::{Interval, Term, Terms};
+use super::{Age, Interval, Term, Terms};
 use std::ops::Not;
 
 /// A statement about terms; `!` negates it.
@@ -15,6 +15,10 @@ pub(super) enum Node {
     Equal(Shape, i128),
     And(Condition, Condition),
 }
+
+/// A point in the order in which comparisons were first made.
+#[derive(Clone, Copy, Debug)]
+pub struct Comparisons(usize);
 
 impl Condition {
     /// Always holds.
@@ -183,6 +187,41 @@ impl Terms {
                 self.or(then, otherwise)
             }
         }
+    }
+
+    /// The present point, for [`thresholds`](Self::thresholds).
+    pub fn comparisons(&self) -> Comparisons {
+        Comparisons(self.nodes.len())
+    }
+
+    /// The terms, no more recent than `age`, with which the unknown `variable` of `bits` bits was
+    /// compared after `since`.
+    pub fn thresholds(
+        &mut self,
+        since: Comparisons,
+        variable: Term,
+        bits: u32,
+        age: Age,
+    ) -> Vec<Term> {
+        let mut thresholds = Vec::new();
+        for at in since.0..self.nodes.len() {
+            let (Node::AtLeast(shape, value) | Node::Equal(shape, value)) = self.nodes[at].0 else {
+                continue;
+            };
+            let gap = Term {
+                shape,
+                scale: 1,
+                constant: -value,
+            };
+            let gap = self.reduce(gap, bits);
+            for sign in [1, -1] {
+                let threshold = self.add_multiple(variable, gap, sign);
+                if self.age(threshold) <= age && !thresholds.contains(&threshold) {
+                    thresholds.push(threshold);
+                }
+            }
+        }
+        thresholds
     }
 
     /// A condition that may hold or not, as an [`unknown`](Self::unknown) may have any value.

@@ -32,7 +32,7 @@ mod search;
 mod term;
 mod twin;
 
-pub use condition::Condition;
+pub use condition::{Comparisons, Condition};
 pub use conflict::{Access, AccessKind, Collision, Verdict, Witness};
 pub use interval::Interval;
 pub use path::Path;

@@ -3,6 +3,8 @@
 //! A trial pass starts with an unknown in each, and compares it with the value at the end.
 
 use super::effects::Effects;
+use super::limits::Limit;
+use super::loops::Range;
 use super::symbolic::{Pointer, Symbolic};
 use super::walk::Walk;
 use crate::dependence::{Age, Condition, Interval, Term};
@@ -23,22 +25,24 @@ enum Evolution {
     Varies {
         bounds: Interval,
         drift: Option<Interval>,
-        never_falls: bool,
-        never_rises: bool,
     },
     Unknown,
 }
 
 /// A register that has a value before the loop, and is assigned in it.
-struct Variable {
-    register: Reg,
-    start: Symbolic,
+pub(super) struct Variable {
+    pub(super) register: Reg,
+    pub(super) start: Symbolic,
     evolution: Evolution,
+    /// The values that the loop compares it with, if it is irregular and addresses hang on it.
+    pub(super) thresholds: Vec<Term>,
+    /// What holds for it in every iteration, and after the last.
+    pub(super) limits: Vec<Limit>,
 }
 
 /// All that a loop carries.
 pub(super) struct Carried {
-    variables: Vec<Variable>,
+    pub(super) variables: Vec<Variable>,
     /// No iteration has a greater number, counting from 0.
     pub(super) last_iteration: i128,
 }
@@ -54,7 +58,7 @@ impl Carried {
 }
 
 /// The part of `value` that a loop can step.
-fn position(value: Symbolic) -> Option<Term> {
+pub(super) fn position(value: Symbolic) -> Option<Term> {
     match value {
         Symbolic::Integer(term) => Some(term),
         Symbolic::Pointer(pointer) => Some(pointer.offset),
@@ -89,6 +93,8 @@ impl<'a> Walk<'a> {
                 register,
                 start: binding.value,
                 evolution: Evolution::Unknown,
+                thresholds: Vec::new(),
+                limits: Vec::new(),
             })
         });
         Carried {
@@ -97,12 +103,12 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// What a sequential loop carries, and how that changes. `open` starts an iteration.
+    /// What a sequential loop carries, and how that changes.
     pub(super) fn study(
         &mut self,
+        header: &[Range],
         body: &'a Block,
         effects: &Effects,
-        open: impl FnOnce(&mut Self),
     ) -> Carried {
         let mut carried = self.carried(effects);
         let can_step = |variable: &Variable| position(variable.start).is_some();
@@ -110,10 +116,10 @@ impl<'a> Walk<'a> {
             return carried;
         }
         self.trial(|walk| {
-            let before = walk.terms.now();
+            let (before, comparisons) = (walk.terms.now(), walk.terms.comparisons());
             // Whatever is made from here on is more recent than `before`.
             walk.terms.unknown(Interval::ALL);
-            open(walk);
+            walk.open(header);
             walk.forget(effects);
             let heads = carried.variables.iter().map(|variable| {
                 walk.scramble(variable.register);
@@ -129,6 +135,14 @@ impl<'a> Walk<'a> {
             }
             for (variable, head) in carried.variables.iter_mut().zip(heads) {
                 variable.evolution = walk.evolution(variable, head, before);
+                if let (Evolution::Varies { .. }, Symbolic::Integer(head)) =
+                    (variable.evolution, head)
+                    && walk.flow.addresses_with(variable.register)
+                {
+                    let bits = walk.ty(variable.register).bits();
+                    variable.thresholds = walk.terms.thresholds(comparisons, head, bits, before);
+                    variable.thresholds.extend(position(variable.start));
+                }
                 let last = walk.last_iteration(variable, head);
                 carried.last_iteration = carried.last_iteration.min(last.unwrap_or(i128::MAX));
             }
@@ -164,15 +178,9 @@ impl<'a> Walk<'a> {
             let step = self.terms.reduce(step, ty.bits());
             drift = drift.hull(self.bounds(step));
         }
-        let [never_falls, never_rises] = [(head, next), (next, head)].map(|(low, high)| {
-            let ordered = self.terms.le(low, high);
-            self.flow.addresses_with(variable.register) && self.terms.proves(self.path, ordered)
-        });
         Evolution::Varies {
             bounds,
             drift: (drift.width() < Interval::of(ty).width()).then_some(drift),
-            never_falls,
-            never_rises,
         }
     }
 
@@ -230,12 +238,7 @@ impl<'a> Walk<'a> {
                 }
                 Some(sum)
             }
-            Evolution::Varies {
-                bounds,
-                drift,
-                never_falls,
-                never_rises,
-            } => {
+            Evolution::Varies { bounds, drift } => {
                 let bounds = bounds
                     .hull(terms.bounds(*path, start))
                     .meet(Interval::of(ty));
@@ -252,12 +255,9 @@ impl<'a> Walk<'a> {
                     }
                     None => terms.unknown_aged(bounds, age),
                 };
-                for (holds, low, high) in [(never_falls, start, value), (never_rises, value, start)]
-                {
-                    if holds {
-                        let fact = terms.le(low, high);
-                        *path = terms.learn(*path, fact);
-                    }
+                for limit in &variable.limits {
+                    let fact = limit.on(terms, value);
+                    *path = terms.learn(*path, fact);
                 }
                 Some(value)
             }

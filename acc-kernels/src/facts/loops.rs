@@ -6,7 +6,7 @@ use super::symbolic::Symbolic;
 use super::walk::{Diverges, Reached, Walk};
 use crate::dependence::{Age, Condition, Interval, Term};
 use crate::ir::Mode;
-use crate::typed::{Block, Counter, Parallel, Reduction, Scalar, Space};
+use crate::typed::{Block, Counter, Parallel, Reduction, Reg, Scalar, Space};
 
 /// The guess for a loop whose trip count is data.
 pub(super) const USUAL_TRIPS: u64 = 100;
@@ -14,6 +14,13 @@ pub(super) const USUAL_TRIPS: u64 = 100;
 const MOST_PLAUSIBLE_TRIPS: i128 = 1 << 24;
 const MOST_UNROLLED_TRIPS: u64 = 66;
 const MOST_UNROLLED_STATEMENTS: u64 = 4000;
+
+/// One counted loop. A header is a list of them, outermost first; that of a `Loop` is empty.
+#[derive(Clone, Copy)]
+pub(super) struct Range {
+    register: Reg,
+    trips: Term,
+}
 
 impl<'a> Walk<'a> {
     /// Takes fuel for `statements` more, if there is enough.
@@ -43,87 +50,114 @@ impl<'a> Walk<'a> {
         body: &'a Block,
         parallel: Option<&'a Parallel>,
     ) -> Reached {
-        let trips: Vec<_> = counters.iter().map(|at| self.integer(at.trips)).collect();
+        let header = counters.iter().map(|counter| Range {
+            register: counter.register,
+            trips: self.integer(counter.trips),
+        });
+        let header: Vec<_> = header.collect();
         let reductions = parallel.map_or(&[][..], |parallel| &parallel.reductions);
-        if trips.iter().any(|&trips| self.bounds(trips).high <= 0) {
+        if header
+            .iter()
+            .any(|range| self.bounds(range.trips).high <= 0)
+        {
             self.combine(reductions);
             return Ok(());
         }
         let effects = self.effects(body);
-        let carried = match (parallel, counters) {
-            (None, [counter]) => {
-                let carried = self.study(body, &effects, |walk| drop(walk.open(counters, &trips)));
-                let count = trips[0].as_constant().and_then(|at| u64::try_from(at).ok());
-                if let Some(count) =
-                    count.filter(|&count| count <= self.most_unrolled(&effects, &carried))
-                    && self.spend(count * effects.statements)
-                {
-                    return (0..count).try_for_each(|done| {
-                        self.assign(
-                            counter.register,
-                            Symbolic::Integer(Term::constant(done.into())),
-                        );
-                        self.block(body)
-                    });
-                }
-                carried
-            }
-            _ => self.carried(&effects),
+        let (None, &[Range { register, trips }]) = (parallel, &header[..]) else {
+            self.every_iteration(&header, body, &effects, &self.carried(&effects), parallel);
+            self.combine(reductions);
+            return Ok(());
         };
-        let inputs = self.age_of_inputs(&effects, &trips);
-        let arrivals = self.arrival_counts();
-        let (mark, path, weight) = (self.state.mark(), self.path, self.weight);
-        let (outer, touches) = (
-            self.full_counters.clone(),
-            self.touches.as_ref().map_or(0, Vec::len),
-        );
-
-        for &trips in &trips {
-            self.weight = self.weight.saturating_mul(self.usual(trips));
+        let mut carried = self.study(&header, body, &effects);
+        let count = trips.as_constant().and_then(|at| u64::try_from(at).ok());
+        if let Some(count) = count.filter(|&count| count <= self.most_unrolled(&effects, &carried))
+            && self.spend(count * effects.statements)
+        {
+            return (0..count).try_for_each(|done| {
+                self.assign(register, Symbolic::Integer(Term::constant(done.into())));
+                self.block(body)
+            });
         }
-        let terms = self.open(counters, &trips);
-        let is_full = !effects.escapes && trips.iter().all(|trips| trips.as_constant().is_some());
-        self.full_counters = outer
-            .as_ref()
-            .filter(|_| is_full)
-            .map(|outer| [&outer[..], &terms].concat());
-        self.forget(&effects);
-        self.advance(
-            &carried,
-            terms.first().copied().unwrap_or(Term::ZERO),
-            self.terms.now(),
-        );
-        self.scramble_accumulators(reductions);
+        self.find_limits(&header, body, &effects, &mut carried);
+        self.every_iteration(&header, body, &effects, &carried, None);
+        Ok(())
+    }
+
+    /// Walks the body once for all iterations, and goes on to the end of the loop.
+    fn every_iteration(
+        &mut self,
+        header: &[Range],
+        body: &'a Block,
+        effects: &Effects,
+        carried: &Carried,
+        parallel: Option<&Parallel>,
+    ) {
+        let inputs = self.age_of_inputs(effects, header);
+        let arrivals = self.arrival_counts();
+        let touches = self.touches.as_ref().map_or(0, Vec::len);
+        let (mark, path, weight) = (self.state.mark(), self.path, self.weight);
+        let outer = self.full_counters.take();
+
+        for range in header {
+            self.weight = self
+                .weight
+                .saturating_mul(Self::usual(self.bounds(range.trips)));
+        }
+        let counters = self.begin(header, effects, carried);
+        if !effects.escapes
+            && header
+                .iter()
+                .all(|range| range.trips.as_constant().is_some())
+        {
+            self.full_counters = outer.as_ref().map(|outer| [&outer[..], &counters].concat());
+        }
+        self.scramble_accumulators(parallel.map_or(&[], |parallel| &parallel.reductions));
         let blind_reads = self.blind_reads;
         // The loop ends whether or not this iteration reaches the end of the body.
         let _ = self.block(body);
         let inputs = inputs.filter(|_| self.blind_reads == blind_reads);
         if let Some(parallel) = parallel.filter(|at| self.records && at.mode != Mode::Trusted) {
-            self.test(parallel, &terms, &effects, touches);
+            self.test(parallel, &counters, effects, touches);
         }
 
         self.state.undo(mark);
         (self.path, self.weight, self.full_counters) = (path, weight, outer);
         self.part_from_early_exits(&arrivals);
-        self.forget(&effects);
-        let done = trips.first().copied().unwrap_or(Term::ZERO);
-        self.advance(&carried, done, inputs.unwrap_or(self.terms.now()));
-        self.combine(reductions);
-        Ok(())
+        self.forget(effects);
+        let done = header.first().map_or(Term::ZERO, |range| range.trips);
+        self.advance(carried, done, inputs.unwrap_or(self.terms.now()));
     }
 
-    /// Starts any one iteration, and gives its counters.
-    fn open(&mut self, counters: &[Counter], trips: &[Term]) -> Vec<Term> {
-        let opened = counters.iter().zip(trips).map(|(counter, &trips)| {
-            let term = self.terms.counter(&mut self.path, trips);
-            self.assign(counter.register, Symbolic::Integer(term));
-            term
+    /// Gives the counters of any one iteration.
+    pub(super) fn open(&mut self, header: &[Range]) -> Vec<Term> {
+        let opened = header.iter().map(|range| {
+            let counter = self.terms.counter(&mut self.path, range.trips);
+            self.assign(range.register, Symbolic::Integer(counter));
+            counter
         });
         opened.collect()
     }
 
-    fn usual(&self, trips: Term) -> u64 {
-        let bounds = self.bounds(trips).meet(Interval::of(Scalar::U64));
+    /// As [`open`](Self::open), and sets what the loop carries into that iteration.
+    pub(super) fn begin(
+        &mut self,
+        header: &[Range],
+        effects: &Effects,
+        carried: &Carried,
+    ) -> Vec<Term> {
+        let counters = self.open(header);
+        let done = counters.first().copied();
+        let done =
+            done.unwrap_or_else(|| self.terms.unknown(Interval::new(0, carried.last_iteration)));
+        self.forget(effects);
+        self.advance(carried, done, self.terms.now());
+        counters
+    }
+
+    /// A guess at a trip count with these bounds.
+    fn usual(bounds: Interval) -> u64 {
+        let bounds = bounds.meet(Interval::of(Scalar::U64));
         match bounds.width() <= MOST_PLAUSIBLE_TRIPS {
             true => (bounds.low + (bounds.width() + 1) / 2) as u64,
             false => (bounds.low as u64).max(USUAL_TRIPS),
@@ -145,14 +179,14 @@ impl<'a> Walk<'a> {
     }
 
     /// The age of all that a loop's results are computed from, unless it reads changing memory.
-    fn age_of_inputs(&self, effects: &Effects, trips: &[Term]) -> Option<Age> {
+    fn age_of_inputs(&self, effects: &Effects, header: &[Range]) -> Option<Age> {
         if !effects.touched().all(|space| self.is_constant(space)) {
             return None;
         }
         let registers = effects.used.union(&effects.assigned);
         let bindings = registers.filter_map(|&register| self.state.binding(register));
         let ages = bindings.map(|binding| binding.value.age(&self.terms));
-        ages.chain(trips.iter().map(|&trips| self.terms.age(trips)))
+        ages.chain(header.iter().map(|range| self.terms.age(range.trips)))
             .max()
     }
 
@@ -200,7 +234,7 @@ impl<'a> Walk<'a> {
     /// A `Loop`, which only a `Leave` ends.
     pub(super) fn endless(&mut self, body: &'a Block) -> Diverges {
         let effects = self.effects(body);
-        let mut carried = self.study(body, &effects, |_| {});
+        let mut carried = self.study(&[], body, &effects);
         let most = self.most_unrolled(&effects, &carried);
         if let Some(trips) = self.trial(|walk| walk.sure_trips(body, &effects, most)) {
             if (0..trips).any(|_| self.block(body).is_err()) {
@@ -209,11 +243,11 @@ impl<'a> Walk<'a> {
             // A budget ran out after the trial, and with it what told that the loop ends here.
             carried = self.carried(&effects);
         }
+        self.find_limits(&[], body, &effects, &mut carried);
         let (weight, outer) = (self.weight, self.full_counters.take());
-        let done = self.terms.unknown(Interval::new(0, carried.last_iteration));
-        self.weight = weight.saturating_mul(self.usual(done));
-        self.forget(&effects);
-        self.advance(&carried, done, self.terms.now());
+        let trips = Self::usual(Interval::new(0, carried.last_iteration));
+        self.weight = weight.saturating_mul(trips.max(1));
+        self.begin(&[], &effects, &carried);
         let _ = self.block(body);
         (self.weight, self.full_counters) = (weight, outer);
         Diverges

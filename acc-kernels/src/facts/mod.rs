@@ -9,6 +9,7 @@ pub(crate) mod effects;
 mod flow;
 mod footprint;
 mod induction;
+mod limits;
 mod loops;
 mod memory;
 pub(crate) mod origins;

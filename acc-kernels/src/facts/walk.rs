@@ -13,7 +13,7 @@ use crate::typed::{
 };
 
 /// The statements that trial passes and unrolling may add to the one pass that a kernel needs.
-const FUEL: u64 = 100_000;
+pub(super) const FUEL: u64 = 100_000;
 /// Bounds that the path is not asked to improve, since 32 bits hold them either way.
 const NARROW: Interval = Interval::new(0, i32::MAX as i128);
 /// A local whose size varies, and is not known to be below this, has no useful bound.

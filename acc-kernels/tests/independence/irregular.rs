@@ -53,14 +53,25 @@ pub fn generate(rng: &mut Rng) -> Case {
             .push(code.param(TYPES[rng.usize(..8)], rng.i128(0..9)));
     }
     let trips: Vec<_> = (0..rng.usize(1..=2)).map(|_| rng.i128(1..=5)).collect();
-    scope.values.extend(code.nest(&trips));
+    let counters = code.nest(&trips);
+    if let [row] = counters[..] {
+        // Rows that run on to the end, so that only the indices keep the iterations apart.
+        let start = code.binary(BinaryOp::Mul, row, size(rng.i128(4..=12)));
+        scope.writable = vec![code.tail(scope.writable[1], start); 2];
+    }
+    scope.values.extend(counters);
     let mut generator = Generator {
         rng,
         code,
         readable,
         scope,
     };
-    generator.statements(7);
+    if generator.rng.bool() {
+        let variable = generator.variable();
+        generator.scope.values.push(variable);
+        generator.labelled(Generator::for_loop);
+    }
+    generator.statements(6);
     generator.code.finish()
 }
 
@@ -253,8 +264,17 @@ impl Generator<'_> {
             }
         };
         let value = Value::Copy(self.code.cast(new, ty));
-        self.code.push(Stmt::Assign { to, value });
+        let assignment = Stmt::Assign { to, value };
         self.scope.values.push(old);
+        if self.rng.bool() {
+            return self.code.push(assignment);
+        }
+        let (condition, then, otherwise) = (self.condition(), vec![assignment], Vec::new());
+        self.code.push(Stmt::If {
+            condition,
+            then,
+            otherwise,
+        });
     }
 
     fn atomic(&mut self) -> Operand {
