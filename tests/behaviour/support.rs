@@ -1,0 +1,25 @@
+//! What several topics need.
+
+use std::process::Command;
+
+/// Set in a process that [`stderr_of`] started.
+const CHILD: &str = "ACC_TEST_CHILD";
+
+/// What `test` prints to stderr, when the calling test runs again in a process of its own with
+/// `environment`. In that process it gives `None`.
+pub fn stderr_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
+    if std::env::var_os(CHILD).is_some() {
+        test();
+        return None;
+    }
+    let thread = std::thread::current();
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "--nocapture", thread.name().unwrap()])
+        .envs(environment.iter().copied())
+        .env(CHILD, "1")
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");
+    Some(stderr)
+}
