@@ -16,11 +16,15 @@
 
 #[cfg(feature = "compile-time")]
 pub mod analysis;
+#[cfg(feature = "gpu")]
+pub mod cuda;
 pub mod dependence;
 #[cfg(feature = "launch-time")]
 pub mod facts;
 #[cfg(feature = "launch-time")]
 pub mod instantiate;
 pub mod ir;
+#[cfg(feature = "gpu")]
+pub mod schedule;
 #[cfg(feature = "launch-time")]
 pub mod typed;

@@ -1,0 +1,172 @@
+//! The bytes that the host and a kernel exchange.
+
+use super::spelling::type_name;
+use crate::schedule::{Route, SPLIT_TICKETS, Setting, Variant};
+use crate::typed::{FaultPart, Kernel, Location, Scalar};
+use std::ops::Range;
+
+pub(super) const LOCKS: usize = 1024;
+
+/// The most results that a kernel can have.
+pub const MOST_RESULTS: usize = 1000;
+
+/// The size of the device memory that a queue's kernels coordinate through. It starts as zeros.
+pub const CONTROL_BYTES: usize = 4 * (2 + LOCKS + SPLIT_TICKETS as usize);
+
+/// What a queue's kernels tell the host: `acc_report` in the support code.
+#[repr(C)]
+pub struct Report {
+    /// The first fault.
+    pub fault: FaultRecord,
+    /// The low bytes of each hold a result of the last kernel that had any.
+    pub results: [u128; MOST_RESULTS],
+}
+
+/// A kernel's panic.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FaultRecord {
+    /// The [`Environment::kernel`] of the launch, or 0 if nothing has failed.
+    pub kernel: u64,
+    /// One of [`Kernel::faults`], or past those, a function for which the stack had no room.
+    fault: u64,
+    values: [u128; 4],
+}
+
+impl FaultRecord {
+    /// Where `kernel` panicked, and its message.
+    pub fn explain(&self, kernel: &Kernel) -> (Location, String) {
+        let Some(fault) = kernel.faults.get(self.fault as usize) else {
+            let function = &kernel.functions[self.fault as usize - kernel.faults.len()];
+            let message = format!(
+                "`{}` recurses too deeply for a GPU thread's stack of {} bytes: \
+                 set ACC_STACK_BYTES higher, or write it as a loop",
+                function.name, self.values[0]
+            );
+            return (function.location, message);
+        };
+        let mut values = self.values.iter();
+        let parts = fault.message.iter().map(|part| match part {
+            FaultPart::Text(text) => text.clone(),
+            FaultPart::Value(ty) => number(*ty, values.next().copied().unwrap_or(0)),
+        });
+        (fault.location, parts.collect())
+    }
+}
+
+fn number(ty: Scalar, bits: u128) -> String {
+    let unused = 128 - ty.bits();
+    match ty {
+        Scalar::Bool => (bits != 0).to_string(),
+        Scalar::F32 => format!("{:?}", f32::from_bits(bits as u32)),
+        Scalar::F64 => format!("{:?}", f64::from_bits(bits as u64)),
+        _ if ty.is_signed() => ((bits as i128) << unused >> unused).to_string(),
+        _ => bits.to_string(),
+    }
+}
+
+/// What a launch gets from its queue.
+#[derive(Clone, Copy, Debug)]
+pub struct Environment {
+    /// The device address of [`CONTROL_BYTES`].
+    pub control: u64,
+    /// The device address of a [`Report`].
+    pub report: u64,
+    /// The device address of the schedule's workspace.
+    pub workspace: u64,
+    /// Identifies the kernel in a [`FaultRecord`]; not 0.
+    pub kernel: u64,
+    /// The bytes of stack that recursion may use.
+    pub stack_bytes: u64,
+}
+
+const ENVIRONMENT: [&str; 5] = [
+    "acc_control* control;",
+    "acc_report* report;",
+    "ptr workspace;",
+    "u64 kernel;",
+    "u64 stack_bytes;",
+];
+
+/// Where each value lies in a kernel's parameters: a struct, then the address of each buffer that
+/// is not inline.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The size of the parameters.
+    pub bytes: usize,
+    /// For each of the kernel's parameters, the place of its low bytes.
+    pub params: Vec<Range<usize>>,
+    /// For each buffer, the offset of its address or, if it is inline, of its bytes.
+    pub buffers: Vec<usize>,
+}
+
+impl Layout {
+    /// Also gives the struct's members.
+    pub(super) fn new(kernel: &Kernel, variant: &Variant) -> (Self, Vec<String>) {
+        let mut members = ENVIRONMENT.map(str::to_owned).to_vec();
+        let settings = variant.settings.iter();
+        members.extend(settings.map(|&it| format!("u64 {};", setting_name(it))));
+        let mut end = 8 * members.len();
+        let mut place = |bytes: usize, align: usize| {
+            end = end.next_multiple_of(align) + bytes;
+            end - bytes..end
+        };
+        let mut params = Vec::new();
+        for (index, param) in kernel.params.iter().enumerate() {
+            let ty = kernel.registers[param.register.index()].ty;
+            members.push(format!("{} param{index};", type_name(ty)));
+            params.push(place(ty.size(), ty.size()));
+        }
+        let mut buffers = vec![0; variant.buffers.len()];
+        for (index, route) in variant.buffers.iter().enumerate() {
+            if let Route::Inline(bytes) = *route {
+                let bytes = bytes.max(1);
+                members.push(format!("alignas(16) char buffer{index}[{bytes}];"));
+                buffers[index] = place(bytes, 16).start;
+            }
+        }
+        place(0, 16);
+        for (index, route) in variant.buffers.iter().enumerate() {
+            if !matches!(route, Route::Inline(_)) {
+                buffers[index] = place(8, 8).start;
+            }
+        }
+        let bytes = end;
+        let layout = Self {
+            bytes,
+            params,
+            buffers,
+        };
+        (layout, members)
+    }
+
+    /// Writes the values that are not the user's.
+    pub fn write_header(to: &mut [u8], environment: &Environment, settings: &[u64]) {
+        let Environment {
+            control,
+            report,
+            workspace,
+            kernel,
+            stack_bytes,
+        } = *environment;
+        let own: [u64; ENVIRONMENT.len()] = [control, report, workspace, kernel, stack_bytes];
+        for (to, value) in to.chunks_exact_mut(8).zip(own.iter().chain(settings)) {
+            to.copy_from_slice(&value.to_le_bytes());
+        }
+    }
+}
+
+pub(super) fn setting_name(setting: Setting) -> String {
+    match setting {
+        Setting::Units => "units".to_owned(),
+        Setting::Iterations => "iterations".to_owned(),
+        Setting::Parts => "parts".to_owned(),
+        Setting::Radix(depth) => format!("radix{depth}"),
+        Setting::Magic(depth) => format!("magic{depth}"),
+        Setting::Shift(depth) => format!("shift{depth}"),
+        Setting::ScratchStart(local) => format!("local{}_start", local.0),
+        Setting::ScratchPitch(local) => format!("local{}_pitch", local.0),
+        Setting::RecordStart(buffer) => format!("record{}_start", buffer.0),
+        Setting::RecordStep(buffer, depth) => format!("record{}_step{depth}", buffer.0),
+    }
+}

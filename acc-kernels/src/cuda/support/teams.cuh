@@ -1,0 +1,59 @@
+// What the N neighbouring lanes of a team do together. N is a power of two, and either at most a
+// warp or the whole block. Every one of the lanes must make the call.
+
+template <u32 N> ACC_INLINE u32 acc_lane() { return threadIdx.x % N; }
+
+template <u32 N> ACC_INLINE u32 acc_mask() {
+    if constexpr (N >= 32) return ~0u;
+    else return ((1u << N) - 1) << (threadIdx.x % 32 / N * N);
+}
+
+template <u32 N> ACC_INLINE void acc_sync() {
+    if constexpr (N > 32) __syncthreads();
+    else __syncwarp(acc_mask<N>());
+}
+
+template <u32 N> ACC_INLINE bool acc_any(bool x) {
+    if constexpr (N > 32) return __syncthreads_or(x);
+    else return __any_sync(acc_mask<N>(), x);
+}
+
+// The `x` of thread `from`. With `far` that may be in another warp, and `exchange` is used.
+template <u32 N, class T> ACC_INLINE T acc_from(T x, u32 from, bool far, u64* exchange) {
+    if constexpr (sizeof(T) == 16) {
+        u128 low = acc_from<N>((u64)x, from, far, exchange);
+        return (T)((u128)acc_from<N>((u64)(x >> 64), from, far, exchange) << 64 | low);
+    } else if constexpr (sizeof(T) < 4) {
+        return (T)acc_from<N>((u32)x, from, far, exchange);
+    } else if (N > 32 && far) {
+        __syncthreads();
+        *(T*)&exchange[threadIdx.x] = x;
+        __syncthreads();
+        return *(T*)&exchange[from];
+    } else if constexpr (sizeof(T) == 4) {
+        return acc_bits<T>(__shfl_sync(acc_mask<N>(), acc_bits<u32>(x), from % 32));
+    } else {
+        return acc_bits<T>(__shfl_sync(acc_mask<N>(), acc_bits<u64>(x), from % 32));
+    }
+}
+
+template <u32 N, class T> ACC_INLINE T acc_from_first(T x, u64* exchange) {
+    return acc_from<N>(x, threadIdx.x / N * N, true, exchange);
+}
+
+template <u32 N, class T> ACC_INLINE T acc_from_partner(T x, u32 step, u64* exchange) {
+    return acc_from<N>(x, threadIdx.x ^ step, step >= 32, exchange);
+}
+
+// Whether this block is the last of `count` to get here; it then sees what the others wrote. The
+// ticket is back at zero afterwards.
+ACC_INLINE bool acc_is_last(u32* ticket, u32 count) {
+    bool last = false;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicInc(ticket, count - 1) == count - 1;
+        __threadfence();
+    }
+    return __syncthreads_or(last);
+}
