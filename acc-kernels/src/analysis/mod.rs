@@ -10,7 +10,8 @@ mod reduction;
 mod shape;
 mod text;
 mod uses;
-pub mod walk;
+
+pub use crate::ir::walk;
 
 use crate::ir::{Body, ExprKind, Note, Private, Region, Site};
 use loops::Checker;

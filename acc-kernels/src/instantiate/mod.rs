@@ -1,6 +1,47 @@
 //! Turns a region, its routines and rustc's types into one flat typed kernel.
+//!
+//! It is a partial evaluator. It runs the tree as an interpreter would, on values whose shapes it
+//! knows and whose scalars may be registers, and writes down what it cannot compute. Tuples,
+//! references, closures, iterators and calls exist only while it runs, and so cost nothing.
 
-use crate::typed::{Kernel, Location, Program};
+mod atomics;
+mod builder;
+mod calls;
+mod cells;
+mod closures;
+mod compare;
+mod control;
+mod expr;
+mod fold;
+mod indexing;
+mod inputs;
+mod iter;
+mod layout;
+mod library;
+mod loops;
+mod memory;
+mod number;
+mod operators;
+mod patterns;
+mod places;
+mod recursion;
+mod reductions;
+mod scope;
+mod simplify;
+mod value;
+
+use crate::ir::{Body, Site, Slot};
+use crate::typed::{Answer, Context, InputId, Kernel, Location, Program, Reg, Ty};
+use cells::{CellKey, Level, Need};
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+
+/// Evaluation recurses as deep as expressions and inlined calls nest, so it has its own stack.
+const STACK_BYTES: usize = 256 << 20;
+/// How deep expressions may nest once routines and closures are inlined.
+const MOST_DEPTH: u32 = 4_000;
+/// How many expressions a kernel may have once routines and closures are inlined.
+const MOST_EXPRESSIONS: u32 = 2_000_000;
 
 /// Why a program that compiled has no device code, as for a trait method with no routine.
 #[derive(Clone, Debug)]
@@ -12,6 +53,189 @@ pub struct Untranslatable {
 }
 
 /// Translates `program`.
-pub fn instantiate(_program: &Program) -> Result<Kernel, Untranslatable> {
-    unimplemented!()
+pub fn instantiate(program: &Program) -> Result<Kernel, Untranslatable> {
+    let failure = |reason: &str| Untranslatable {
+        location: Evaluator::new(program, HashSet::new()).location(),
+        reason: reason.into(),
+    };
+    std::thread::scope(|threads| {
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(threads, || translate(program))
+            .map_err(|_| failure("no thread could be started to compile it"))?
+            .join()
+            .map_err(|_| failure("acc failed to compile it, which is a bug in acc"))?
+    })
+}
+
+/// Evaluates the region until every cell has what its uses need.
+fn translate(program: &Program) -> Result<Kernel, Untranslatable> {
+    let mut granted = HashSet::new();
+    loop {
+        let evaluator = Evaluator::new(program, granted);
+        let outcome = evaluator.region();
+        granted = evaluator.demands.into_inner();
+        if granted.len() > evaluator.granted.len() {
+            continue;
+        }
+        if let Err(Stop::Refused(refusal)) = outcome {
+            return Err(*refusal);
+        }
+        let mut kernel = evaluator.kernel.into_inner();
+        simplify::simplify(&mut kernel);
+        return Ok(kernel);
+    }
+}
+
+/// Why an expression has no value.
+enum Stop {
+    /// Control never gets past it.
+    Diverged,
+    Refused(Box<Untranslatable>),
+}
+
+type Eval<T> = Result<T, Stop>;
+
+/// One attempt at a translation. Its methods take `&self` so that calls can nest.
+struct Evaluator<'p> {
+    program: &'p Program,
+    kernel: RefCell<Kernel>,
+    /// The blocks under construction, outermost first.
+    open: RefCell<Vec<builder::OpenBlock>>,
+    blocks: Cell<u32>,
+    cells: RefCell<Vec<cells::Cell>>,
+    closures: RefCell<Vec<closures::Closure<'p>>>,
+    /// The needs that earlier attempts found.
+    granted: HashSet<(CellKey, Need)>,
+    /// Those, and the ones that this attempt has found.
+    demands: RefCell<HashSet<(CellKey, Need)>>,
+    scope: RefCell<scope::Scope>,
+    /// The expression that is being evaluated.
+    site: Cell<Site>,
+    globals: RefCell<Vec<(InputId, value::Place)>>,
+    specialisations: RefCell<Vec<recursion::Specialisation>>,
+    /// Partial results of reductions that may leave their type's range.
+    wrapping: RefCell<HashSet<Reg>>,
+    loop_depth: Cell<u32>,
+    parallel_depth: Cell<u32>,
+    /// Loops here run in order whatever their directives say.
+    in_order: Cell<bool>,
+    depth: Cell<u32>,
+    expressions: Cell<u32>,
+}
+
+impl<'p> Evaluator<'p> {
+    fn new(program: &'p Program, granted: HashSet<(CellKey, Need)>) -> Self {
+        let body = &program.region.body;
+        let kernel = Kernel {
+            name: body.name.clone(),
+            location: Location::default(),
+            registers: Vec::new(),
+            params: Vec::new(),
+            buffers: Vec::new(),
+            locals: Vec::new(),
+            tables: Vec::new(),
+            faults: Vec::new(),
+            functions: Vec::new(),
+            prologue: Vec::new(),
+            nest: None,
+            body: Vec::new(),
+            results: Vec::new(),
+        };
+        Self {
+            program,
+            kernel: kernel.into(),
+            open: RefCell::default(),
+            blocks: Cell::new(0),
+            cells: RefCell::default(),
+            closures: RefCell::default(),
+            demands: granted.clone().into(),
+            granted,
+            scope: RefCell::default(),
+            site: body.code.site.into(),
+            globals: RefCell::default(),
+            specialisations: RefCell::default(),
+            wrapping: RefCell::default(),
+            loop_depth: Cell::new(0),
+            parallel_depth: Cell::new(0),
+            in_order: Cell::new(false),
+            depth: Cell::new(0),
+            expressions: Cell::new(0),
+        }
+    }
+
+    fn source(&self) -> (&'p Body, &'p Context) {
+        let routine = self.scope.borrow().routine;
+        match routine.and_then(|id| self.program.routines.get(id.index())) {
+            Some(routine) => (&routine.body, &routine.context),
+            None => (&self.program.region.body, &self.program.context),
+        }
+    }
+
+    fn overflow_checks(&self) -> bool {
+        self.source().1.overflow_checks
+    }
+
+    fn location(&self) -> Location {
+        let (body, context) = self.source();
+        let position = body.positions.get(self.site.get().index());
+        Location {
+            file: context.file,
+            position: position.copied().unwrap_or_default(),
+        }
+    }
+
+    fn level(&self) -> Level {
+        Level {
+            block: self.open.borrow().len().saturating_sub(1),
+            loops: self.loop_depth.get(),
+            parallel: self.parallel_depth.get(),
+        }
+    }
+
+    fn answer(&self, slot: Slot) -> Eval<&'p Answer> {
+        let answer = self.source().1.answers.get(slot.index());
+        answer.map_or_else(|| self.unexpected(), Ok)
+    }
+
+    fn type_in(&self, slot: Slot) -> Eval<&'p Ty> {
+        match self.answer(slot)? {
+            Answer::Type(ty) | Answer::Constant { ty, .. } => Ok(ty),
+            _ => self.unexpected(),
+        }
+    }
+
+    /// Runs `evaluate` for the expression at `site`.
+    fn at<T>(&self, site: Site, evaluate: impl FnOnce() -> Eval<T>) -> Eval<T> {
+        self.expressions
+            .set(self.expressions.get().saturating_add(1));
+        if self.depth.get() > MOST_DEPTH || self.expressions.get() > MOST_EXPRESSIONS {
+            return self.refuse("the kernel is too large with its routines inlined: split it");
+        }
+        with(&self.site, site, || {
+            with(&self.depth, self.depth.get() + 1, evaluate)
+        })
+    }
+
+    fn refusal(&self, reason: impl Into<String>) -> Stop {
+        let (location, reason) = (self.location(), reason.into());
+        Stop::Refused(Box::new(Untranslatable { location, reason }))
+    }
+
+    fn refuse<T>(&self, reason: impl Into<String>) -> Eval<T> {
+        Err(self.refusal(reason))
+    }
+
+    /// Refuses a value that is not of the sort that its use suggests.
+    fn unexpected<T>(&self) -> Eval<T> {
+        self.refuse("a kernel cannot do this with a value of this type")
+    }
+}
+
+/// Runs `run` while `cell` holds `value`.
+fn with<V: Copy, T>(cell: &Cell<V>, value: V, run: impl FnOnce() -> T) -> T {
+    let before = cell.replace(value);
+    let outcome = run();
+    cell.set(before);
+    outcome
 }

@@ -7,6 +7,7 @@ mod directive;
 mod expr;
 pub mod library;
 mod scalar;
+pub mod walk;
 
 pub use directive::*;
 pub use expr::*;

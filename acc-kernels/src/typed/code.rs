@@ -102,7 +102,7 @@ pub enum Stmt {
 }
 
 /// The right side of a [`Stmt::Assign`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each variant's text names its fields")]
 pub enum Value {
     /// The operand itself.

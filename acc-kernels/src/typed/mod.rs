@@ -2,9 +2,11 @@
 //! flat typed kernel that the later stages work on.
 
 mod code;
+mod display;
 mod kernel;
 mod program;
 mod ty;
+mod visit;
 
 pub use crate::ir::Scalar;
 pub use code::*;

@@ -1,0 +1,197 @@
+//! `PartialEq` and `PartialOrd`, as std has them and as `derive` writes them.
+
+use super::number::Num;
+use super::value::{Sort, Val, View, ViewKind};
+use super::{Eval, Evaluator};
+use crate::ir::BinaryOp;
+use crate::typed::{Derives, RecordKind, RoutineId, Scalar};
+
+/// Stands beside -1, 0 and 1 for values that have no order.
+pub const UNORDERED: i128 = 2;
+
+fn sign(value: i128) -> Num {
+    Num::of(Scalar::I8, value)
+}
+
+fn derives(value: &Val) -> Option<Derives> {
+    match value {
+        Val::Enum(_, derives) => Some(*derives),
+        Val::Compound(Sort::Struct(record), _) => match record.kind {
+            RecordKind::Struct { derives, .. } => Some(derives),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+impl Evaluator<'_> {
+    pub fn compare(&self, op: BinaryOp, left: Val, right: Val) -> Eval<Num> {
+        match (op, self.plain(left)?, self.plain(right)?) {
+            (BinaryOp::Ne, Val::Scalar(left), Val::Scalar(right)) => Ok(self.ne(left, right)),
+            (BinaryOp::Lt, Val::Scalar(left), Val::Scalar(right))
+            | (BinaryOp::Gt, Val::Scalar(right), Val::Scalar(left)) => Ok(self.lt(left, right)),
+            (BinaryOp::Le, Val::Scalar(left), Val::Scalar(right))
+            | (BinaryOp::Ge, Val::Scalar(right), Val::Scalar(left)) => Ok(self.le(left, right)),
+            (BinaryOp::Eq, left, right) => self.equals(left, right),
+            (BinaryOp::Ne, left, right) => Ok(self.not(self.equals(left, right)?)),
+            (_, left, right) => Ok(self.order_is(op, self.order(left, right)?)),
+        }
+    }
+
+    /// A comparison that the user's `routine` decides.
+    pub fn compare_by(&self, routine: RoutineId, op: BinaryOp, left: Val, right: Val) -> Eval<Num> {
+        let lent = |value| self.place_of(value).map(Val::Ref);
+        match self.call_routine(routine, vec![lent(left)?, lent(right)?])? {
+            Val::Optional {
+                present,
+                payload: Some(order),
+            } => Ok(self.and(present, self.order_is(op, self.scalar(*order)?))),
+            Val::Optional { .. } => Ok(false.into()),
+            holds if op == BinaryOp::Ne => Ok(self.not(self.scalar(holds)?)),
+            holds => self.scalar(holds),
+        }
+    }
+
+    /// Whether `order` is one for which `op` holds.
+    pub fn order_is(&self, op: BinaryOp, order: Num) -> Num {
+        match op {
+            BinaryOp::Lt => self.eq(order, sign(-1)),
+            BinaryOp::Le => self.le(order, sign(0)),
+            BinaryOp::Gt => self.eq(order, sign(1)),
+            BinaryOp::Ge => self.within(order, sign(0), sign(1)),
+            BinaryOp::Ne => self.ne(order, sign(0)),
+            _ => self.eq(order, sign(0)),
+        }
+    }
+
+    fn not_derived<T>(&self) -> Eval<T> {
+        self.refuse("this comparison is neither derived nor a routine: mark its `impl` as one")
+    }
+
+    pub fn equals(&self, left: Val, right: Val) -> Eval<Num> {
+        let (left, right) = (self.plain(left)?, self.plain(right)?);
+        if derives(&left).is_some_and(|derives| !derives.equality) {
+            return self.not_derived();
+        }
+        match (left, right) {
+            (Val::Scalar(left), Val::Scalar(right)) | (Val::Enum(left, _), Val::Enum(right, _))
+                if left.ty == right.ty =>
+            {
+                Ok(self.eq(left, right))
+            }
+            (Val::Compound(sort, left), Val::Compound(other, right)) if sort == other => {
+                let same_length = (left.len() == right.len()).into();
+                left.into_iter()
+                    .zip(right)
+                    .try_fold(same_length, |so_far, (left, right)| {
+                        self.and_then(so_far, || self.equals(left, right))
+                    })
+            }
+            (
+                Val::Optional { present, payload },
+                Val::Optional {
+                    present: other,
+                    payload: right,
+                },
+            ) => self.and_then(self.eq(present, other), || {
+                self.or_else(self.not(present), || match (payload, right) {
+                    (Some(left), Some(right)) => self.equals(*left, *right),
+                    _ => Ok(false.into()),
+                })
+            }),
+            (left, right) => {
+                let (left, right) = (self.comparable_view(left)?, self.comparable_view(right)?);
+                self.and_then(self.eq(left.len(), right.len()), || {
+                    self.same_elements(&left, &right)
+                })
+            }
+        }
+    }
+
+    fn comparable_view(&self, value: Val) -> Eval<View> {
+        match value {
+            Val::View(View {
+                kind: ViewKind::Strided,
+                ..
+            }) => self.unexpected(),
+            Val::View(_) | Val::Stored(_) | Val::Compound(Sort::Array, _) => self.view_of(value),
+            _ => self.not_derived(),
+        }
+    }
+
+    /// Whether `left` equals the start of `right`, which is no shorter.
+    pub fn same_elements(&self, left: &View, right: &View) -> Eval<Num> {
+        let same = self.escapable(|exit| {
+            self.repeat(left.len(), |index| {
+                let element = |view| self.load(&self.element(view, index));
+                let differs = self.not(self.equals(element(left)?, element(right)?)?);
+                self.when(differs, || self.leave(exit, &Num::from(false).into()))
+            })?;
+            Ok(Num::from(true).into())
+        })?;
+        self.scalar(same)
+    }
+
+    pub fn scalar_order(&self, left: Num, right: Num) -> Num {
+        let otherwise = match left.ty.is_float() {
+            true => self.select(self.lt(right, left), sign(1), sign(UNORDERED)),
+            false => sign(1),
+        };
+        let not_less = self.select(self.eq(left, right), sign(0), otherwise);
+        self.select(self.lt(left, right), sign(-1), not_less)
+    }
+
+    /// `first`, unless that is a tie.
+    fn then_order(&self, first: Num, second: impl FnOnce() -> Eval<Num>) -> Eval<Num> {
+        let is_tie = self.eq(first, sign(0));
+        self.scalar(self.branch(is_tie, || second().map(Val::from), || Ok(first.into()))?)
+    }
+
+    /// `partial_cmp`, as -1, 0, 1 or [`UNORDERED`].
+    pub fn order(&self, left: Val, right: Val) -> Eval<Num> {
+        let (left, right) = (self.plain(left)?, self.plain(right)?);
+        if derives(&left).is_some_and(|derives| !derives.ordering) {
+            return self.not_derived();
+        }
+        match (left, right) {
+            (Val::Scalar(left), Val::Scalar(right)) | (Val::Enum(left, _), Val::Enum(right, _)) => {
+                Ok(self.scalar_order(left, right))
+            }
+            (Val::Compound(_, left), Val::Compound(_, right)) if left.len() == right.len() => left
+                .into_iter()
+                .zip(right)
+                .try_fold(sign(0), |so_far, (left, right)| {
+                    self.then_order(so_far, || self.order(left, right))
+                }),
+            (
+                Val::Optional { present, payload },
+                Val::Optional {
+                    present: other,
+                    payload: right,
+                },
+            ) => {
+                let byte = |flag| self.cast(flag, Scalar::U8);
+                let by_presence = || Ok(self.scalar_order(byte(present), byte(other)).into());
+                self.scalar(match (payload, right) {
+                    (Some(left), Some(right)) => self.branch(
+                        self.and(present, other),
+                        || self.order(*left, *right).map(Val::from),
+                        by_presence,
+                    )?,
+                    _ => by_presence()?,
+                })
+            }
+            (left, right) => {
+                let (left, right) = (self.comparable_view(left)?, self.comparable_view(right)?);
+                self.scalar(self.escapable(|exit| {
+                    self.repeat(self.min(left.len(), right.len()), |index| {
+                        let element = |view| self.load(&self.element(view, index));
+                        let order = self.order(element(&left)?, element(&right)?)?;
+                        self.when(self.ne(order, sign(0)), || self.leave(exit, &order.into()))
+                    })?;
+                    Ok(self.scalar_order(left.len(), right.len()).into())
+                })?)
+            }
+        }
+    }
+}

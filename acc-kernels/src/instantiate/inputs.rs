@@ -1,0 +1,171 @@
+//! The host data of a region, as parameters and buffers.
+
+use super::cells::{CellKey, Need};
+use super::layout::{self, contains, has_niche};
+use super::number::Num;
+use super::scope::starts_with;
+use super::value::{Axis, Home, Memory, Place, Val, View, ViewKind};
+use super::{Eval, Evaluator};
+use crate::ir::{self, Capture, LoopDirective, Usage};
+use crate::typed::{
+    Buffer, BufferId, Input, InputId, Output, Param, ParamSource, Scalar, Shape, Space, Ty,
+};
+
+impl Evaluator<'_> {
+    pub fn param(&self, ty: Scalar, name: Option<&str>, source: ParamSource) -> Num {
+        let value = self.fresh(ty, name);
+        let param = value.register().map(|register| Param { register, source });
+        self.kernel.borrow_mut().params.extend(param);
+        value
+    }
+
+    /// Gives each input its place. `nest` is the directive of the outermost parallel loop.
+    pub fn bind_inputs(&self, nest: Option<&LoopDirective>) -> Eval<()> {
+        for (id, input) in (0..).map(InputId).zip(&self.program.inputs) {
+            match self.program.region.captures.get(id.index()) {
+                Some(capture) => {
+                    let place = self.at(capture.site, || self.capture(id, input, capture, nest))?;
+                    self.override_path(&capture.place, place);
+                }
+                None => {
+                    let place = self.input(id, input, Home::Shared, false)?;
+                    self.globals.borrow_mut().push((id, place));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn capture(
+        &self,
+        id: InputId,
+        input: &Input,
+        capture: &Capture,
+        nest: Option<&LoopDirective>,
+    ) -> Eval<Place> {
+        let mut reductions = nest.iter().flat_map(|directive| &directive.reductions);
+        let elementwise = reductions.find(|reduction| {
+            reduction.form.elementwise && starts_with(&reduction.place, &capture.place)
+        });
+        let home = match capture.usage {
+            Usage::Read => Home::Frozen,
+            Usage::Reduced if let Some(clause) = elementwise => Home::Reduced {
+                wraps: clause.form.subtracts,
+            },
+            _ => Home::Shared,
+        };
+        let is_result = capture.usage == Usage::Reduced && elementwise.is_none();
+        let place = self.input(id, input, home, is_result)?;
+        match input.behind_reference {
+            true => self.declare_var(capture.place.var, Val::Ref(place)),
+            false => Ok(place),
+        }
+    }
+
+    fn input(&self, id: InputId, input: &Input, home: Home, is_result: bool) -> Eval<Place> {
+        let name = Some(input.name.as_str());
+        let buffer = |ty: &Ty| {
+            let buffer = BufferId(self.kernel.borrow().buffers.len() as u32);
+            let record = Buffer {
+                input: id,
+                name: input.name.clone(),
+                reduced: matches!(home, Home::Reduced { .. }),
+            };
+            self.kernel.borrow_mut().buffers.push(record);
+            Memory {
+                address: self.address_of(Space::Buffer(buffer)),
+                ty: ty.clone(),
+                home,
+            }
+        };
+        let extent = |axis| self.param(Scalar::U64, None, ParamSource::Extent(id, axis));
+        Ok(match &input.shape {
+            Shape::Slice(element) => Place::View(View::slice(buffer(element), extent(0))),
+            Shape::Strided { element, rank } => {
+                let origin = self.param(Scalar::U64, None, ParamSource::Origin(id));
+                let first = self.element(&View::slice(buffer(element), origin), origin);
+                let axis = |axis| Axis {
+                    extent: extent(axis),
+                    stride: Some(self.param(Scalar::I64, None, ParamSource::Stride(id, axis))),
+                };
+                let axes = (0..*rank).map(axis).collect();
+                Place::View(View {
+                    first,
+                    axes,
+                    kind: ViewKind::Strided,
+                })
+            }
+            Shape::Value(ty) => {
+                let key = CellKey::Input(id);
+                let needs_memory = [Need::Assignment, Need::Address, Need::Arrays]
+                    .into_iter()
+                    .any(|need| self.needs(Some(key), need));
+                let has_array = contains(ty, |ty| matches!(ty, Ty::Array(..)));
+                if needs_memory || has_array && !is_result || contains(ty, has_niche) {
+                    return Ok(Place::Memory(buffer(ty)));
+                }
+                let mut param = |ty, offset| self.param(ty, name, ParamSource::Field(id, offset));
+                let Some(value) = layout::assemble(ty, 0, &mut param) else {
+                    return self.unexpected();
+                };
+                self.declare(key, name, false, value)?
+            }
+        })
+    }
+
+    /// Makes `value`, a tree of accumulators, the host's new value of `path`.
+    pub fn output(&self, path: &ir::Place, value: &Val) -> Eval<()> {
+        let captures = &self.program.region.captures;
+        let found = captures
+            .iter()
+            .zip(&self.program.inputs)
+            .zip(0..)
+            .find_map(|found| {
+                let (
+                    (
+                        capture,
+                        Input {
+                            shape: Shape::Value(whole),
+                            ..
+                        },
+                    ),
+                    id,
+                ) = found
+                else {
+                    return None;
+                };
+                let fields = path.fields.get(capture.place.fields.len()..)?;
+                let part = starts_with(path, &capture.place).then(|| part_of(whole, fields))??;
+                Some((InputId(id), part))
+            });
+        let mut offsets = Vec::new();
+        let mut note = |ty, offset| {
+            offsets.push(offset);
+            Num::of(ty, 0)
+        };
+        let (input, shape) = match found {
+            Some((input, (ty, at))) => (input, layout::assemble(ty, at, &mut note)),
+            None => return self.unexpected(),
+        };
+        if !shape.is_some_and(|shape| shape.has_shape_of(value)) {
+            return self.unexpected();
+        }
+        let registers = value.leaves().into_iter().filter_map(Num::register);
+        let outputs = registers.zip(offsets).map(|(register, offset)| Output {
+            register,
+            input,
+            offset,
+        });
+        self.kernel.borrow_mut().results.extend(outputs);
+        Ok(())
+    }
+}
+
+/// The type and offset of the part of a `whole` that `fields` name.
+fn part_of<'a>(whole: &'a Ty, fields: &[String]) -> Option<(&'a Ty, usize)> {
+    fields.iter().try_fold((whole, 0), |(ty, offset), name| {
+        let Ty::Record(record) = ty else { return None };
+        let field = record.fields.iter().find(|field| field.name == name)?;
+        Some((&field.ty, offset + field.offset))
+    })
+}
