@@ -5,4 +5,5 @@ mod cpu;
 mod directive;
 mod errors;
 mod host;
+mod names;
 mod tagged;

@@ -1,11 +1,32 @@
 //! The second pass over an offload function: data regions, and the host code around them.
+//!
+//! The user's variables keep their types and borrows. Beside each one that may lead to a device
+//! copy stands a `Links` value, and every use of the variable by host code is preceded by a hook on
+//! that. `acc_runtime::residency` is the other half.
 
-use crate::directive::{DefaultData, Directive, Kind};
+mod calls;
+mod closures;
+mod emit;
+mod flow;
+mod globals;
+mod launches;
+mod macros;
+mod methods;
+mod parameters;
+mod places;
+mod regions;
+mod statements;
+mod variables;
+mod walk;
+
+pub use globals::{declare, routine_checks, routine_summary};
+pub use statements::{data_statement, wait};
+
+use crate::directive::DefaultData;
 use crate::errors::Errors;
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
-use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, Ident, Signature, Stmt};
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, Ident, Signature};
 
 /// One kernel launch. The first pass leaves the statement `__acc_launch!(n);` in its place, inside
 /// an `#[acc::data(..)]` block if the construct has data clauses. `wait` clauses have become
@@ -52,62 +73,17 @@ pub struct GlobalUse {
 /// Expands the host code of a function. `owner` is the `impl` block that it stands in, without its
 /// items, if the directive stands on that block.
 pub fn expand_function(
-    _signature: &mut Signature,
+    signature: &mut Signature,
     body: &mut Block,
-    _owner: Option<&syn::ItemImpl>,
+    owner: Option<&syn::ItemImpl>,
     launches: Vec<Launch>,
     errors: &mut Errors,
 ) {
-    Expander { launches, errors }.visit_block_mut(body);
-}
-
-/// Items for the `impl` of a free routine's marker struct, for the rules across items.
-pub fn routine_summary(_uses: &Uses) -> TokenStream {
-    TokenStream::new()
-}
-
-/// Statements for the start of any routine, which check that its globals are declared.
-pub fn routine_checks(_uses: &Uses) -> TokenStream {
-    TokenStream::new()
-}
-
-/// `#[acc::declare(..)]`.
-pub fn declare(_clauses: TokenStream, item: TokenStream) -> TokenStream {
-    item
-}
-
-/// `update!`, `enter_data!` or `exit_data!` where no offload function has expanded it.
-pub fn data_statement(_kind: Kind, _clauses: TokenStream) -> TokenStream {
-    quote!(())
-}
-
-/// `wait!`.
-pub fn wait(_queues: TokenStream) -> TokenStream {
-    quote!(())
-}
-
-struct Expander<'a> {
-    launches: Vec<Launch>,
-    errors: &'a mut Errors,
-}
-
-impl VisitMut for Expander<'_> {
-    fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
-        let wanted = |kind| matches!(kind, Kind::Data | Kind::HostData);
-        Directive::take(attributes, wanted, self.errors);
-    }
-
-    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
-        if let Stmt::Macro(call) = statement
-            && call.mac.path.is_ident("__acc_launch")
-            && let Ok(number) = call.mac.tokens.to_string().parse::<usize>()
-        {
-            let Launch { captures, code, .. } = &self.launches[number];
-            let homes = captures.iter().map(|capture| &capture.home);
-            let code = quote!({ #(let #homes = ::acc::__private::Home::UNTRACKED;)* #code });
-            *statement = Stmt::Expr(Expr::Verbatim(code), Some(Default::default()));
-            return;
-        }
-        visit_mut::visit_stmt_mut(self, statement);
-    }
+    flow::check_updates(signature, body, &launches);
+    let function = parameters::Function::new(signature, owner);
+    let mut walker = walk::Walker::new(function, &launches, errors);
+    let links = walker.declare_parameters(signature);
+    walker.visit_block_mut(body);
+    let prologue = walker.function.prologue(&links);
+    body.stmts.insert(0, emit::statements(prologue));
 }

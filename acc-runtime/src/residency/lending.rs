@@ -185,10 +185,11 @@ impl<'a> Call<'a> {
         path: &'static str,
         access: Access,
         referent: Referent,
+        may_be_managed: bool,
     ) {
         let concerned = |links: &&Links| links.list.borrow().iter().any(|it| it.concerns(path));
         let links = links.filter(concerned);
-        if links.is_some() || referent.is_managed() {
+        if links.is_some() || may_be_managed && referent.is_managed() {
             self.offers.borrow_mut().push(Offer {
                 position,
                 links,

@@ -9,6 +9,7 @@ mod books;
 mod buffer;
 mod callees;
 mod directives;
+pub mod fields;
 mod host_data;
 mod lending;
 mod links;
@@ -34,6 +35,7 @@ pub mod generated {
     pub use super::directives::{
         Constant, Lifetimes, Named, Operation, OwnsItsData, Place, Region, Static,
     };
+    pub use super::fields;
     pub use super::host_data::{Elements, use_device, use_device_mut};
     pub use super::lending::{Call, Loan, Referent};
     pub use super::links::{Access, Found, Home, Links, SharedLinks};

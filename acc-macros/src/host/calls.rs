@@ -1,0 +1,375 @@
+//! Calls whose arguments may be resident. Only the runtime knows whether the callee is an offload
+//! function, `mem::swap` or plain code, so each such call reports to a `Call` value.
+
+use super::emit::{self, Access, Runtime};
+use super::methods;
+use super::places::{Hook, first_span};
+use super::variables::{Contents, Place, Reference};
+use super::walk::Walker;
+use crate::directive::place_path;
+use crate::names::{as_ident, is_capitalised, unwrapped};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident, UnOp};
+
+/// An argument that is, or borrows, a place that may be resident.
+struct Offer {
+    place: Place,
+    form: Form,
+    /// What a plain function may do to it.
+    access: Access,
+    referent: TokenStream,
+    may_be_managed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// `a`, `&a` or `&mut *a`.
+    Whole,
+    /// `&a[index]`.
+    Indexed,
+    /// `a.as_slice()`.
+    AsSlice,
+}
+
+/// One call while it is rewritten.
+struct Rewrite {
+    /// The variable that holds its `Call`.
+    call: Ident,
+    /// The last word of the callee's name.
+    callee: Ident,
+    /// Expressions that precede it.
+    before: Vec<TokenStream>,
+}
+
+impl Walker<'_> {
+    pub fn call(&mut self, expr: &mut Expr) {
+        let (attributes, rewrite) = match expr {
+            Expr::Call(call) => {
+                self.visit_attributes_mut(&mut call.attrs);
+                (self.function_call(call)).map(|it| (std::mem::take(&mut call.attrs), it))
+            }
+            Expr::MethodCall(call) => {
+                self.visit_attributes_mut(&mut call.attrs);
+                (self.method_call(call)).map(|it| (std::mem::take(&mut call.attrs), it))
+            }
+            _ => None,
+        }
+        .unzip();
+        if let (Some(attributes), Some(Rewrite { call, before, .. })) = (attributes, rewrite) {
+            self.activity += 1;
+            // A tuple, unlike a block or a function, leaves temporaries and coercions as they were.
+            *expr =
+                Expr::Verbatim(quote!(#(#attributes)* ((#(#before,)*), #expr, #call.finish()).1));
+        }
+    }
+
+    fn function_call(&mut self, call: &mut syn::ExprCall) -> Option<Rewrite> {
+        let is_variable = as_ident(&call.func).is_some_and(|it| self.names.get(it).is_some());
+        let name = match unwrapped(&call.func) {
+            Expr::Path(path) if !is_variable => {
+                path.path.segments.last().map(|it| it.ident.clone())
+            }
+            _ => None,
+        };
+        let offers = self.offers(&call.args);
+        let lends = |name: &Ident| !is_capitalised(name) && offers.iter().any(Option::is_some);
+        let Some(name) = name.clone().filter(lends) else {
+            self.visit_expr_mut(&mut call.func);
+            self.plain_arguments(name.as_ref(), call.args.iter_mut());
+            return None;
+        };
+        let mut rewrite = self.begin(name);
+        let is_ready = self.arguments(&mut rewrite, 0, call.args.iter_mut(), offers);
+        let (handle, function) = (&rewrite.call, &call.func);
+        let function = quote!(#handle.function(#function));
+        *call.func = Expr::Verbatim(match is_ready {
+            true => function,
+            false => quote!(#handle.ready(#function)),
+        });
+        Some(rewrite)
+    }
+
+    fn method_call(&mut self, call: &mut syn::ExprMethodCall) -> Option<Rewrite> {
+        self.rename(&mut call.receiver);
+        let place = self.place(&call.receiver);
+        let on_array = place
+            .as_ref()
+            .is_some_and(|it| it.contents() == Contents::Array);
+        let lent = place.filter(|it| self.links(&it.variable).is_some());
+        let offers = self.offers(&call.args);
+        let has_arguments = offers.iter().any(Option::is_some);
+        let is_known = on_array && methods::on_array(&call.method) != Access::Write;
+        let receiver = Receiver::of(&call.receiver);
+        if is_known || lent.is_none() && (on_array || !has_arguments) || receiver.is_none() {
+            self.plain_method(call, |this, call| {
+                this.plain_arguments(Some(&call.method), call.args.iter_mut());
+            });
+            return None;
+        }
+        let mut rewrite = self.begin(call.method.clone());
+        let mut is_ready = false;
+        let arguments = |this: &mut Self, rewrite: &mut _, call: &mut syn::ExprMethodCall| {
+            is_ready = this.arguments(rewrite, 1, call.args.iter_mut(), offers);
+        };
+        if let (Some(place), Some(Receiver::Place(referent))) = (lent, &receiver) {
+            let offer = Offer {
+                place,
+                form: Form::Whole,
+                access: methods::on_array(&call.method),
+                referent: referent.clone(),
+                may_be_managed: false,
+            };
+            self.offer(&mut rewrite, 0, &offer);
+            arguments(self, &mut rewrite, call);
+        } else {
+            self.plain_method(call, |this, call| arguments(this, &mut rewrite, call));
+        }
+        let (handle, name) = (&rewrite.call, call.method.unraw().to_string());
+        let opaque = self.function.type_parameters();
+        let ready = |value| {
+            if is_ready {
+                value
+            } else {
+                quote!(#handle.ready(#value))
+            }
+        };
+        if let Some(Receiver::Place(referent)) = receiver {
+            (rewrite.before).push(ready(quote!(#handle.method(#referent, #name, #opaque))));
+        } else {
+            let value = &call.receiver;
+            *call.receiver =
+                Expr::Verbatim(ready(quote!(#handle.method_of(#value, #name, #opaque))));
+        }
+        Some(rewrite)
+    }
+
+    /// Walks a method call whose receiver is not lent. `arguments` walks the rest.
+    fn plain_method(
+        &mut self,
+        call: &mut syn::ExprMethodCall,
+        arguments: impl FnOnce(&mut Self, &mut syn::ExprMethodCall),
+    ) {
+        let indexed = self.indexed_place(&call.receiver);
+        let access = match unwrapped(&call.receiver) {
+            Expr::Index(part) if !matches!(unwrapped(&part.index), Expr::Range(_)) => {
+                methods::on_element(&call.method)
+            }
+            Expr::Field(_) if indexed.is_some() => methods::on_element(&call.method),
+            _ => methods::on_array(&call.method),
+        };
+        match self.place(&call.receiver) {
+            Some(place) => self.hook(&place, Hook::Method, access, first_span(&call.receiver)),
+            None => self.use_place(&mut call.receiver, access),
+        }
+        let before = self.activity;
+        arguments(self, call);
+        // The index was hooked before the arguments ran, and the method runs after them.
+        if let Some(array) = indexed.filter(|_| self.activity != before) {
+            self.hook(&array, Hook::Touch, access, call.method.span());
+        }
+    }
+
+    /// The place that `expr` is an element of, or a part of one.
+    fn indexed_place(&self, expr: &Expr) -> Option<Place> {
+        match unwrapped(expr) {
+            Expr::Index(part) => {
+                (self.place(&part.expr)).or_else(|| self.indexed_place(&part.expr))
+            }
+            Expr::Field(field) => self.indexed_place(&field.base),
+            _ => None,
+        }
+    }
+
+    fn plain_arguments<'e>(
+        &mut self,
+        callee: Option<&Ident>,
+        all: impl Iterator<Item = &'e mut Expr>,
+    ) {
+        all.for_each(|argument| self.plain_argument(callee, argument));
+    }
+
+    fn plain_argument(&mut self, callee: Option<&Ident>, argument: &mut Expr) {
+        match argument {
+            Expr::Closure(closure) => {
+                self.closure(closure, callee.is_none_or(runs_closures_at_once))
+            }
+            _ => self.visit_expr_mut(argument),
+        }
+    }
+
+    fn begin(&mut self, callee: Ident) -> Rewrite {
+        let (call, site) = (self.fresh("call"), emit::site(callee.span()));
+        self.set_up(quote!(let #call = #Runtime::Call::new(#site);));
+        Rewrite {
+            call,
+            callee,
+            before: Vec::new(),
+        }
+    }
+
+    /// Walks the arguments, and says whether one of them tells the call that it is ready.
+    fn arguments<'e>(
+        &mut self,
+        rewrite: &mut Rewrite,
+        first_position: usize,
+        arguments: impl Iterator<Item = &'e mut Expr>,
+        offers: Vec<Option<Offer>>,
+    ) -> bool {
+        let mut last_to_run_code = None;
+        for (position, (argument, offer)) in (first_position..).zip(arguments.zip(offers)) {
+            let runs_code =
+                !is_inert(argument) || offer.as_ref().is_some_and(|it| it.may_be_managed);
+            match offer {
+                Some(offer) => {
+                    self.offer(rewrite, position, &offer);
+                    self.wrap(&rewrite.call, position, &offer, argument);
+                }
+                None => self.plain_argument(Some(&rewrite.callee), argument),
+            }
+            last_to_run_code = runs_code.then_some(argument).or(last_to_run_code);
+        }
+        let call = &rewrite.call;
+        let wrap = |last: &mut Expr| *last = Expr::Verbatim(quote!(#call.ready(#last)));
+        last_to_run_code.map(wrap).is_some()
+    }
+
+    fn offer(&mut self, rewrite: &mut Rewrite, position: usize, offer: &Offer) {
+        let Offer {
+            place,
+            access,
+            referent,
+            may_be_managed,
+            ..
+        } = offer;
+        let (call, path) = (&rewrite.call, &place.path);
+        let links = self.verified_links(&place.variable);
+        if links.is_none() {
+            self.hook(place, Hook::Touch, *access, rewrite.callee.span());
+        } else if *access != Access::Shape {
+            self.function.note_pass(place, &rewrite.callee, position);
+        }
+        let links = emit::optional(links);
+        let offer =
+            quote!(#call.offer(#position, #links, #path, #access, #referent, #may_be_managed));
+        rewrite.before.push(offer);
+    }
+
+    /// Lets the call see an argument's index, and the `Deref` of a `Managed`.
+    fn wrap(&mut self, call: &Ident, position: usize, offer: &Offer, argument: &mut Expr) {
+        let opened = match (offer.form, &mut *argument) {
+            (Form::Indexed, Expr::Reference(borrow)) => {
+                if let Expr::Index(part) = &mut *borrow.expr {
+                    self.visit_expr_mut(&mut part.index);
+                    let index = &part.index;
+                    *part.index = Expr::Verbatim(quote!(#call.index(#position, #index)));
+                }
+                quote!(())
+            }
+            (Form::AsSlice, _) => quote!({ #call.index(#position, ..); }),
+            _ if offer.may_be_managed => quote!(#call.open(#position)),
+            _ => return,
+        };
+        *argument = Expr::Verbatim(quote!(#call.close(#position, #opened, #argument)));
+    }
+
+    fn offers<'e>(&self, arguments: impl IntoIterator<Item = &'e Expr>) -> Vec<Option<Offer>> {
+        arguments.into_iter().map(|it| self.as_offer(it)).collect()
+    }
+
+    fn as_offer(&self, argument: &Expr) -> Option<Offer> {
+        let (target, form, borrow) = match argument {
+            Expr::Reference(borrow) => match &*borrow.expr {
+                Expr::Index(part) => (
+                    &*part.expr,
+                    Form::Indexed,
+                    Some(borrow.mutability.is_some()),
+                ),
+                whole => (whole, Form::Whole, Some(borrow.mutability.is_some())),
+            },
+            Expr::MethodCall(call) if call.args.is_empty() => {
+                let mutable = call.method == "as_mut_slice";
+                (mutable || call.method == "as_slice").then_some(())?;
+                (&*call.receiver, Form::AsSlice, Some(mutable))
+            }
+            _ => (argument, Form::Whole, None),
+        };
+        let place = self.place(target).filter(|it| !self.is_renamed(it))?;
+        let reference = place.variable.reference.filter(|_| place.path.is_empty());
+        let may_be_managed = !self.is_async()
+            && match place.contents() {
+                Contents::Array => false,
+                Contents::Managed => borrow.is_some() || reference.is_some(),
+                Contents::Unknown => borrow.is_some(),
+            };
+        if !may_be_managed && self.links(&place.variable).is_none() {
+            return None;
+        }
+        let bare = without_derefs(target);
+        let is_bare = std::ptr::eq(bare, unwrapped(target));
+        let referent = match (reference, borrow) {
+            (_, Some(_)) if is_bare && form == Form::Whole => {
+                quote!(#Runtime::Referent::of(&#bare))
+            }
+            (Some(_), _) => quote!(#Runtime::Referent::of(&*#bare)),
+            _ => quote!(#Runtime::Referent::at(&raw const #bare)),
+        };
+        Some(Offer {
+            access: Access::of_borrow(borrow.unwrap_or(reference != Some(Reference::Shared))),
+            place,
+            form,
+            referent,
+            may_be_managed,
+        })
+    }
+}
+
+/// How a call learns the type of its receiver.
+enum Receiver {
+    /// From this `Referent`.
+    Place(TokenStream),
+    /// From the value on its way to the method.
+    Temporary,
+}
+
+impl Receiver {
+    fn of(receiver: &Expr) -> Option<Self> {
+        let at = |place| Self::Place(quote!(#Runtime::Referent::at(&raw const #place)));
+        match (place_path(receiver), unwrapped(receiver)) {
+            (Some((root, _)), _) if root.segments.iter().any(|it| is_capitalised(&it.ident)) => {
+                Some(Self::Place(quote!(#Runtime::Referent::of(&#receiver))))
+            }
+            (Some(_), place) => Some(at(without_derefs(place))),
+            (_, place @ Expr::Index(part)) if is_inert(&part.expr) && is_inert(&part.index) => {
+                Some(Self::Place(quote!(#Runtime::Referent::of(&#place))))
+            }
+            (_, Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_)) => Some(Self::Temporary),
+            _ => None,
+        }
+    }
+}
+
+fn without_derefs(place: &Expr) -> &Expr {
+    match unwrapped(place) {
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => without_derefs(&unary.expr),
+        other => other,
+    }
+}
+
+/// Whether evaluating `expr` runs none of the user's code.
+fn is_inert(expr: &Expr) -> bool {
+    match unwrapped(expr) {
+        Expr::Lit(_) | Expr::Closure(_) | Expr::Path(_) => true,
+        Expr::Reference(borrow) => is_inert(&borrow.expr),
+        other => place_path(other).is_some(),
+    }
+}
+
+/// Whether a function of this name is likely to be done with a closure before the block ends.
+fn runs_closures_at_once(callee: &Ident) -> bool {
+    let name = callee.to_string();
+    let keeps = ["spawn", "new", "push", "insert", "set", "from_fn"];
+    !is_capitalised(callee) && !keeps.iter().any(|word| name.starts_with(word))
+}

@@ -1,0 +1,117 @@
+//! Small pieces of generated code.
+
+use crate::directive::{DataItem, Directive, Queue, place_text};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Expr, Stmt};
+
+/// The runtime's module for generated code.
+pub struct Runtime;
+
+impl ToTokens for Runtime {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(quote!(::acc::__private));
+    }
+}
+
+/// What host code may do to a place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// It asks for a length, or only borrows.
+    Shape,
+    Read,
+    /// Anything at all, moving and dropping included.
+    Write,
+}
+
+impl Access {
+    pub fn of_borrow(mutable: bool) -> Self {
+        if mutable { Self::Write } else { Self::Read }
+    }
+}
+
+impl ToTokens for Access {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Shape => quote!(#Runtime::Access::Shape),
+            Self::Read => quote!(#Runtime::Access::Read),
+            Self::Write => quote!(#Runtime::Access::Write),
+        });
+    }
+}
+
+/// A span that errors show at `span`, and that lints know to be generated.
+pub fn generated_at(span: Span) -> Span {
+    Span::call_site().located_at(span)
+}
+
+pub fn site(span: Span) -> TokenStream {
+    let line = u32::try_from(span.start().line).unwrap_or(0);
+    quote!(#Runtime::Site { file: ::core::file!(), line: #line })
+}
+
+/// Any number of whole statements.
+pub fn statements(tokens: TokenStream) -> Stmt {
+    Stmt::Item(syn::Item::Verbatim(tokens))
+}
+
+pub fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+/// What the reference `variable` points at.
+pub fn referent(variable: &syn::Ident, mutable: bool) -> TokenStream {
+    match mutable {
+        true => quote!(#Runtime::Referent::of_mut(&mut *#variable)),
+        false => quote!(#Runtime::Referent::of(&*#variable)),
+    }
+}
+
+/// The storage in a place that a directive names.
+pub fn storage(place: &Expr) -> TokenStream {
+    let span = generated_at(syn::spanned::Spanned::span(place));
+    quote::quote_spanned!(span=> #Runtime::Place::of(&#place))
+}
+
+/// The elements that `item` names.
+pub fn part(item: &DataItem) -> TokenStream {
+    match &item.range {
+        Some(range) => quote!(#Runtime::Part::of_range(&(#range))),
+        None => quote!(#Runtime::Part::Whole),
+    }
+}
+
+/// A reference to the runtime's account of a place in the directive at `span`.
+pub fn named(
+    place: &Expr,
+    links: Option<TokenStream>,
+    part: &TokenStream,
+    span: Span,
+) -> TokenStream {
+    let (name, links, site) = (place_text(place), optional(links), site(span));
+    let path = super::variables::path_of(place);
+    quote!(&#Runtime::Named { name: #name, links: #links, path: #path, part: #part, site: #site })
+}
+
+/// The `async` clause, as an `Option`.
+pub fn queue(directive: &Directive) -> TokenStream {
+    optional(directive.queue.as_ref().map(|queue| match queue {
+        Queue::Default => quote!(#Runtime::QueueId::DEFAULT),
+        Queue::Numbered(number) => quote!(#Runtime::QueueId::new(#number)),
+    }))
+}
+
+/// Statements that wait for `queues`, or with none for all.
+pub fn waits(queues: &[Expr]) -> TokenStream {
+    if queues.is_empty() {
+        return quote!(#Runtime::wait(::core::option::Option::None););
+    }
+    let wait = |queue| {
+        let queue = optional(Some(quote!(#Runtime::QueueId::new(#queue))));
+        quote!(#Runtime::wait(#queue);)
+    };
+    queues.iter().map(wait).collect()
+}

@@ -1,0 +1,276 @@
+//! The variables of an offload function, and the places below them.
+
+use super::emit;
+use super::walk::Walker;
+use crate::directive::place_path;
+use crate::names::{is_capitalised, unwrapped};
+use proc_macro2::TokenStream;
+use quote::quote;
+use std::cell::RefCell;
+use std::rc::Rc;
+use syn::visit::{self, Visit};
+use syn::{Expr, Ident, Pat, Type};
+
+/// What the syntax shows of a variable's type.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Contents {
+    #[default]
+    Unknown,
+    /// A slice, `Vec`, fixed array or `ndarray`, whose methods are not the user's.
+    Array,
+    Managed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reference {
+    Shared,
+    Mutable,
+}
+
+impl Reference {
+    pub fn new(mutable: bool) -> Self {
+        if mutable { Self::Mutable } else { Self::Shared }
+    }
+}
+
+/// The generated variable that holds a variable's `Links`.
+#[derive(Clone)]
+pub struct Tracking {
+    pub links: Ident,
+    /// How many closures enclose it. Code in a deeper one cannot use it.
+    pub depth: usize,
+}
+
+/// A place below a shared reference parameter.
+#[derive(Clone)]
+pub struct Origin {
+    pub position: usize,
+    pub path: String,
+}
+
+pub struct Variable {
+    pub ident: Ident,
+    /// It is declared `mut`.
+    pub mutable: bool,
+    pub is_parameter: bool,
+    /// Set if it surely is one.
+    pub reference: Option<Reference>,
+    pub contents: Contents,
+    /// What it refers to.
+    pub origin: Option<Origin>,
+    pub tracking: RefCell<Option<Tracking>>,
+}
+
+impl Variable {
+    pub fn unknown(ident: &Ident) -> Self {
+        Self {
+            ident: ident.clone(),
+            mutable: false,
+            is_parameter: false,
+            reference: None,
+            contents: Contents::Unknown,
+            origin: None,
+            tracking: RefCell::new(None),
+        }
+    }
+
+    pub fn new(name: &syn::PatIdent, ty: Option<&Type>, value: Option<&Expr>) -> Self {
+        let reference = match (ty.map(ungrouped), value.map(unwrapped)) {
+            (Some(Type::Reference(ty)), _) => Some(ty.mutability.is_some()),
+            (None, Some(Expr::Reference(value))) => Some(value.mutability.is_some()),
+            _ => None,
+        };
+        let contents = ty.map(Contents::of_type).or(value.map(Contents::of_value));
+        Self {
+            mutable: name.mutability.is_some(),
+            reference: reference.map(Reference::new),
+            contents: contents.unwrap_or_default(),
+            ..Self::unknown(&name.ident)
+        }
+    }
+
+    /// Whether it may come to hold another reference than the one that its links came with.
+    pub fn is_rebindable(&self) -> bool {
+        self.mutable && self.reference.is_some()
+    }
+
+    /// Completes the expression `links`, which makes the links of this reference.
+    pub fn initial_links(&self, links: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
+        let referent = emit::referent(&self.ident, self.reference == Some(Reference::Mutable));
+        let links = links(&referent);
+        match self.is_rebindable() {
+            true => quote!(#links.rebindable(#referent)),
+            false => links,
+        }
+    }
+}
+
+pub fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(inner) => ungrouped(&inner.elem),
+        Type::Paren(inner) => ungrouped(&inner.elem),
+        _ => ty,
+    }
+}
+
+impl Contents {
+    fn of_type(ty: &Type) -> Self {
+        match ungrouped(ty) {
+            Type::Reference(inner) => Self::of_type(&inner.elem),
+            Type::Slice(_) | Type::Array(_) => Self::Array,
+            Type::Path(path) => match path.path.segments.last() {
+                Some(last) if last.ident == "Vec" => Self::Array,
+                Some(last) if last.ident == "Managed" => Self::Managed,
+                _ => Self::Unknown,
+            },
+            _ => Self::Unknown,
+        }
+    }
+
+    fn of_value(value: &Expr) -> Self {
+        match unwrapped(value) {
+            Expr::Array(_) | Expr::Repeat(_) => Self::Array,
+            Expr::Macro(call) if call.mac.path.is_ident("vec") => Self::Array,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// A variable, or fields of one.
+#[derive(Clone)]
+pub struct Place {
+    pub variable: Rc<Variable>,
+    /// Its fields, each with a dot after it.
+    pub path: String,
+}
+
+impl Place {
+    pub fn contents(&self) -> Contents {
+        match self.path.is_empty() {
+            true => self.variable.contents,
+            false => Contents::Unknown,
+        }
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.variable, &other.variable) && other.path.starts_with(&self.path)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.contains(other) && self.path == other.path
+    }
+
+    pub fn origin(&self) -> Option<Origin> {
+        let Origin { position, path } = self.variable.origin.clone()?;
+        let path = path + &self.path;
+        Some(Origin { position, path })
+    }
+}
+
+/// The fields of `place`, each with a dot after it.
+pub fn path_of(place: &Expr) -> String {
+    let fields = place_path(place).map(|(_, fields)| fields);
+    let fields = fields.into_iter().flatten();
+    fields.map(|field| field + ".").collect()
+}
+
+/// The names that a pattern binds, and whether any is bound by `ref mut`.
+#[derive(Default)]
+pub struct Bindings<'a>(pub Vec<&'a syn::PatIdent>);
+
+impl<'a> Bindings<'a> {
+    pub fn of(pat: &'a Pat) -> Self {
+        let mut found = Self::default();
+        found.visit_pat(pat);
+        found
+    }
+
+    pub fn borrow_mutably(&self) -> bool {
+        (self.0.iter()).any(|name| name.by_ref.is_some() && name.mutability.is_some())
+    }
+}
+
+impl<'a> Visit<'a> for Bindings<'a> {
+    fn visit_pat_ident(&mut self, name: &'a syn::PatIdent) {
+        self.0.push(name);
+        visit::visit_pat_ident(self, name);
+    }
+}
+
+impl Walker<'_> {
+    pub fn declare(&mut self, variable: Variable) -> Rc<Variable> {
+        let variable = Rc::new(variable);
+        self.names.declare(&variable.ident, variable.clone());
+        self.declared.push(variable.clone());
+        variable
+    }
+
+    /// Declares the variables of a pattern that must match.
+    pub fn declare_pattern(&mut self, pat: &Pat, ty: Option<&Type>, value: Option<&Expr>) {
+        match (pat, value.map(unwrapped)) {
+            (Pat::Type(typed), _) => self.declare_pattern(&typed.pat, Some(&typed.ty), value),
+            (Pat::Ident(name), _) if is_simple(name) => {
+                self.declare(Variable::new(name, ty, value));
+            }
+            (Pat::Tuple(parts), Some(Expr::Tuple(values)))
+                if ty.is_none() && parts.elems.len() == values.elems.len() =>
+            {
+                for (part, value) in parts.elems.iter().zip(&values.elems) {
+                    self.declare_pattern(part, None, Some(value));
+                }
+            }
+            _ => self.declare_bindings(pat, true),
+        }
+    }
+
+    /// Declares the variables of any pattern. In one that may fail, `None` is no variable.
+    pub fn declare_bindings(&mut self, pat: &Pat, must_match: bool) {
+        for name in Bindings::of(pat).0 {
+            if must_match || !is_capitalised(&name.ident) || self.names.get(&name.ident).is_some() {
+                self.declare(Variable {
+                    mutable: name.mutability.is_some() && name.by_ref.is_none(),
+                    ..Variable::unknown(&name.ident)
+                });
+            }
+        }
+    }
+
+    /// The place that `expr` is, if it has no index in it.
+    pub fn place(&self, expr: &Expr) -> Option<Place> {
+        let (root, _) = place_path(expr)?;
+        Some(Place {
+            variable: self.names.get(root.get_ident()?)?.clone(),
+            path: path_of(expr),
+        })
+    }
+
+    /// The generated variable with the links of `variable`, if this code can use it.
+    pub fn links(&self, variable: &Variable) -> Option<Ident> {
+        let tracking = variable.tracking.borrow().clone()?;
+        (tracking.depth == self.closures.len()).then_some(tracking.links)
+    }
+
+    /// A reference to those links, for code that finds device copies by them.
+    pub fn verified_links(&self, variable: &Variable) -> Option<TokenStream> {
+        let links = self.links(variable)?;
+        let now = emit::referent(&variable.ident, false);
+        Some(match variable.is_rebindable() {
+            true => quote!(#links.verify(#now)),
+            false => quote!((&#links)),
+        })
+    }
+
+    /// Gives `variable` new links, and returns the name to hold them under.
+    pub fn track(&mut self, variable: &Variable) -> Ident {
+        let links = self.fresh("links");
+        variable.tracking.replace(Some(Tracking {
+            links: links.clone(),
+            depth: self.closures.len(),
+        }));
+        links
+    }
+}
+
+pub fn is_simple(name: &syn::PatIdent) -> bool {
+    name.by_ref.is_none() && name.subpat.is_none()
+}
