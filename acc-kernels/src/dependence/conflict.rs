@@ -7,7 +7,7 @@ use super::{Condition, Interval, Path, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The effort for one search about a pair of accesses.
-const PAIR_EFFORT: u64 = 2_000_000;
+const PAIR_EFFORT: u64 = 400_000;
 /// What it costs to set up a pair, whether or not it comes to a search.
 const PAIR_SETUP: usize = 10;
 /// The effort for a first try that ignores the paths.

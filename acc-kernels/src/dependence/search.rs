@@ -27,7 +27,7 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             proofs: Effort(1_000_000),
-            conflicts: Effort(20_000_000),
+            conflicts: Effort(3_000_000),
         }
     }
 }

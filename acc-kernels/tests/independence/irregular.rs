@@ -5,9 +5,9 @@ use crate::builder::{Builder, Case, Slice, constant, size};
 use acc_kernels::typed::*;
 use fastrand::Rng;
 
-const TYPES: [Scalar; 8] = {
+const TYPES: [Scalar; 9] = {
     use Scalar::*;
-    [U64, U64, I64, I32, U32, U8, I8, U16]
+    [U64, U64, I64, I32, U32, U8, I8, U16, I128]
 };
 /// The type of every element.
 const ELEMENT: Scalar = Scalar::I32;
@@ -50,7 +50,7 @@ pub fn generate(rng: &mut Rng) -> Case {
     for _ in 0..2 {
         scope
             .values
-            .push(code.param(TYPES[rng.usize(..8)], rng.i128(0..9)));
+            .push(code.param(TYPES[rng.usize(..TYPES.len())], rng.i128(0..9)));
     }
     let trips: Vec<_> = (0..rng.usize(1..=2)).map(|_| rng.i128(1..=5)).collect();
     let counters = code.nest(&trips);
@@ -93,7 +93,19 @@ impl Generator<'_> {
         match self.rng.u32(..16) {
             0 => constant(
                 ty,
-                self.pick(&[-1, -3, 64, 100, 127, 128, 255, 1 << 31, 1 << 62]),
+                self.pick(&[
+                    -1,
+                    -3,
+                    64,
+                    100,
+                    127,
+                    128,
+                    255,
+                    1 << 31,
+                    1 << 62,
+                    1 << 109,
+                    i128::MAX,
+                ]),
             ),
             1..7 => constant(ty, self.rng.i128(0..9)),
             _ => {

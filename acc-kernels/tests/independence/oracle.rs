@@ -87,8 +87,8 @@ fn wrap(value: i128, ty: Scalar) -> i128 {
 
 fn binary(op: BinaryOp, a: i128, b: i128) -> i128 {
     match op {
-        BinaryOp::Add => a + b,
-        BinaryOp::Sub => a - b,
+        BinaryOp::Add => a.wrapping_add(b),
+        BinaryOp::Sub => a.wrapping_sub(b),
         BinaryOp::Mul => a.wrapping_mul(b),
         BinaryOp::Div => a / b,
         BinaryOp::Rem => a % b,
@@ -111,7 +111,7 @@ fn unary(op: UnaryOp, a: i128, ty: Scalar) -> i128 {
     match op {
         UnaryOp::Not if ty == Scalar::Bool => 1 - a,
         UnaryOp::Not => !a,
-        UnaryOp::Neg => -a,
+        UnaryOp::Neg => a.wrapping_neg(),
         UnaryOp::CountOnes => high.count_ones().into(),
         UnaryOp::LeadingZeros => high.leading_zeros().min(ty.bits()).into(),
         UnaryOp::TrailingZeros => a.trailing_zeros().min(ty.bits()).into(),
@@ -211,8 +211,15 @@ impl Machine<'_> {
             Value::Unary(op, a) => unary(op, self.number(a), self.ty(a)),
             Value::Binary(op, a, b) => binary(op, self.number(a), self.number(b)),
             Value::Overflows(op, a, b) => {
-                let exact = binary(op, self.number(a), self.number(b));
-                (wrap(exact, self.ty(a)) != exact).into()
+                let checked = match op {
+                    BinaryOp::Add => i128::checked_add,
+                    BinaryOp::Sub => i128::checked_sub,
+                    _ => i128::checked_mul,
+                };
+                let exact = checked(self.number(a), self.number(b));
+                exact
+                    .is_none_or(|exact| wrap(exact, self.ty(a)) != exact)
+                    .into()
             }
             Value::Load(address) => self.access(address, ty, (true, false), |_| None),
             Value::Math(..) => panic!("no generated kernel has floats"),
