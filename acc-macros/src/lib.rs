@@ -1,9 +1,69 @@
-//! The directives of `acc-rs`. Use them through that crate.
+//! The directives of `acc-rs`. Use them through that crate, which documents them.
 #![forbid(unsafe_code)]
+#![allow(
+    missing_docs,
+    reason = "the facade documents each macro where it exports it"
+)]
 
+mod construct;
 mod cpu;
+mod derive;
 mod directive;
 mod errors;
 mod host;
+mod item;
+mod known;
+mod lower;
 mod names;
+mod nesting;
+mod routine;
+mod scope;
 mod tagged;
+mod tokens;
+mod typing;
+
+use directive::Kind;
+use proc_macro::TokenStream;
+
+macro_rules! attributes {
+    ($($name:ident => $kind:ident),*) => {$(
+        #[proc_macro_attribute]
+        pub fn $name(clauses: TokenStream, item: TokenStream) -> TokenStream {
+            item::expand(Kind::$kind, clauses.into(), item.into()).into()
+        }
+    )*};
+}
+
+attributes!(offload => Offload, routine => Routine, parallel_loop => ParallelLoop,
+    parallel => Parallel, serial => Serial, kernels => Kernels, for_loop => ForLoop,
+    atomic => Atomic, data => Data, host_data => HostData);
+
+macro_rules! data_statements {
+    ($($name:ident => $kind:ident),*) => {$(
+        #[proc_macro]
+        pub fn $name(clauses: TokenStream) -> TokenStream {
+            host::data_statement(Kind::$kind, clauses.into()).into()
+        }
+    )*};
+}
+
+data_statements!(update => Update, enter_data => EnterData, exit_data => ExitData);
+
+#[proc_macro]
+pub fn wait(queues: TokenStream) -> TokenStream {
+    host::wait(queues.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn declare(clauses: TokenStream, item: TokenStream) -> TokenStream {
+    host::declare(clauses.into(), item.into()).into()
+}
+
+#[proc_macro_derive(DeviceType)]
+pub fn device_type(item: TokenStream) -> TokenStream {
+    let input = syn::parse_macro_input!(item as syn::DeriveInput);
+    let mut errors = errors::Errors::default();
+    let mut output = derive::device_type(&input, &mut errors);
+    output.extend(errors.into_tokens());
+    output.into()
+}

@@ -10,6 +10,7 @@ mod reflect;
 mod residency;
 mod site;
 mod trace;
+mod typing;
 
 /// What `acc` offers its users.
 pub mod api {
@@ -31,10 +32,15 @@ pub mod generated {
     pub mod cpu {
         pub use crate::cpu::*;
     }
+    /// The questions that the macros put to rustc.
+    pub mod typing {
+        pub use crate::typing::*;
+    }
     pub use crate::global::{GlobalRef, rules};
     pub use crate::launch::*;
     pub use crate::queues::{QueueId, wait};
     pub use crate::reflect::*;
     pub use crate::residency::generated::*;
     pub use crate::site::Site;
+    pub use acc_kernels::typed::{Derives, Field, RecordKind, Ty};
 }

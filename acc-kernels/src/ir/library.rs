@@ -280,3 +280,57 @@ pub fn advice(name: &str) -> Option<&'static str> {
         _ => return None,
     })
 }
+
+/// The library types that have an inherent method or function of some name.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the names are the types'")]
+pub struct Owners {
+    pub floats: bool,
+    /// With `bool`, `char` and `Ordering`.
+    pub integers: bool,
+    /// With arrays and `Vec`.
+    pub slices: bool,
+    pub options: bool,
+    pub complex: bool,
+    pub ndarray: bool,
+}
+
+/// The types on which `name` is the library's, whatever traits the user has.
+pub fn owners(name: &str) -> Owners {
+    let converts = CONVERSIONS.has(name) && !is_std_trait_method(name);
+    Owners {
+        floats: FLOATS.has(name) || STD_FLOATS.has(name) || converts,
+        integers: INTEGERS.has(name) || CHARACTERS.has(name) || converts,
+        slices: SLICES.has(name),
+        options: OPTIONS.has(name),
+        complex: COMPLEX.has(name),
+        ndarray: NDARRAY.has(name),
+    }
+}
+
+/// Whether a trait of std that any type may implement has this method, and no user's trait would.
+pub fn is_std_trait_method(name: &str) -> bool {
+    const NAMES: &str = "clone eq ne lt le gt ge cmp partial_cmp add sub mul div rem neg not \
+        from into try_from try_into as_";
+    NAMES.split_ascii_whitespace().any(|known| known == name)
+}
+
+/// The library trait, other than `Float`, from which a type parameter may have this method.
+pub fn providing_trait(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "min" | "max" | "clamp" => "Ord",
+        "abs" | "signum" | "is_positive" | "is_negative" => "Signed",
+        "is_zero" => "Zero",
+        "is_one" => "One",
+        _ if NUM_TRAITS.has(name) => "ToPrimitive",
+        _ if INTEGERS.has(name) => "PrimInt",
+        _ => return None,
+    })
+}
+
+/// Whether the library has a function of this name that belongs to no type.
+pub fn is_free_function(name: &str) -> bool {
+    const NAMES: &str =
+        "swap replace take drop min max from_fn once repeat repeat_n successors zip";
+    NAMES.split_ascii_whitespace().any(|known| known == name)
+}

@@ -189,6 +189,33 @@ impl Directive {
         }
     }
 
+    pub fn is_atomic(&self) -> bool {
+        self.kind == Kind::Atomic
+    }
+
+    /// A compute directive and the `for_loop` right below it, as one.
+    pub fn combined_with(mut self, each: Self) -> Self {
+        if self.kind == Kind::Parallel {
+            self.kind = Kind::ParallelLoop;
+        }
+        self.privates.extend(each.privates);
+        self.reductions.extend(each.reductions);
+        let Self {
+            levels,
+            mode,
+            collapse,
+            tile,
+            ..
+        } = each;
+        Self {
+            levels,
+            mode,
+            collapse,
+            tile,
+            ..self
+        }
+    }
+
     /// Parses `clauses`. A faulty clause is reported and left out.
     pub fn parse(kind: Kind, span: Span, clauses: TokenStream, errors: &mut Errors) -> Self {
         let mut directive = Self::bare(kind, span);

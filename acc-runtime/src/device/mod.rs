@@ -166,3 +166,8 @@ pub(crate) enum CpuThreads<'a> {
 pub(crate) fn same(a: &dyn Device, b: &dyn Device) -> bool {
     std::ptr::eq(a, b) || (a.kind(), a.number()) == (b.kind(), b.number())
 }
+
+/// The `host` device, which also runs what no other may.
+pub(crate) fn in_order() -> &'static dyn Device {
+    &host::IN_ORDER
+}

@@ -37,18 +37,32 @@ pub fn capture<S: ?Sized, Via, P: Holds<S, Via> + ?Sized>(place: &P) -> Captured
     }
 }
 
-/// Captures `place` for writing. `is_reference` says whether it was reborrowed from a `&mut`.
-pub fn capture_mut<S: ?Sized, Via, P: HoldsMut<S, Via> + ?Sized>(
-    place: &mut P,
+/// What naming a place does, noted before the place is reborrowed.
+pub struct Naming {
     is_reference: bool,
-) -> CapturedMut<'_, S> {
-    CapturedMut {
-        captured: Captured {
-            reached: place.reach_mut(),
-            is_reference,
+}
+
+impl Naming {
+    /// Looks at the type of `place`.
+    pub fn of<S: ?Sized, Via, P: Holds<S, Via> + ?Sized>(_place: &P) -> Self {
+        Self {
+            is_reference: P::IS_REFERENCE,
+        }
+    }
+
+    /// Captures the place for writing.
+    pub fn capture_mut<S: ?Sized, Via, P: HoldsMut<S, Via> + ?Sized>(
+        self,
+        place: &mut P,
+    ) -> CapturedMut<'_, S> {
+        CapturedMut {
+            captured: Captured {
+                reached: place.reach_mut(),
+                is_reference: self.is_reference,
+                borrow: PhantomData,
+            },
             borrow: PhantomData,
-        },
-        borrow: PhantomData,
+        }
     }
 }
 

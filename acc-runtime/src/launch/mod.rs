@@ -1,8 +1,18 @@
 //! From a directive's generated code to a device.
 
+mod arguments;
 mod capture;
+mod kernel;
+mod packed;
+mod plans;
+mod report;
+mod site;
 
-pub use capture::{Captured, CapturedMut, Input, capture, capture_mut};
+pub use crate::device::LaunchSizes;
+pub use capture::{Captured, CapturedMut, Input, Naming, capture};
+pub use kernel::{LaunchOptions, SiteKernel, launch_size};
+pub use report::stays_on_host;
+pub use site::LaunchSite;
 
 use crate::device::CpuThreads;
 use crate::site::Site;

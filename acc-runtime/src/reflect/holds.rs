@@ -111,6 +111,20 @@ transparent_mut!(
     RwLockWriteGuard<'_, P>
 );
 
+/// A place behind a shared pointer may be given to a method that the macros cannot tell from a
+/// writing one. It stays read-only: rustc rejects any write in the user's own copy of the code.
+macro_rules! read_only {
+    ($($pointer:ty),*) => {$(
+        impl<S: ?Sized, Via, P: Holds<S, Via> + ?Sized> HoldsMut<S, Through<Via>> for $pointer {
+            fn reach_mut(&mut self) -> Reached<'_, S> {
+                P::reach(self)
+            }
+        }
+    )*};
+}
+
+read_only!(&P, Rc<P>, Arc<P>, Ref<'_, P>, RwLockReadGuard<'_, P>);
+
 /// Borrows a place mutably as a method call would, so that a `&mut` need not itself be `mut`.
 pub trait Reborrow {
     /// `self`.

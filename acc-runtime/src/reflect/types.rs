@@ -23,6 +23,10 @@ pub unsafe trait DeviceType: KernelType + Copy + Send + Sync + 'static {
     /// The size of an element, if this is an array.
     #[doc(hidden)]
     const INDEXED_BYTES: Option<usize> = None;
+
+    /// Never called: the derive requires each field's type to have this.
+    #[doc(hidden)]
+    fn check_fields() {}
 }
 
 /// A type that a kernel's variables may have.

@@ -1,0 +1,173 @@
+//! Moves to the host whatever a parallel nest's headers must evaluate exactly once.
+
+use super::{Walker, survey};
+use crate::directive::place_path;
+use crate::known::Known;
+use crate::lower::Extent;
+use crate::names::{as_ident, is_capitalised, unwrapped};
+use crate::scope::bound;
+use crate::tokens::mentions;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident, Stmt};
+
+/// The methods whose receiver is an iterator.
+const ADAPTERS: [&str; 8] = [
+    "rev",
+    "step_by",
+    "skip",
+    "take",
+    "zip",
+    "enumerate",
+    "copied",
+    "cloned",
+];
+
+/// The methods that make an iterator of a container.
+const SOURCES: &str =
+    "iter into_iter chunks chunks_exact windows indexed_iter outer_iter rows columns";
+
+struct Hoister<'w, 'a> {
+    walker: &'w mut Walker<'a>,
+    /// The variables of the loops around this one, which the host does not have.
+    indices: Vec<Ident>,
+    lets: Vec<Stmt>,
+}
+
+impl Walker<'_> {
+    /// Gives the host's `let`s, whose variables are in scope from then on.
+    pub(super) fn hoist_headers(&mut self, outer: &mut syn::ExprForLoop, depth: u32) -> Vec<Stmt> {
+        let mut hoister = Hoister {
+            walker: self,
+            indices: Vec::new(),
+            lets: Vec::new(),
+        };
+        for level in 0..survey::nest(outer, depth).len() {
+            if let Some(each) = survey::nested_mut(outer, level) {
+                hoister.iterator(&mut each.expr);
+                hoister
+                    .indices
+                    .extend(bound(&each.pat).iter().map(|it| it.ident.clone()));
+            }
+        }
+        hoister.lets
+    }
+}
+
+impl Hoister<'_, '_> {
+    fn iterator(&mut self, expr: &mut Expr) {
+        if let Some(range) = self.range_variable(expr) {
+            *expr = syn::parse_quote_spanned!(range.span()=> (#range.start..#range.end));
+        }
+        match expr {
+            Expr::Paren(inner) => self.iterator(&mut inner.expr),
+            Expr::Group(inner) => self.iterator(&mut inner.expr),
+            Expr::Range(range) => self.bounds(range),
+            Expr::Reference(it) => self.container(&mut it.expr, it.mutability.is_some()),
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                let shared_name = name.trim_end_matches("_mut");
+                if ADAPTERS.contains(&&*name) {
+                    self.iterator(&mut call.receiver);
+                } else if SOURCES.split(' ').any(|source| source == shared_name) {
+                    self.container(&mut call.receiver, name != shared_name);
+                } else {
+                    return;
+                }
+                for arg in &mut call.args {
+                    if name == "zip" {
+                        self.iterator(arg)
+                    } else {
+                        self.number(arg)
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The variable in `for i in range` or `for i in range.clone()`.
+    fn range_variable(&self, expr: &Expr) -> Option<Ident> {
+        let variable = match expr {
+            Expr::MethodCall(call) if call.method == "clone" => &call.receiver,
+            _ => expr,
+        };
+        let is_range = self.walker.scope.known(variable) == Known::Range;
+        as_ident(variable).filter(|_| is_range).cloned()
+    }
+
+    fn bounds(&mut self, range: &mut syn::ExprRange) {
+        for bound in [&mut range.start, &mut range.end].into_iter().flatten() {
+            self.number(bound);
+        }
+    }
+
+    fn container(&mut self, expr: &mut Expr, mutable: bool) {
+        let mutability = mutable.then(<syn::Token![mut]>::default);
+        match expr {
+            Expr::Paren(inner) => self.container(&mut inner.expr, mutable),
+            Expr::Range(range) => self.bounds(range),
+            Expr::Index(part) if matches!(*part.index, Expr::Range(_)) => {
+                self.container(&mut part.expr, mutable);
+                self.iterator(&mut part.index);
+            }
+            Expr::MethodCall(call) if call.method == "read" || call.method == "write" => {}
+            Expr::Array(_) => {}
+            _ if place_path(expr).is_some() => {}
+            Expr::MethodCall(_) | Expr::Call(_) => {
+                self.hoist(expr, quote::quote!(#mutability), quote::quote!())
+            }
+            _ => self.hoist(expr, quote::quote!(), quote::quote!(&#mutability)),
+        }
+    }
+
+    fn number(&mut self, expr: &mut Expr) {
+        if !self.is_repeatable(expr) {
+            self.hoist(expr, quote::quote!(), quote::quote!());
+        }
+    }
+
+    /// Whether `expr` has the same value wherever and whenever the launch evaluates it. Left in
+    /// the header, it tells the analysis how the bounds relate to the indices.
+    fn is_repeatable(&self, expr: &Expr) -> bool {
+        let scope = &self.walker.scope;
+        match unwrapped(expr) {
+            Expr::Lit(_) => true,
+            Expr::Path(path) => match as_ident(expr).and_then(|name| scope.get(name)) {
+                Some(binding) => {
+                    !binding.mutable && binding.origin == acc_kernels::ir::Origin::Outer
+                }
+                None => path
+                    .path
+                    .segments
+                    .last()
+                    .is_some_and(|it| is_capitalised(&it.ident)),
+            },
+            Expr::Binary(it) => self.is_repeatable(&it.left) && self.is_repeatable(&it.right),
+            Expr::Unary(it) => matches!(it.op, syn::UnOp::Neg(_)) && self.is_repeatable(&it.expr),
+            Expr::Cast(it) => self.is_repeatable(&it.expr),
+            Expr::MethodCall(call) => {
+                call.method == "len"
+                    && as_ident(&call.receiver).is_some()
+                    && matches!(scope.known(&call.receiver), Known::Numbers(1))
+            }
+            _ => false,
+        }
+    }
+
+    fn hoist(
+        &mut self,
+        expr: &mut Expr,
+        binding: proc_macro2::TokenStream,
+        borrow: proc_macro2::TokenStream,
+    ) {
+        // The analysis reports a header that depends on an outer index.
+        if mentions(expr, |name| self.indices.contains(name)) {
+            return;
+        }
+        let name = self.walker.temporary("header", Extent::of(expr).first);
+        let value = std::mem::replace(expr, syn::parse_quote!(#name));
+        let mut statement = syn::parse_quote!(let #binding #name = #borrow #value;);
+        self.walker.visit_stmt_mut(&mut statement);
+        self.lets.push(statement);
+    }
+}

@@ -1,0 +1,334 @@
+//! Lowers and checks one kernel, and writes the code that launches it.
+
+use super::region::{Region, block_of};
+use super::{Walker, strip_directives, survey};
+use crate::cpu::{self, CpuCapture};
+use crate::directive::{Directive, Kind, Queue};
+use crate::errors::Errors;
+use crate::host::{Launch, LaunchCapture};
+use crate::lower::{self, Construct, Lowered};
+use crate::names::as_ident;
+use crate::tokens::{allow_all, generated_at};
+use acc_kernels::analysis;
+use acc_kernels::ir::{self, ExprKind, LoopDirective, Mode, Note, Position, Site, Usage};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Expr, Stmt};
+
+/// A kernel that may or may not come to be launched.
+pub(super) struct Kernel {
+    span: Span,
+    region: ir::Region,
+    lowered: Lowered,
+    /// Host statements for before the launch.
+    hoisted: Vec<Stmt>,
+    /// The user's code without directives, for rustc to check and lint as usual.
+    plain: Expr,
+    tagged: syn::Block,
+    errors: Errors,
+}
+
+impl Kernel {
+    fn directive(&self) -> Option<&LoopDirective> {
+        let ExprKind::Block {
+            tail: Some(tail), ..
+        } = &self.region.body.code.kind
+        else {
+            return None;
+        };
+        let ExprKind::For(each) = &tail.kind else {
+            return None;
+        };
+        each.directive.as_ref()
+    }
+
+    pub(super) fn is_parallel(&self) -> bool {
+        self.directive().is_some_and(|it| it.mode != Mode::Seq)
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.errors.count() == 0
+    }
+
+    pub(super) fn notes(&self) -> impl Iterator<Item = (Position, String)> {
+        let positions = &self.region.body.positions;
+        self.region
+            .notes
+            .iter()
+            .map(|note| (positions[note.site.index()], note.text.clone()))
+    }
+
+    fn is_private(&self, place: &ir::Place) -> bool {
+        let privates = self.directive().map_or(&[][..], |it| &it.privates);
+        privates.iter().any(|it| it.place == *place)
+    }
+
+    /// The user's syntax for a capture, at its first write or use.
+    fn place(&self, capture: &ir::Capture) -> Expr {
+        let at = self.lowered.extents[capture.site.index()].first;
+        let mut root = self.lowered.idents[capture.place.var.index()].clone();
+        // Only a span from the same expansion can take the name's place.
+        if at.source_text().is_some_and(|text| root == text) {
+            root.set_span(root.span().located_at(at));
+        }
+        let members = capture.place.fields.iter().map(|name| match name.parse() {
+            Ok(index) => syn::Member::Unnamed(syn::Index {
+                index,
+                span: root.span(),
+            }),
+            Err(_) if syn::parse_str::<syn::Ident>(name).is_ok() => {
+                syn::Ident::new(name, root.span()).into()
+            }
+            Err(_) => syn::Ident::new_raw(name, root.span()).into(),
+        });
+        syn::parse_quote_spanned!(root.span()=> #root #(.#members)*)
+    }
+}
+
+impl Walker<'_> {
+    /// `directive` is that of `code`, if it is a loop that may be parallel.
+    pub(super) fn lower(
+        &mut self,
+        code: &Expr,
+        directive: Option<&Directive>,
+        region: &Region,
+    ) -> Kernel {
+        let span = directive.unwrap_or(&region.directive).span;
+        let outer_errors = std::mem::take(self.errors);
+        let (mark, mut code) = (self.scope.mark(), code.clone());
+        let mut directive = directive.cloned();
+        let depth = directive
+            .as_ref()
+            .and_then(|it| it.collapse)
+            .map_or(1, |it| it.depth);
+        let hoisted = match (&mut code, &directive) {
+            (Expr::ForLoop(each), Some(_)) => self.hoist_headers(each, depth),
+            _ => Vec::new(),
+        };
+        let mut plain = code.clone();
+        strip_directives(&mut plain);
+        if let (Expr::ForLoop(each), Some(directive)) = (&mut code, &mut directive) {
+            self.redeclare_deferred(each, depth, directive);
+        }
+        let mut statements = self.closures_for(&code);
+        statements.push(Stmt::Expr(code, None));
+        let mut tagged = block_of(statements, span).block;
+        let construct = Construct {
+            function: self.function,
+            directive: directive.as_ref(),
+            gang: Some(&region.directive).filter(|it| it.kind == Kind::Parallel),
+        };
+        let (body, gang_private, lowered) =
+            lower::region(&mut tagged, &construct, &self.scope, self.errors);
+        self.scope.leave(mark);
+        let mut errors = std::mem::replace(self.errors, outer_errors);
+        let mut region = ir::Region {
+            body,
+            captures: Vec::new(),
+            notes: Vec::new(),
+        };
+        lowered.report(
+            analysis::check_region(&mut region, &gang_private),
+            &mut errors,
+        );
+        Kernel {
+            span,
+            region,
+            lowered,
+            hoisted,
+            plain,
+            tagged,
+            errors,
+        }
+    }
+
+    /// A `private` variable that has no value yet, as in `let t: f64;`, becomes a `let` of the body.
+    fn redeclare_deferred(
+        &self,
+        outer: &mut syn::ExprForLoop,
+        depth: u32,
+        directive: &mut Directive,
+    ) {
+        let innermost = survey::nest(outer, depth).len().saturating_sub(1);
+        let Some(each) = survey::nested_mut(outer, innermost) else {
+            return;
+        };
+        directive.privates.retain(|item| {
+            let name = as_ident(&item.place).filter(|_| !item.first);
+            let ty = name.and_then(|name| self.scope.get(name)?.deferred.as_ref());
+            each.body
+                .stmts
+                .splice(..0, ty.map(|ty| syn::parse_quote!(let mut #name: #ty;)));
+            ty.is_none()
+        });
+    }
+
+    /// Replaces `expr` with the launch of `kernel`.
+    pub(super) fn launch(&mut self, expr: &mut Expr, mut kernel: Kernel, region: &Region) {
+        if !kernel.is_sound() {
+            self.errors.append(kernel.errors);
+            return strip_directives(expr);
+        }
+        for (position, text) in region.host_loops.borrow().iter().cloned() {
+            let site = Site(kernel.region.body.positions.len() as u32);
+            kernel.region.body.positions.push(position);
+            kernel.region.notes.push(Note { site, text });
+        }
+        let captures = self.captures(&kernel);
+        let span = kernel.span;
+        if kernel.is_parallel() {
+            self.last_parallel_launch = Some(self.launches.len());
+        }
+        let mut statements = std::mem::take(&mut kernel.hoisted);
+        let uses = std::mem::take(&mut kernel.lowered.uses);
+        let code = code(kernel, &captures, &region.directive);
+        let number = syn::Index::from(self.launches.len());
+        let default = region.directive.default;
+        self.launches.push(Launch {
+            span,
+            captures,
+            uses,
+            default,
+            code,
+        });
+        statements.push(syn::parse_quote_spanned!(span=> __acc_launch!(#number);));
+        *expr = block_of(statements, span).into();
+    }
+
+    fn captures(&mut self, kernel: &Kernel) -> Vec<LaunchCapture> {
+        let captures = kernel
+            .region
+            .captures
+            .iter()
+            .enumerate()
+            .map(|(position, capture)| {
+                let (place, private) = (kernel.place(capture), kernel.is_private(&capture.place));
+                match capture.usage {
+                    Usage::Written | Usage::MaybeWritten => {
+                        self.discarded.assign(&place, &self.scope)
+                    }
+                    _ if private => {}
+                    _ => self.discarded.read(&place, &self.scope, self.errors),
+                }
+                let ours = kernel.region.body.vars[capture.place.var.index()]
+                    .name
+                    .starts_with("__acc_");
+                LaunchCapture {
+                    place,
+                    written: capture.usage == Usage::Written,
+                    indexed: capture.indexed,
+                    exempt: private || ours || capture.usage == Usage::Reduced,
+                    home: format_ident!("__acc_home{position}"),
+                }
+            });
+        captures.collect()
+    }
+}
+
+/// The runtime's `Site` of a directive.
+pub(super) fn site(span: Span) -> TokenStream {
+    let (file, line) = (
+        quote_spanned!(span=> ::core::file!()),
+        span.start().line as u32,
+    );
+    quote!(::acc::__private::Site { file: #file, line: #line })
+}
+
+fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> TokenStream {
+    let Kernel {
+        span,
+        region,
+        lowered,
+        plain,
+        tagged,
+        ..
+    } = kernel;
+    let holders: Vec<CpuCapture> = captures
+        .iter()
+        .enumerate()
+        .map(|(position, capture)| CpuCapture {
+            place: capture.place.clone(),
+            holder: format_ident!("__acc_held{position}"),
+        })
+        .collect();
+    let cpu = cpu::expand_region(&region, tagged.clone(), &holders, &lowered.source());
+    let description =
+        lowered
+            .typing
+            .describe(&ir::encode(&region), span, tagged, |copy| quote!(#copy));
+    let borrows = holders
+        .iter()
+        .zip(&region.captures)
+        .map(|(held, capture)| borrow(held, capture.usage));
+    let inputs = holders.iter().zip(captures).map(
+        |(CpuCapture { holder, .. }, LaunchCapture { home, .. })| quote!(#holder.input(#home)),
+    );
+    let depth = cpu.trips.len();
+    // An inner header is evaluated only if the loops around it have an iteration.
+    let trips = cpu.trips.iter().enumerate().rfold(quote!(), |inner, (level, count)| {
+        quote!(__acc_trips[#level] = #count; if __acc_trips[#level] > 0 { #inner })
+    });
+    let (site, fma, options, run) = (site(span), clauses.fma, options(clauses), cpu.run);
+    let allow = allow_all();
+    quote!({
+        if false {
+            #plain;
+        }
+        #allow
+        {
+            static __ACC_SITE: ::acc::__private::LaunchSite = ::acc::__private::LaunchSite::new(#site, #fma);
+            // A closure's type differs with each choice of the function's type parameters.
+            let __acc_key = || ();
+            let __acc_kernel = match __ACC_SITE.find(&__acc_key) {
+                ::core::option::Option::Some(found) => found,
+                ::core::option::Option::None => __ACC_SITE.add(&__acc_key, #description),
+            };
+            #(#borrows)*
+            let mut __acc_trips = [0usize; #depth];
+            #trips
+            __acc_kernel.launch(&[#(#inputs),*], &__acc_trips, #options, &mut #run);
+        }
+    })
+}
+
+fn borrow(CpuCapture { place, holder }: &CpuCapture, usage: Usage) -> TokenStream {
+    let span = generated_at(lower::Extent::of(place).first);
+    let held = match usage {
+        Usage::Read => quote_spanned!(span=> ::acc::__private::capture(&#place)),
+        _ => quote_spanned!(span=> {
+            use ::acc::__private::Reborrow as _;
+            ::acc::__private::Naming::of(&#place).capture_mut(#place.__acc_reborrow())
+        }),
+    };
+    quote!(let #holder = #held;)
+}
+
+fn options(clauses: &Directive) -> TokenStream {
+    let some = |value| quote!(::core::option::Option::Some(#value));
+    let none = || quote!(::core::option::Option::None);
+    let [gangs, workers, vector] = [
+        &clauses.num_gangs,
+        &clauses.num_workers,
+        &clauses.vector_length,
+    ]
+    .map(|size| {
+        size.as_ref()
+            .map_or_else(none, |size| quote!(::acc::__private::launch_size(#size)))
+    });
+    let queue = clauses
+        .queue
+        .as_ref()
+        .map_or_else(none, |queue| match queue {
+            Queue::Default => some(quote!(::acc::__private::QueueId::DEFAULT)),
+            Queue::Numbered(queue) => some(quote!(::acc::__private::QueueId::new(#queue))),
+        });
+    let offload = clauses
+        .condition
+        .as_ref()
+        .map_or_else(|| quote!(true), |it| quote!(#it));
+    quote!(::acc::__private::LaunchOptions {
+        sizes: ::acc::__private::LaunchSizes { gangs: #gangs, workers: #workers, vector: #vector },
+        queue: #queue,
+        offload: #offload,
+    })
+}

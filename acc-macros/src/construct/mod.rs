@@ -1,0 +1,278 @@
+//! The first pass over an offload function: makes launches of its compute directives.
+
+mod closures;
+mod discarded;
+mod header;
+mod launch;
+mod region;
+mod survey;
+
+use crate::directive::{Directive, Kind};
+use crate::errors::Errors;
+use crate::host::{self, Launch};
+use crate::lower::Extent;
+use crate::scope::Scope;
+use crate::tagged;
+use discarded::Discarded;
+use std::rc::Rc;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, Ident, Signature, Stmt};
+
+pub use survey::strip_directives;
+
+/// Turns on the directives in a function. `owner` is its `impl` block, where that is known.
+pub fn expand_function(
+    signature: &mut Signature,
+    body: &mut Block,
+    owner: Option<&syn::ItemImpl>,
+    errors: &mut Errors,
+) {
+    let mut walker = Walker {
+        function: &signature.ident,
+        scope: Scope::of_function(signature),
+        changes: survey::changes(body),
+        discarded: Discarded::default(),
+        region: None,
+        launches: Vec::new(),
+        last_parallel_launch: None,
+        temporaries: 0,
+        errors,
+    };
+    walker.visit_block_mut(body);
+    let launches = walker.launches;
+    host::expand_function(signature, body, owner, launches, errors);
+}
+
+/// Moves `attribute`, which stood on a function, to the one `for` at the top of its body.
+pub fn move_to_only_loop(
+    attribute: syn::Attribute,
+    name: &Ident,
+    body: &mut Block,
+    errors: &mut Errors,
+) {
+    let mut loops = body
+        .stmts
+        .iter_mut()
+        .filter_map(|statement| match statement {
+            Stmt::Expr(Expr::ForLoop(each), _) => Some(each),
+            _ => None,
+        });
+    let help = "put `#[acc::offload]` on the function, and `#[acc::parallel_loop]` on each loop";
+    match (loops.next(), loops.next()) {
+        (Some(only), None) => only.attrs.push(attribute),
+        (None, _) => errors.report(
+            name,
+            format!("`{name}` has no `for` loop at the top of its body"),
+            help,
+        ),
+        (_, Some(second)) => {
+            errors.report(
+                second.for_token,
+                format!("`{name}` has more than one top-level `for` loop"),
+                help,
+            );
+        }
+    }
+}
+
+/// Walks host code.
+struct Walker<'a> {
+    function: &'a Ident,
+    scope: Scope,
+    /// Every place where the function may change a variable.
+    changes: Vec<Ident>,
+    discarded: Discarded,
+    /// The compute region whose host statements these are.
+    region: Option<Rc<region::Region>>,
+    launches: Vec<Launch>,
+    last_parallel_launch: Option<usize>,
+    temporaries: usize,
+    errors: &'a mut Errors,
+}
+
+fn is_ours(kind: Kind) -> bool {
+    kind.is_compute() || matches!(kind, Kind::ForLoop | Kind::Atomic)
+}
+
+impl Walker<'_> {
+    /// A new variable of the host code, for a value that comes from `at`.
+    fn temporary(&mut self, role: &str, at: proc_macro2::Span) -> Ident {
+        self.temporaries += 1;
+        let span = crate::tokens::generated_at(at);
+        quote::format_ident!("__acc_{role}{}", self.temporaries, span = span)
+    }
+
+    fn take_directive(&mut self, attributes: &mut Vec<syn::Attribute>) -> Option<Directive> {
+        let mut found = Directive::take(attributes, is_ours, self.errors).into_iter();
+        let first = found.next()?;
+        // As in OpenACC, `parallel` may stand right above `for_loop`.
+        found.try_fold(first, |first, second| {
+            if first.kind.is_compute()
+                && first.kind != Kind::ParallelLoop
+                && second.kind == Kind::ForLoop
+            {
+                return Some(first.combined_with(second));
+            }
+            let problem = format!(
+                "`acc::{}` is a second directive on one statement",
+                second.kind.name()
+            );
+            self.errors.report(
+                Extent::of_span(second.span),
+                problem,
+                "put all the clauses in one directive",
+            );
+            Some(first)
+        })
+    }
+
+    fn misplaced(&mut self, directive: &Directive) {
+        let (name, stands_on) = (
+            directive.kind.name(),
+            match directive.kind {
+                Kind::ParallelLoop | Kind::ForLoop => "a `for` loop",
+                Kind::Kernels => "a block or a `for` loop",
+                Kind::Atomic => "a statement inside a kernel",
+                _ => "a block",
+            },
+        );
+        let help = match directive.kind {
+            Kind::Parallel => {
+                "write `acc::parallel_loop` on a loop, or put `{ .. }` around the code"
+            }
+            Kind::Serial | Kind::Kernels => "put `{ .. }` around the code",
+            Kind::Atomic => "remove it: this statement runs once, on the host",
+            _ => "move it to the loop; a `while` must become a `for` over a range",
+        };
+        let at = Extent::of_span(directive.span);
+        self.errors
+            .report(at, format!("`acc::{name}` stands on {stands_on}"), help);
+    }
+
+    /// Visits an expression that has no directive left.
+    fn host_expr(&mut self, expr: &mut Expr) {
+        if self.discarded.visit(expr, &self.scope, self.errors) {
+            return;
+        }
+        let mark = self.scope.mark();
+        match expr {
+            Expr::Let(test) => {
+                // Its variables stay in scope for the rest of the condition and the branch.
+                self.visit_expr_mut(&mut test.expr);
+                return self.scope.declare_refutable(&test.pat);
+            }
+            Expr::If(branch) => {
+                self.visit_expr_mut(&mut branch.cond);
+                let before = self.discarded.clone();
+                self.visit_block_mut(&mut branch.then_branch);
+                self.scope.leave(mark);
+                let after = std::mem::replace(&mut self.discarded, before);
+                if let Some((_, otherwise)) = &mut branch.else_branch {
+                    self.visit_expr_mut(otherwise);
+                }
+                self.discarded.merge(after);
+            }
+            Expr::Match(choice) => {
+                self.visit_expr_mut(&mut choice.expr);
+                let (before, mut after) = (self.discarded.clone(), Discarded::default());
+                for arm in &mut choice.arms {
+                    self.discarded = before.clone();
+                    self.scope.declare_refutable(&arm.pat);
+                    self.visit_arm_mut(arm);
+                    self.scope.leave(mark);
+                    after.merge(std::mem::take(&mut self.discarded));
+                }
+                self.discarded = after;
+            }
+            Expr::ForLoop(each) => {
+                self.visit_expr_mut(&mut each.expr);
+                self.scope.declare_item(&each.pat, &each.expr);
+                self.visit_block_mut(&mut each.body);
+            }
+            Expr::Closure(closure) => {
+                closure
+                    .inputs
+                    .iter()
+                    .for_each(|param| self.scope.declare(param, None, None));
+                self.visit_expr_mut(&mut closure.body);
+            }
+            Expr::Unsafe(block) => {
+                let was_unsafe = std::mem::replace(&mut self.scope.is_unsafe, true);
+                self.visit_block_mut(&mut block.block);
+                self.scope.is_unsafe = was_unsafe;
+            }
+            Expr::Assign(assignment) => {
+                self.visit_expr_mut(&mut assignment.right);
+                self.discarded.assign(&assignment.left, &self.scope);
+                self.visit_expr_mut(&mut assignment.left);
+            }
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+        self.scope.leave(mark);
+    }
+}
+
+impl VisitMut for Walker<'_> {
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        let mark = self.scope.mark();
+        visit_mut::visit_block_mut(self, block);
+        self.scope.leave(mark);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let directive = tagged::attributes_mut(expr).and_then(|it| self.take_directive(it));
+        match (directive, self.region.clone()) {
+            (Some(directive), None) if directive.kind.is_compute() => self.compute(expr, directive),
+            (directive, Some(region)) => self.within_region(expr, directive, &region),
+            (Some(directive), None) if directive.kind == Kind::ForLoop => {
+                let help =
+                    "write `acc::parallel_loop`, or put the loop in an `acc::parallel` block";
+                self.errors.report(
+                    Extent::of_span(directive.span),
+                    "`acc::for_loop` stands outside any region",
+                    help,
+                );
+                strip_directives(expr);
+            }
+            (directive, None) => {
+                directive.inspect(|directive| self.misplaced(directive));
+                self.host_expr(expr);
+            }
+        }
+    }
+
+    /// The directives that are left stand on a `let`, a macro or an arm.
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+        if let Some(directive) = self.take_directive(attributes)
+            && (directive.kind != Kind::Atomic || self.region.is_none())
+        {
+            self.misplaced(&directive);
+        }
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        visit_mut::visit_local_mut(self, local);
+        match &local.init {
+            Some(init) if init.diverge.is_some() => self.scope.declare_refutable(&local.pat),
+            Some(init) => self.scope.declare(&local.pat, None, Some(&init.expr)),
+            None => self.scope.declare_deferred(&local.pat),
+        }
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        self.discarded.visit_macro(call, &self.scope, self.errors);
+    }
+
+    /// A nested function is part of the function around it, unless it has a directive of its own.
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        if let syn::Item::Fn(nested) = item
+            && nested
+                .attrs
+                .iter()
+                .all(|attribute| Kind::of(attribute).is_none())
+            && survey::has_directive(&nested.block, |_| true)
+        {
+            expand_function(&mut nested.sig, &mut nested.block, None, self.errors);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The attributes that stand on items.
+
+use crate::directive::{Directive, Kind};
+use crate::errors::Errors;
+use crate::lower::Extent;
+use crate::{construct, nesting, routine};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Attribute, Block, ImplItem, Item, ItemImpl, Signature};
+
+/// Expands the attribute `kind(clauses)` on `item`.
+pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStream {
+    if let Err(error) = nesting::check(&clauses).and_then(|()| nesting::check(&item)) {
+        return error.into_compile_error();
+    }
+    // rustc has a better message for an item that does not parse.
+    let Ok(parsed) = syn::parse2::<Item>(item.clone()) else {
+        return item;
+    };
+    let mut errors = Errors::default();
+    if kind != Kind::ParallelLoop {
+        Directive::parse(kind, Span::call_site(), clauses.clone(), &mut errors);
+    }
+    let expanded = match (kind, parsed) {
+        (Kind::Routine, Item::Fn(function)) => routine::function(function, &mut errors),
+        (Kind::Routine, Item::Impl(block)) => impl_block(block, true, &mut errors),
+        (Kind::Offload, Item::Impl(block)) => impl_block(block, false, &mut errors),
+        (Kind::Offload | Kind::ParallelLoop, Item::Fn(mut function)) => {
+            if kind == Kind::ParallelLoop {
+                function
+                    .attrs
+                    .push(syn::parse_quote!(#[acc::parallel_loop(#clauses)]));
+            }
+            offload(
+                &mut function.attrs,
+                &mut function.sig,
+                &mut function.block,
+                None,
+                &mut errors,
+            );
+            function.into_token_stream()
+        }
+        _ => {
+            misplaced(kind, &mut errors);
+            item
+        }
+    };
+    let errors = errors.into_tokens();
+    quote!(#expanded #errors)
+}
+
+fn misplaced(kind: Kind, errors: &mut Errors) {
+    let (stands_on, help) = match kind {
+        Kind::Offload | Kind::Routine => ("a function or an `impl` block", "move it there"),
+        Kind::ParallelLoop => ("a `for` loop or a function", "move it there"),
+        _ => (
+            "a statement",
+            "move it into the body, and put `#[acc::offload]` on the function",
+        ),
+    };
+    let problem = format!("`acc::{}` stands on {stands_on}", kind.name());
+    errors.report(Extent::of_span(Span::call_site()), problem, help);
+}
+
+fn impl_block(mut block: ItemImpl, all_routines: bool, errors: &mut Errors) -> TokenStream {
+    let header = ItemImpl {
+        items: Vec::new(),
+        ..block.clone()
+    };
+    let (mirrors, routines) = routine::members(&mut block, all_routines, errors);
+    for (position, item) in block.items.iter_mut().enumerate() {
+        if let (ImplItem::Fn(member), false) = (item, routines.contains(&position)) {
+            offload(
+                &mut member.attrs,
+                &mut member.sig,
+                &mut member.block,
+                Some(&header),
+                errors,
+            );
+        }
+    }
+    quote!(#block #mirrors)
+}
+
+fn offload(
+    attributes: &mut Vec<Attribute>,
+    signature: &mut Signature,
+    body: &mut Block,
+    owner: Option<&ItemImpl>,
+    errors: &mut Errors,
+) {
+    let ours =
+        |it: &mut Attribute| matches!(Kind::of(it), Some(Kind::Offload | Kind::ParallelLoop));
+    for attribute in attributes.extract_if(.., ours) {
+        if Kind::of(&attribute) == Some(Kind::ParallelLoop) {
+            construct::move_to_only_loop(attribute, &signature.ident, body, errors);
+        }
+    }
+    construct::expand_function(signature, body, owner, errors);
+    // Index loops are what directives stand on.
+    attributes.insert(
+        0,
+        syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy)]),
+    );
+}

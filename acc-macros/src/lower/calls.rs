@@ -1,0 +1,201 @@
+//! Calls of functions, constructors, closures and methods.
+
+use super::expr::Pending;
+use super::paths::{self, is_associated, is_variant};
+use super::{Extent, Lowering, pattern};
+use crate::known::Known;
+use crate::names::{as_ident, is_capitalised, unwrapped};
+use crate::typing::{Edit, MethodCall};
+use acc_kernels::ir::{Arm, ExprKind, FieldValue, MessagePart, Pat, library};
+use proc_macro2::Span;
+use quote::format_ident;
+use syn::ext::IdentExt;
+use syn::{Expr as Syntax, ExprCall, ExprMethodCall, ExprPath};
+
+impl Lowering<'_> {
+    pub(super) fn call(&mut self, call: &mut ExprCall, pending: &mut Pending) -> ExprKind {
+        let is_value = as_ident(&call.func).is_some_and(|name| self.variable(name).is_some());
+        let path = match unwrapped(&call.func) {
+            Syntax::Path(path) if !is_value => path.clone(),
+            _ => {
+                return ExprKind::CallValue {
+                    callee: self.boxed(&mut call.func),
+                    args: self.exprs(&mut call.args),
+                };
+            }
+        };
+        let Some(last) = path.path.segments.last().map(|it| &it.ident) else {
+            return self.refuse(&call.func, "expected a function", "name a routine");
+        };
+        let name = last.unraw().to_string();
+        if is_capitalised(last) && !name.contains('_') {
+            return self.constructor(&path, call, pending);
+        }
+        let from_library = is_associated(&path) || matches!(&*name, "size_of" | "align_of");
+        if call.args.is_empty() && from_library && library::is_constant_function(&name) {
+            return self.inferred_constant(format!("{}()", paths::text(&path.path)), pending);
+        }
+        if let Some(help) = allocation_advice(&path) {
+            let problem = format!("a kernel cannot call `{}`", paths::text(&path.path));
+            return self.refuse(&path, problem, help);
+        }
+        self.wrap_functions(&name, &mut call.args);
+        let args = self.exprs(&mut call.args);
+        let typing = &mut self.out.typing;
+        let signature = typing.signature(args.len());
+        pending.edits.push(Edit::Callee(signature.callee));
+        let result =
+            library::needs_result_type(&name).then(|| typing.any_type_of(signature.result));
+        let callee = if is_associated(&path) {
+            typing.associated_function(&path, &signature)
+        } else {
+            let callee = typing.free_function(&path.path, &signature);
+            self.note_function(&path.path);
+            callee
+        };
+        ExprKind::Call {
+            callee,
+            name,
+            args,
+            result,
+        }
+    }
+
+    fn constructor(
+        &mut self,
+        path: &ExprPath,
+        call: &mut ExprCall,
+        pending: &mut Pending,
+    ) -> ExprKind {
+        if is_variant(&path.path, "Ok") || is_variant(&path.path, "Err") {
+            return self.refuse(path, "a kernel cannot make a `Result`", "use an `Option`");
+        }
+        let mut args = self.exprs(&mut call.args);
+        if is_variant(&path.path, "Some")
+            && let Some(value) = args.pop()
+        {
+            return ExprKind::Present(Box::new(value));
+        }
+        let fields = args
+            .into_iter()
+            .enumerate()
+            .map(|(position, value)| FieldValue {
+                name: position.to_string(),
+                value,
+            });
+        pending.edits.push(Edit::Constructor);
+        ExprKind::Struct {
+            ty: self.record_type(Extent::of(path), pending),
+            fields: fields.collect(),
+            rest: None,
+        }
+    }
+
+    /// Makes closures of the functions that a library method takes, as in `fold(0.0, f64::max)`.
+    fn wrap_functions<'s>(&mut self, name: &str, args: impl IntoIterator<Item = &'s mut Syntax>) {
+        for (position, arg) in args.into_iter().enumerate() {
+            let (Syntax::Path(path), Some(arity)) = (&*arg, library::closure_arity(name, position))
+            else {
+                continue;
+            };
+            let is_function = match path.path.segments.last() {
+                Some(last) if is_capitalised(&last.ident) => {
+                    last.ident.to_string().contains(char::is_lowercase)
+                        && arity == 1
+                        && !is_associated(path)
+                        && !is_variant(&path.path, "None")
+                }
+                _ => as_ident(arg).is_none_or(|name| self.variable(name).is_none()),
+            };
+            if is_function {
+                let span = Span::mixed_site().located_at(Extent::of(path).first);
+                let params = (0..arity).map(|n| format_ident!("argument{n}", span = span));
+                let params: Vec<_> = params.collect();
+                *arg = syn::parse_quote_spanned!(span=> |#(#params),*| #path(#(#params),*));
+            }
+        }
+    }
+
+    pub(super) fn method_call(
+        &mut self,
+        call: &mut ExprMethodCall,
+        pending: &mut Pending,
+    ) -> ExprKind {
+        if let Some(global) = self.global_in(call) {
+            return self.global_access(global, call, pending);
+        }
+        let name = call.method.unraw().to_string();
+        let receiver = self.boxed(&mut call.receiver);
+        if let (true, Some(Syntax::Lit(text))) = (name == "expect", call.args.first())
+            && let syn::Lit::Str(text) = &text.lit
+        {
+            return self.expect(receiver, text.value(), Extent::of(&call.method));
+        }
+        self.wrap_functions(&name, &mut call.args);
+        let args = self.exprs(&mut call.args);
+        let surely_library = self.known(&call.receiver).method(&name) != Known::Unknown;
+        let typing = &mut self.out.typing;
+        let (callee, result) = if surely_library {
+            (typing.library(), None)
+        } else {
+            let result = typing.tie();
+            pending.edits.push(Edit::Place(result));
+            // A closure's parameter types come from the callee, so nothing may stand between.
+            let sites = args.iter().map(|arg| match arg.kind {
+                ExprKind::Closure { .. } => None,
+                ExprKind::Borrow { ref place, .. }
+                    if matches!(place.kind, ExprKind::Closure { .. }) =>
+                {
+                    None
+                }
+                _ => Some(arg.site),
+            });
+            let callee = typing.method(&MethodCall {
+                syntax: call,
+                receiver: receiver.site,
+                args: sites.collect(),
+                result,
+            });
+            (
+                callee,
+                library::needs_result_type(&name).then(|| typing.any_type_of(result)),
+            )
+        };
+        ExprKind::Method {
+            callee,
+            name,
+            receiver,
+            args,
+            result,
+        }
+    }
+
+    /// `value.expect("text")`, as a `match`, since the IR has text only in panics.
+    fn expect(&mut self, value: Box<acc_kernels::ir::Expr>, text: String, at: Extent) -> ExprKind {
+        let var = self.temporary("expected", at);
+        let arm = |pat, body| Arm {
+            pat,
+            guard: None,
+            body,
+        };
+        let present = self.node(ExprKind::Var(var), at);
+        let absent = self.node(ExprKind::Panic(vec![MessagePart::Text(text)]), at);
+        let arms = vec![
+            arm(Pat::Present(Box::new(pattern::bind(var))), present),
+            arm(Pat::Absent, absent),
+        ];
+        ExprKind::Match { value, arms }
+    }
+}
+
+fn allocation_advice(path: &ExprPath) -> Option<&'static str> {
+    let owner = path.path.segments.iter().rev().nth(1)?;
+    match owner.ident.to_string().as_str() {
+        "Vec" | "VecDeque" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => {
+            Some("make scratch space with `vec![x; n]` or an array, and assign its elements")
+        }
+        "Box" | "Rc" | "Arc" => Some("keep the value in a plain variable"),
+        "String" => Some("use an enum or a byte string, or keep the text outside the loop"),
+        _ => None,
+    }
+}

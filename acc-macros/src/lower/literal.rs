@@ -1,0 +1,59 @@
+//! Literals.
+
+use super::Lowering;
+use crate::known::scalar;
+use acc_kernels::ir::{ExprKind, Literal, LiteralType, Scalar};
+use syn::Lit;
+
+impl Lowering<'_> {
+    /// `unsuffixed` gives the type of a number that has no suffix.
+    pub(super) fn literal(
+        &mut self,
+        literal: &Lit,
+        unsuffixed: impl FnOnce(&mut Self) -> LiteralType,
+    ) -> ExprKind {
+        let ty = |this: &mut Self| match scalar(literal.suffix()) {
+            Some(suffix) => LiteralType::Suffix(suffix),
+            None => unsuffixed(this),
+        };
+        ExprKind::Literal(match literal {
+            Lit::Bool(value) => Literal::Bool(value.value),
+            Lit::Char(value) => Literal::Char(value.value().into()),
+            Lit::Byte(value) => Literal::Integer {
+                value: value.value().into(),
+                ty: LiteralType::Suffix(Scalar::U8),
+            },
+            Lit::Float(value) => Literal::Float {
+                digits: value.base10_digits().to_owned(),
+                ty: ty(self),
+            },
+            Lit::Int(value) if value.suffix().starts_with('f') => Literal::Float {
+                digits: value.base10_digits().to_owned(),
+                ty: ty(self),
+            },
+            Lit::Int(value) => match value.base10_parse() {
+                Ok(value) => Literal::Integer {
+                    value,
+                    ty: ty(self),
+                },
+                Err(_) => {
+                    let help = "write it as a float";
+                    return self.refuse(value, "this number fits no integer type", help);
+                }
+            },
+            Lit::ByteStr(_) => return self.constant(literal, "a byte string".to_owned()),
+            _ => {
+                let help = "use an enum or a byte string, or keep the text outside the loop";
+                return self.refuse(literal, "a kernel cannot use strings", help);
+            }
+        })
+    }
+}
+
+/// A number in a pattern, or one that another macro made, may carry its sign in the token.
+pub(super) fn without_sign(literal: &Lit) -> Option<Lit> {
+    let text = quote::quote!(#literal).to_string();
+    let mut positive: Lit = syn::parse_str(text.strip_prefix('-')?).ok()?;
+    positive.set_span(literal.span());
+    Some(positive)
+}

@@ -1,0 +1,51 @@
+//! Small tools for raw tokens.
+
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+
+/// Calls `each` for every identifier that does not follow a `.`, at any depth.
+pub fn each_ident(tokens: TokenStream, each: &mut dyn FnMut(Ident)) {
+    let mut dots = 0;
+    for token in tokens {
+        let is_dot = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.');
+        match token {
+            TokenTree::Ident(ident) if dots != 1 => each(ident),
+            TokenTree::Group(group) => each_ident(group.stream(), each),
+            _ => {}
+        }
+        dots = if is_dot { dots + 1 } else { 0 };
+    }
+}
+
+/// Whether `syntax` holds an identifier for which `wanted` is true.
+pub fn mentions(syntax: &impl ToTokens, wanted: impl Fn(&Ident) -> bool) -> bool {
+    let mut found = false;
+    each_ident(syntax.to_token_stream(), &mut |ident| {
+        found |= wanted(&ident)
+    });
+    found
+}
+
+/// `group` with other contents.
+pub fn refill(group: &Group, contents: TokenStream) -> TokenTree {
+    let mut refilled = Group::new(group.delimiter(), contents);
+    refilled.set_span(group.span());
+    refilled.into()
+}
+
+/// A span for generated code that errors locate at `span`, and that lints leave alone.
+pub fn generated_at(span: Span) -> Span {
+    Span::call_site().located_at(span)
+}
+
+/// The attribute that keeps a second copy of the user's code from raising lints.
+pub fn allow_all() -> TokenStream {
+    quote! {
+        #[allow(
+            warnings, unused, unreachable_code, unreachable_pub, nonstandard_style,
+            overflowing_literals, private_interfaces, private_bounds, non_local_definitions,
+            missing_docs, missing_debug_implementations, missing_copy_implementations,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        )]
+    }
+}

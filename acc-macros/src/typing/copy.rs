@@ -1,0 +1,150 @@
+//! Makes the copy of the code that rustc types.
+
+use super::{Edit, ItemScope, Tie};
+use crate::lower::Extent;
+use crate::names::is_capitalised;
+use crate::tagged;
+use crate::tokens::generated_at;
+use acc_kernels::ir::{AtomicOp, Site, Yields};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use std::collections::HashMap;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Stmt};
+
+pub(super) fn make(
+    code: &mut syn::Block,
+    edits: &HashMap<Site, Vec<Edit>>,
+    lookups: HashMap<ItemScope, TokenStream>,
+) {
+    Copier { edits, lookups }.visit_block_mut(code);
+}
+
+/// A reference to the constant `value`, which `tie` learns to evaluate.
+pub(super) fn constant(tie: Tie, value: &TokenStream) -> TokenStream {
+    let span = generated_at(Extent::of(value).last);
+    quote_spanned!(span=> #tie.constant(|__acc_sink| __acc_sink.put(&#value)))
+}
+
+struct Copier<'a> {
+    edits: &'a HashMap<Site, Vec<Edit>>,
+    lookups: HashMap<ItemScope, TokenStream>,
+}
+
+impl VisitMut for Copier<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let site = tagged::take_site(expr);
+        visit_mut::visit_expr_mut(self, expr);
+        let edits = site.and_then(|site| self.edits.get(&site));
+        let edits = edits.map_or(&[][..], Vec::as_slice);
+        if !matches!(edits.first(), Some(Edit::Atomic(..))) {
+            tagged::close_macro(expr);
+        }
+        for edit in edits {
+            apply(*edit, expr);
+        }
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        visit_mut::visit_block_mut(self, block);
+        // A block or an `if` that was wrapped is no longer a statement by itself.
+        if let Some((_, before)) = block.stmts.split_last_mut() {
+            for statement in before {
+                if let Stmt::Expr(Expr::Verbatim(_), semicolon) = statement {
+                    semicolon.get_or_insert_default();
+                }
+            }
+        }
+        if !self.lookups.is_empty()
+            && let Some(lookups) = self.lookups.remove(&ItemScope::of(block))
+        {
+            block
+                .stmts
+                .insert(0, Stmt::Expr(Expr::Verbatim(lookups), None));
+        }
+    }
+
+    /// A closure is borrow-checked apart from the code around it.
+    fn visit_expr_closure_mut(&mut self, closure: &mut syn::ExprClosure) {
+        visit_mut::visit_expr_closure_mut(self, closure);
+        let body = &closure.body;
+        *closure.body = Expr::Verbatim(quote!({ ::acc::__private::typing::diverge(); #body }));
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        ExplicitBindings.visit_pat_mut(&mut arm.pat);
+        visit_mut::visit_arm_mut(self, arm);
+    }
+
+    fn visit_expr_let_mut(&mut self, test: &mut syn::ExprLet) {
+        ExplicitBindings.visit_pat_mut(&mut test.pat);
+        visit_mut::visit_expr_let_mut(self, test);
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// Writes `name @ _` for each name that lowering took for a new variable, which is an error if it
+/// is a lower-case constant.
+struct ExplicitBindings;
+
+impl VisitMut for ExplicitBindings {
+    fn visit_pat_ident_mut(&mut self, name: &mut syn::PatIdent) {
+        visit_mut::visit_pat_ident_mut(self, name);
+        if name.subpat.is_none() && !is_capitalised(&name.ident) {
+            name.subpat = Some((Default::default(), syn::parse_quote!(_)));
+        }
+    }
+
+    fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {
+        if field.colon_token.is_some() {
+            self.visit_pat_mut(&mut field.pat);
+        }
+    }
+}
+
+fn apply(edit: Edit, expr: &mut Expr) {
+    let edited = match (edit, &mut *expr) {
+        (Edit::Value(tie), _) => quote!(#tie.is(#expr)),
+        (Edit::Place(tie), _) => quote!((*#tie.of(&(#expr)))),
+        (Edit::Constant(tie), _) => {
+            let reference = constant(tie, &expr.to_token_stream());
+            quote!((*#reference))
+        }
+        (Edit::Callee(tie), Expr::Call(call)) => return apply(Edit::Value(tie), &mut call.func),
+        (Edit::Constructor, Expr::Call(call)) => {
+            let name = &call.func;
+            quote!(({ let __acc_made = #call; let #name(..) = __acc_made; __acc_made }))
+        }
+        (Edit::Atomic(op, yields), Expr::Call(call)) => {
+            let mut args = call.args.iter();
+            atomic(op, yields, args.next(), args.next())
+        }
+        _ => return,
+    };
+    *expr = Expr::Verbatim(edited);
+}
+
+fn atomic(
+    op: AtomicOp,
+    yields: Yields,
+    place: Option<&Expr>,
+    operand: Option<&Expr>,
+) -> TokenStream {
+    let assign = match op {
+        AtomicOp::Add => quote!(+=),
+        AtomicOp::Sub | AtomicOp::SubFrom => quote!(-=),
+        AtomicOp::Mul => quote!(*=),
+        AtomicOp::Div | AtomicOp::DivInto => quote!(/=),
+        AtomicOp::Rem => quote!(%=),
+        AtomicOp::BitAnd => quote!(&=),
+        AtomicOp::BitOr => quote!(|=),
+        AtomicOp::BitXor => quote!(^=),
+        AtomicOp::Shl => quote!(<<=),
+        AtomicOp::Shr => quote!(>>=),
+        _ => quote!(=),
+    };
+    let update = operand.map(|operand| quote!(*__acc_place #assign #operand;));
+    let value = (yields != Yields::Nothing).then(|| quote!(*__acc_place));
+    quote!(({ let __acc_place = &mut #place; #update #value }))
+}

@@ -1,0 +1,237 @@
+//! Puts the IR's questions to rustc.
+//!
+//! A second copy of the code stands where it can never run, so rustc types it and does not check
+//! its borrows. In it, each expression in question is tied to a zero-sized `Slot` variable. Live
+//! code then reads the answers off those variables' types.
+
+mod callee;
+mod copy;
+
+pub use callee::{Key, MethodCall, method_mirror, mirror};
+
+use crate::tokens::{allow_all, generated_at};
+use acc_kernels::ir::{AtomicOp, Site, Slot, Yields};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::HashMap;
+
+/// A `Slot` variable of the generated code.
+#[derive(Clone, Copy)]
+pub struct Tie(u32);
+
+impl Tie {
+    fn at(self, span: Span) -> Ident {
+        format_ident!("__acc_{}", self.0, span = generated_at(span))
+    }
+}
+
+impl ToTokens for Tie {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.at(Span::call_site()).to_tokens(tokens);
+    }
+}
+
+/// How the copy differs from the user's code at one expression.
+#[derive(Clone, Copy)]
+pub enum Edit {
+    /// Ties its type, after any coercion that its surroundings ask for.
+    Value(Tie),
+    /// Ties its own type, and leaves a place a place.
+    Place(Tie),
+    /// Makes it a constant, which the tie's type can evaluate.
+    Constant(Tie),
+    /// Ties the type of the function that it calls.
+    Callee(Tie),
+    /// Requires what it calls to be a tuple struct.
+    Constructor,
+    /// Makes a plain access of it.
+    Atomic(AtomicOp, Yields),
+}
+
+/// The block whose items are in scope; the whole code has none.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct ItemScope(Option<String>);
+
+impl ItemScope {
+    fn of(block: &syn::Block) -> Self {
+        Self(Some(format!("{:?}", block.brace_token.span.join())))
+    }
+}
+
+#[derive(Default)]
+pub struct Typing {
+    /// One expression of type `Question` for each slot.
+    questions: Vec<TokenStream>,
+    /// The slots of the questions that need asking only once, by their text.
+    asked: HashMap<(ItemScope, String), Slot>,
+    ties: u32,
+    edits: HashMap<Site, Vec<Edit>>,
+    scope: ItemScope,
+    /// Statements that resolve names, for the start of the block in whose scope they stand.
+    lookups: HashMap<ItemScope, TokenStream>,
+    /// Statements that find callees. They come last, when rustc knows most.
+    probes: TokenStream,
+    callees: callee::Callees,
+}
+
+impl Typing {
+    pub fn tie(&mut self) -> Tie {
+        self.ties += 1;
+        Tie(self.ties - 1)
+    }
+
+    pub fn edit(&mut self, site: Site, edit: Edit) {
+        self.edits.entry(site).or_default().push(edit);
+    }
+
+    /// Enters a block that declares items, and gives the scope to come back to.
+    pub fn enter(&mut self, block: &syn::Block) -> ItemScope {
+        std::mem::replace(&mut self.scope, ItemScope::of(block))
+    }
+
+    pub fn leave(&mut self, outer: ItemScope) {
+        self.scope = outer;
+    }
+
+    fn ask(&mut self, question: TokenStream) -> Slot {
+        self.questions.push(question);
+        Slot(self.questions.len() as u32 - 1)
+    }
+
+    fn ask_once(&mut self, text: String, ask: impl FnOnce(&mut Self) -> Slot) -> Slot {
+        let key = (self.scope.clone(), text);
+        self.asked.get(&key).copied().unwrap_or_else(|| {
+            let slot = ask(self);
+            self.asked.insert(key, slot);
+            slot
+        })
+    }
+
+    fn look_up(&mut self, statement: TokenStream) {
+        self.lookups
+            .entry(self.scope.clone())
+            .or_default()
+            .extend(statement);
+    }
+
+    /// The tied type. One that kernels may not have is an error at `blame`.
+    pub fn type_of(&mut self, tie: Tie, blame: Option<Span>) -> Slot {
+        let span = blame.unwrap_or_else(Span::call_site);
+        let tie = tie.at(span);
+        self.ask(quote_spanned!(generated_at(span)=> #tie.ty()))
+    }
+
+    /// The tied type, if kernels may have it.
+    pub fn any_type_of(&mut self, tie: Tie) -> Slot {
+        let answer = self.tie();
+        self.probes
+            .extend(quote!(#answer.is((&&#tie).__acc_resolve());));
+        self.answer_of(answer)
+    }
+
+    /// What the tied type, which is an `Ask`, answers.
+    pub fn answer_of(&mut self, tie: Tie) -> Slot {
+        self.ask(quote!(#tie.question()))
+    }
+
+    pub fn primitive(&mut self, name: &Ident) -> Slot {
+        self.ask_once(format!("type {name}"), |this| {
+            this.ask(quote!(::acc::__private::typing::Slot::<#name>::new().ty()))
+        })
+    }
+
+    pub fn library(&mut self) -> Slot {
+        self.ask_once("library".to_owned(), |this| {
+            this.ask(quote!(::acc::__private::typing::LIBRARY))
+        })
+    }
+
+    pub fn constant(&mut self, value: TokenStream) -> Slot {
+        self.ask_once(format!("constant {value}"), |this| {
+            let tie = this.tie();
+            let tied = copy::constant(tie, &value);
+            this.look_up(quote!(#tied;));
+            this.answer_of(tie)
+        })
+    }
+
+    pub fn global(&mut self, path: &syn::Path) -> Slot {
+        self.ask_once(format!("global {}", quote!(#path)), |this| {
+            let tie = this.tie();
+            let name = crate::directive::place_text(&syn::parse_quote!(#path));
+            let span = generated_at(crate::lower::Extent::of(path).last);
+            this.look_up(quote_spanned! {span=>
+                #tie.global(|| (::acc::__private::GlobalRef::new(&#path), #name));
+            });
+            this.answer_of(tie)
+        })
+    }
+
+    /// Makes it an error if `path` is a `static mut`.
+    pub fn require_safe(&mut self, path: &syn::ExprPath) {
+        self.look_up(quote!({ fn safe() { let _ = &#path; } }));
+    }
+
+    /// An expression that gives the `Description` of `ir`. `code` is its tagged syntax, and
+    /// `enclose` puts the copy of that where it can be typed.
+    pub fn describe(
+        self,
+        ir: &[u8],
+        at: Span,
+        mut code: syn::Block,
+        enclose: impl FnOnce(syn::Block) -> TokenStream,
+    ) -> TokenStream {
+        let Self {
+            questions,
+            probes,
+            mut lookups,
+            ..
+        } = self;
+        let first_lookups = lookups.remove(&ItemScope::default());
+        copy::make(&mut code, &self.edits, lookups);
+        let (code, callees) = (enclose(code), self.callees.into_items());
+        let ties = (0..self.ties).map(Tie);
+        let (ir, allow) = (Literal::byte_string(ir), allow_all());
+        let (file, overflow_checks) = (quote_spanned!(at=> ::core::file!()), overflow_checks());
+        quote!({
+            #(let #ties = ::acc::__private::typing::Slot::new();)*
+            #allow
+            if false {
+                use ::acc::__private::typing::{Peel as _, Resolve as _};
+                ::acc::__private::typing::diverge();
+                #callees
+                #first_lookups
+                #code;
+                #probes
+            }
+            ::acc::__private::typing::Description::new(
+                #ir,
+                #file,
+                #overflow_checks,
+                ::core::cfg!(debug_assertions),
+                &[#(#questions),*],
+            )
+        })
+    }
+}
+
+/// Whether the user's crate checks for overflow. Stable Rust has no `cfg` for that, but a macro
+/// runs inside rustc and sees its arguments.
+fn overflow_checks() -> TokenStream {
+    let mut stated = None;
+    for argument in std::env::args_os() {
+        let argument = argument.to_string_lossy().into_owned();
+        let file = argument
+            .strip_prefix('@')
+            .and_then(|it| std::fs::read_to_string(it).ok());
+        for option in file.unwrap_or(argument).lines() {
+            let option = option
+                .trim_start_matches("--codegen=")
+                .trim_start_matches("-C");
+            if let Some(value) = option.replace('_', "-").strip_prefix("overflow-checks") {
+                stated = Some(!matches!(value, "=off" | "=no" | "=n" | "=false"));
+            }
+        }
+    }
+    stated.map_or_else(|| quote!(::core::cfg!(debug_assertions)), |on| quote!(#on))
+}

@@ -1,0 +1,165 @@
+//! Constants and globals. Each is named by a closure that captures nothing, so its type is enough
+//! to call it.
+
+use super::probe::{Callable, Refused, Resolve};
+use super::{Ask, Describer, NamedGlobal, Slot, diverge};
+use crate::global::GlobalRef;
+use crate::reflect::{Holds, Storage};
+use acc_kernels::typed::{Answer, Shape, Ty};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// The one value of a closure type that captures nothing.
+pub(super) fn conjure<C: Copy>() -> C {
+    assert!(
+        size_of::<C>() == 0,
+        "acc: a constant of a kernel names a variable"
+    );
+    // SAFETY: `C` has no bytes to be invalid, and is the type of a closure that the macros wrote.
+    unsafe { std::mem::zeroed() }
+}
+
+/// Takes the value of a constant.
+pub struct Sink<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> Sink<T> {
+    /// The answer that holds `value`.
+    pub fn put<S: Storage + ?Sized, Via>(self, value: &T) -> Answer
+    where
+        T: Holds<S, Via>,
+    {
+        let span = value.reach().span;
+        let (element, is_slice) = match S::shape() {
+            Shape::Value(ty) => (ty, false),
+            Shape::Slice(ty) => (ty, true),
+            Shape::Strided { .. } => return Answer::Unresolved,
+        };
+        let mut bytes = vec![0; span.bytes];
+        let size = if is_slice {
+            span.element_bytes
+        } else {
+            span.bytes
+        };
+        for (position, to) in bytes.chunks_exact_mut(size.max(1)).enumerate() {
+            // SAFETY: the span is borrowed from `value`, and holds values of type `element`.
+            unsafe { copy_fields(&element, span.address.add(position * size), to) };
+        }
+        Answer::Constant {
+            ty: if is_slice {
+                Ty::Slice(Arc::new(element))
+            } else {
+                element
+            },
+            bytes,
+            behind_reference: T::IS_REFERENCE,
+        }
+    }
+}
+
+/// Copies a value to the start of `to`, apart from its padding, which no one may read.
+///
+/// # Safety
+/// `from` points to a value of type `ty`.
+unsafe fn copy_fields(ty: &Ty, from: *const u8, to: &mut [u8]) {
+    // SAFETY: each offset is rustc's own for a part of the value that is initialised.
+    unsafe {
+        let mut copy = |size: usize| from.copy_to_nonoverlapping(to[..size].as_mut_ptr(), size);
+        match ty {
+            Ty::Scalar(scalar) | Ty::Enum(scalar, _) => copy(scalar.size()),
+            Ty::Char => copy(size_of::<char>()),
+            Ty::Record(record) => {
+                for field in &record.fields {
+                    copy_fields(&field.ty, from.add(field.offset), &mut to[field.offset..]);
+                }
+            }
+            Ty::Array(element, count) => {
+                let size = size_of_type(element);
+                for offset in (0..*count).map(|position| position * size) {
+                    copy_fields(element, from.add(offset), &mut to[offset..]);
+                }
+            }
+            Ty::Optional(optional) => {
+                if let Some(offset) = optional.payload_offset {
+                    copy(1);
+                    if to[0] == 1 {
+                        copy_fields(&optional.payload, from.add(offset), &mut to[offset..]);
+                    }
+                }
+            }
+            Ty::Reference(_) | Ty::Slice(_) => {}
+        }
+    }
+}
+
+fn size_of_type(ty: &Ty) -> usize {
+    match ty {
+        Ty::Scalar(scalar) | Ty::Enum(scalar, _) => scalar.size(),
+        Ty::Char => size_of::<char>(),
+        Ty::Record(record) => record.size,
+        Ty::Array(element, count) => count * size_of_type(element),
+        Ty::Optional(optional) => optional.size,
+        Ty::Reference(_) | Ty::Slice(_) => 0,
+    }
+}
+
+/// Asks for the `T` that the closure `C` puts in its sink.
+pub struct Constant<C, T: ?Sized>(PhantomData<(C, *const T)>);
+
+impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Slot<Constant<C, T>> {
+    /// Ties the slot to the closure, and stands for its constant.
+    pub fn constant<'a>(self, _evaluate: C) -> &'a T {
+        diverge()
+    }
+}
+
+impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Ask for Constant<C, T> {
+    fn ask(_: &mut Describer) -> Answer {
+        conjure::<C>()(Sink(PhantomData))
+    }
+}
+
+/// A path that is a constant if kernels can hold its type, `T`. The closure `C` borrows it.
+pub struct MaybeConstant<C, T: ?Sized, S: ?Sized, Via>(PhantomData<(C, *const T, *const S, Via)>);
+
+impl<C: Fn() -> &'static T, T: ?Sized + 'static, S: ?Sized, Via> MaybeConstant<C, T, S, Via> {
+    /// Takes the closure's type.
+    pub fn new(_borrow: C) -> Self {
+        diverge()
+    }
+}
+
+impl<C, T: Holds<S, Via> + ?Sized, S: ?Sized, Via> Resolve for &MaybeConstant<C, T, S, Via> {
+    type Output = MaybeConstant<C, T, S, Via>;
+}
+
+impl<C, T: ?Sized> Resolve for MaybeConstant<C, T, (), ()> {
+    type Output = Refused;
+}
+
+impl<C, T: ?Sized, S: ?Sized, Via> Callable for MaybeConstant<C, T, S, Via> {}
+
+impl<C, T, S, Via> Ask for MaybeConstant<C, T, S, Via>
+where
+    C: Fn() -> &'static T + Copy,
+    T: Holds<S, Via> + ?Sized + 'static,
+    S: Storage + ?Sized,
+{
+    fn ask(_: &mut Describer) -> Answer {
+        Sink(PhantomData).put(conjure::<C>()())
+    }
+}
+
+/// Asks for the global that the closure `C` gives, with its name.
+pub struct GlobalOf<C>(PhantomData<C>);
+
+impl<C: Fn() -> (GlobalRef, &'static str) + Copy> Slot<GlobalOf<C>> {
+    /// Ties the slot to the closure.
+    pub fn global(self, _find: C) {}
+}
+
+impl<C: Fn() -> (GlobalRef, &'static str) + Copy> Ask for GlobalOf<C> {
+    fn ask(describer: &mut Describer) -> Answer {
+        let (global, name) = conjure::<C>()();
+        describer.global(NamedGlobal { global, name })
+    }
+}

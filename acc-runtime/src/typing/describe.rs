@@ -1,0 +1,196 @@
+//! Answers the questions of a region, and of every routine that it reaches.
+
+use crate::global::GlobalRef;
+use acc_kernels::ir;
+use acc_kernels::typed::{Answer, Context, Input, InputId, Program, Routine, RoutineId, Ty};
+use std::any::TypeId;
+use std::collections::HashMap;
+
+/// One of the IR's slots.
+pub type Question = fn(&mut Describer) -> Answer;
+
+/// A type that stands for a [`Question`].
+pub trait Ask {
+    /// Answers it.
+    fn ask(describer: &mut Describer) -> Answer;
+}
+
+/// The callee that is surely the library's.
+pub const LIBRARY: Question = |_| Answer::Library;
+
+/// A region or a routine, for one choice of its type parameters.
+#[derive(Clone)]
+pub struct Description {
+    ir: &'static [u8],
+    context: Context,
+    questions: Vec<Question>,
+    result: Option<Question>,
+}
+
+impl Description {
+    /// `questions` has one entry for each slot of the encoded `ir`.
+    #[cold]
+    pub fn new(
+        ir: &'static [u8],
+        file: &'static str,
+        overflow_checks: bool,
+        debug_assertions: bool,
+        questions: &[Question],
+    ) -> Self {
+        let answers = Vec::new();
+        Self {
+            ir,
+            context: Context {
+                file,
+                overflow_checks,
+                debug_assertions,
+                answers,
+            },
+            questions: questions.to_vec(),
+            result: None,
+        }
+    }
+
+    /// Adds the type of a routine's result.
+    pub fn returning(self, result: Question) -> Self {
+        Self {
+            result: Some(result),
+            ..self
+        }
+    }
+}
+
+/// A global that a kernel uses, as the user first names it.
+#[derive(Clone, Copy)]
+pub(crate) struct NamedGlobal {
+    pub(crate) global: GlobalRef,
+    pub(crate) name: &'static str,
+}
+
+/// Collects the routines and globals that the answers refer to.
+#[derive(Default)]
+pub struct Describer {
+    ids: HashMap<TypeId, RoutineId>,
+    /// Routines that have an id and no answers yet. Recursion here would have no bound.
+    waiting: Vec<(RoutineId, Description)>,
+    globals: Vec<NamedGlobal>,
+    captures: usize,
+}
+
+impl Describer {
+    /// The routine that `identity` stands for.
+    pub(super) fn routine(
+        &mut self,
+        identity: TypeId,
+        describe: impl FnOnce() -> Description,
+    ) -> Answer {
+        let next = RoutineId(self.ids.len() as u32);
+        Answer::Routine(*self.ids.entry(identity).or_insert_with(|| {
+            self.waiting.push((next, describe()));
+            next
+        }))
+    }
+
+    pub(super) fn global(&mut self, named: NamedGlobal) -> Answer {
+        let same = |earlier: &NamedGlobal| earlier.global.address() == named.global.address();
+        let position = self.globals.iter().position(same).unwrap_or_else(|| {
+            self.globals.push(named);
+            self.globals.len() - 1
+        });
+        Answer::Global(InputId((self.captures + position) as u32))
+    }
+
+    fn answer(&mut self, description: Description) -> Answered {
+        let Description {
+            ir,
+            mut context,
+            questions,
+            result,
+        } = description;
+        context.answers = questions.iter().map(|ask| ask(self)).collect();
+        let result = result.and_then(|ask| match ask(self) {
+            Answer::Type(ty) => Some(ty),
+            _ => None,
+        });
+        Answered {
+            ir,
+            context,
+            result,
+        }
+    }
+}
+
+struct Answered {
+    ir: &'static [u8],
+    context: Context,
+    result: Option<Ty>,
+}
+
+/// A region with all its questions answered, and its IR still encoded.
+pub(crate) struct Described {
+    region: Answered,
+    routines: Vec<Answered>,
+    pub(crate) globals: Vec<NamedGlobal>,
+}
+
+impl Described {
+    /// `captures` is the number of the region's captures.
+    pub(crate) fn new(region: Description, captures: usize) -> Self {
+        let mut describer = Describer {
+            captures,
+            ..Describer::default()
+        };
+        let region = describer.answer(region);
+        let mut routines = Vec::new();
+        while let Some((id, routine)) = describer.waiting.pop() {
+            routines.push((id, describer.answer(routine)));
+        }
+        routines.sort_by_key(|(id, _)| *id);
+        let routines = routines.into_iter().map(|(_, routine)| routine).collect();
+        Self {
+            region,
+            routines,
+            globals: describer.globals,
+        }
+    }
+
+    /// The input of the kernel compiler. `input` makes each capture's entry from its name.
+    pub(crate) fn program(self, mut input: impl FnMut(usize, String) -> Input) -> Program {
+        const MISMATCH: &str = "acc: the macros and the runtime are of different versions";
+        let region: ir::Region = ir::decode(self.region.ir).expect(MISMATCH);
+        let captures = region
+            .captures
+            .iter()
+            .enumerate()
+            .map(|(position, capture)| {
+                let root = &region.body.vars[capture.place.var.index()].name;
+                let parts: Vec<&str> = std::iter::once(root)
+                    .chain(&capture.place.fields)
+                    .map(String::as_str)
+                    .collect();
+                input(position, parts.join("."))
+            });
+        let globals = self.globals.iter().map(|named| Input {
+            name: named.name.to_owned(),
+            shape: named.global.shape(),
+            behind_reference: false,
+        });
+        let routines = self.routines.into_iter().map(
+            |Answered {
+                 ir,
+                 context,
+                 result,
+             }| Routine {
+                body: ir::decode(ir).expect(MISMATCH),
+                context,
+                result,
+            },
+        );
+        Program {
+            inputs: captures.chain(globals).collect(),
+            context: self.region.context,
+            routines: routines.collect(),
+            region,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! A variable that holds nothing but a type.
+
+use super::probe::{Missing, Resolve};
+use super::{Ask, Describer, Question};
+use crate::global::{GlobalReadGuard, GlobalWriteGuard};
+use crate::managed::Managed;
+use crate::reflect::KernelType;
+use acc_kernels::typed::Answer;
+use std::marker::PhantomData;
+
+/// Takes the type of whatever it is tied to.
+pub struct Slot<T: ?Sized>(PhantomData<*mut T>);
+
+impl<T: ?Sized> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Slot<T> {}
+
+/// Starts code that is typed, and neither borrow-checked nor run.
+pub fn diverge() -> ! {
+    unreachable!("acc: code that exists only to be typed has run")
+}
+
+#[allow(clippy::new_without_default, reason = "only generated code makes one")]
+impl<T: ?Sized> Slot<T> {
+    /// A slot whose type is yet to be inferred.
+    pub const fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Ties the slot to a value.
+    pub fn is(self, value: T) -> T
+    where
+        T: Sized,
+    {
+        value
+    }
+
+    /// Ties the slot to a place.
+    pub fn of(self, place: &T) -> &T {
+        place
+    }
+
+    /// An expression of the slot's type.
+    pub fn never(self) -> T
+    where
+        T: Sized,
+    {
+        diverge()
+    }
+
+    /// A reference to the slot's type.
+    pub fn never_ref<'a>(self) -> &'a T {
+        diverge()
+    }
+
+    /// A slot for a reference to the type.
+    pub fn borrowed<'a>(self) -> Slot<&'a T> {
+        Slot::new()
+    }
+
+    /// The type, as one that has no mirror.
+    pub fn missing(self) -> Missing<T> {
+        diverge()
+    }
+
+    /// Asks for the type.
+    pub fn ty(self) -> Question
+    where
+        T: KernelType,
+    {
+        TypeOf::<T>::ask
+    }
+
+    /// Asks what the type asks.
+    pub fn question(self) -> Question
+    where
+        T: Ask,
+    {
+        T::ask
+    }
+}
+
+/// Leaves alone a slot whose type is no pointer.
+pub trait Peel: Sized {
+    /// The same slot.
+    fn peel(self) -> Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Peel for Slot<T> {}
+
+macro_rules! peel {
+    ($([$($relaxed:tt)*] $pointer:ty),*) => {$(
+        impl<T: $($relaxed)*> Slot<$pointer> {
+            /// A slot for what the pointer leads to.
+            pub fn peel(self) -> Slot<T> {
+                Slot::new()
+            }
+        }
+    )*};
+}
+
+peel!([?Sized] &T, [?Sized] &mut T, [?Sized] Box<T>, [?Sized] std::sync::Arc<T>);
+peel!([] Managed<T>, [] GlobalReadGuard<'_, T>, [] GlobalWriteGuard<'_, T>);
+
+/// Asks for the type `T`.
+pub struct TypeOf<T: ?Sized>(PhantomData<T>);
+
+impl<T: KernelType + ?Sized> Ask for TypeOf<T> {
+    fn ask(_: &mut Describer) -> Answer {
+        Answer::Type(T::kernel_type())
+    }
+}
+
+/// Stands for a type that kernels cannot name.
+pub struct Opaque;
+
+impl Ask for Opaque {
+    fn ask(_: &mut Describer) -> Answer {
+        Answer::Unresolved
+    }
+}
+
+impl<T: KernelType> Resolve for &Slot<T> {
+    type Output = TypeOf<T>;
+}
+
+impl<T> Resolve for Slot<T> {
+    type Output = Opaque;
+}
