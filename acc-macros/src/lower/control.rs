@@ -22,7 +22,7 @@ impl Lowering<'_> {
     /// Removes the directives on an expression, and gives the one that belongs there.
     pub(super) fn take_directives(&mut self, syntax: &mut Syntax) -> Option<Directive> {
         let is_loop = matches!(syntax, Syntax::ForLoop(_));
-        let found = self.directives_in(tagged::attributes_mut(syntax)?);
+        let found = self.directives_in(tagged::attributes_mut(first_operand(syntax))?);
         let mut kept = self.construct_directive.take_if(|_| is_loop);
         self.construct_directive = None;
         for directive in found {
@@ -383,6 +383,16 @@ impl Lowering<'_> {
             return None;
         };
         Some((Place { var, fields }, self.site(Extent::of(syntax))))
+    }
+}
+
+/// What holds the attributes of a statement such as `x += 1;`.
+fn first_operand(syntax: &mut Syntax) -> &mut Syntax {
+    let assigns = matches!(syntax, Syntax::Binary(it) if super::assigns(&it.op));
+    match (syntax, assigns) {
+        (Syntax::Assign(syn::ExprAssign { left, .. }), _)
+        | (Syntax::Binary(syn::ExprBinary { left, .. }), true) => left,
+        (whole, _) => whole,
     }
 }
 
