@@ -30,7 +30,7 @@ pub use variant::*;
 pub const WARP: u32 = 32;
 
 /// The shared memory that a block may have on every supported GPU without asking for more.
-const SHARED_BYTES: u32 = 48 * 1024;
+pub const SHARED_BYTES: u32 = 48 * 1024;
 
 /// How many loops can be spread over several blocks each in one launch.
 pub const SPLIT_TICKETS: u64 = 4096;

@@ -51,7 +51,15 @@ pub(super) fn receiver(code: TokenStream) -> TokenStream {
 pub(super) fn self_type(code: TokenStream, block: &ItemImpl) -> TokenStream {
     rewrite(code, &|name, after| {
         // A module has a `Self` of its own.
-        if let (true, [module @ TokenTree::Ident(_), contents @ TokenTree::Group(_), ..]) = (name == "mod", after) {
+        if let (
+            true,
+            [
+                module @ TokenTree::Ident(_),
+                contents @ TokenTree::Group(_),
+                ..,
+            ],
+        ) = (name == "mod", after)
+        {
             return Some((quote!(#name #module #contents), 2));
         }
         if name != "Self" {

@@ -1,7 +1,13 @@
 //! The devices, behind one trait.
 
+#[cfg(feature = "emulator")]
+mod emulator;
+#[cfg(any(feature = "cuda", feature = "emulator"))]
+mod gpu;
 mod host;
 mod kind;
+#[cfg(feature = "cuda")]
+mod nvidia;
 mod select;
 pub(crate) mod settings;
 
@@ -54,7 +60,7 @@ pub(crate) struct OutOfMemory {
 pub(crate) struct KernelPanic(pub(crate) String);
 
 /// Work that a device does in order. Any thread may use a queue.
-pub(crate) trait Queue: Send + Sync {
+pub(crate) trait Queue: Any + Send + Sync {
     /// Queues a copy to the device. `from` has been read when this returns.
     ///
     /// # Safety

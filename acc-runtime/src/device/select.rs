@@ -59,7 +59,11 @@ fn default_number() -> Result<usize, DeviceError> {
 fn count(kind: DeviceKind) -> Result<usize, DeviceError> {
     match kind {
         DeviceKind::Host | DeviceKind::Multicore => Ok(1),
+        #[cfg(feature = "cuda")]
+        DeviceKind::Nvidia => super::nvidia::count(),
+        #[cfg(not(feature = "cuda"))]
         DeviceKind::Nvidia => Err(not_compiled_in(kind, "cuda")),
+        DeviceKind::Emulator if cfg!(feature = "emulator") => Ok(1),
         DeviceKind::Emulator => Err(not_compiled_in(kind, "emulator")),
     }
 }
@@ -84,6 +88,10 @@ fn open(kind: DeviceKind, number: usize) -> Opened {
     }
     match kind {
         DeviceKind::Host => Ok(&host::IN_ORDER),
+        #[cfg(feature = "cuda")]
+        DeviceKind::Nvidia => super::nvidia::open(number),
+        #[cfg(feature = "emulator")]
+        DeviceKind::Emulator => super::emulator::open(),
         _ => host::multicore(),
     }
 }

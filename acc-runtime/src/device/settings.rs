@@ -8,6 +8,13 @@ pub(crate) fn text(variable: &str) -> Option<String> {
     Some(value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
+/// The variable's value, as a path.
+#[cfg(any(feature = "cuda", feature = "emulator"))]
+pub(super) fn path(variable: &str) -> Option<std::path::PathBuf> {
+    let value = std::env::var_os(variable)?;
+    (!value.is_empty()).then(|| value.into())
+}
+
 /// The variable's value, which must be a whole number of at least `least`. `meaning` completes
 /// "set it to".
 pub(crate) fn number(
