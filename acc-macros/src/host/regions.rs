@@ -59,7 +59,13 @@ impl Walker<'_> {
         self.clauses.truncate(clauses);
         self.renamings.truncate(renamings);
         (self.default, self.activity) = (default, self.activity + 1);
-        *expr = block(quote!(#entries #expr));
+        *expr = match &*expr {
+            Expr::Block(body) if body.label.is_none() => {
+                let statements = &body.block.stmts;
+                block(quote!(#entries #(#statements)*))
+            }
+            _ => block(quote!(#entries #expr)),
+        };
         if let Some(attributes) = region_attributes(expr) {
             *attributes = others.unwrap_or_default();
         }
@@ -196,7 +202,7 @@ impl Walker<'_> {
                 None if variable.mutable => quote!(use_device_mut(&mut #expr, named)),
                 _ => quote!(use_device(&#expr, named)),
             };
-            values.push(quote!(match #named { named => #Runtime::#value }));
+            values.push(quote!(match (#named,) { (named,) => #Runtime::#value }));
             if let Some(name) = as_ident(expr).filter(|name| *name != "self") {
                 names.push(name.clone());
                 shadows.push(Variable::unknown(name));

@@ -27,8 +27,6 @@ pub use mirror::Mirror;
 pub(crate) use mirror::raise;
 pub(crate) use part::{Layout, Part};
 
-pub use crate::queues::QueueId;
-
 /// What the host code of an offload function calls.
 pub mod generated {
     pub use super::callees::{Callee, Parameter, Pass, Registered};
