@@ -58,6 +58,16 @@ impl Kernel {
             .map(|note| (positions[note.site.index()], note.text.clone()))
     }
 
+    /// rustc rejects that in its own words, given the user's code alone.
+    fn writes_through_shared_reference(&self) -> bool {
+        self.region.captures.iter().any(|capture| {
+            let variable = &self.region.body.vars[capture.place.var.index()];
+            capture.usage == Usage::Written
+                && !variable.mutable
+                && variable.origin == ir::Origin::OuterSharedReference
+        })
+    }
+
     fn is_private(&self, place: &ir::Place) -> bool {
         let privates = self.directive().map_or(&[][..], |it| &it.privates);
         privates.iter().any(|it| it.place == *place)
@@ -165,7 +175,7 @@ impl Walker<'_> {
 
     /// Replaces `expr` with the launch of `kernel`.
     pub(super) fn launch(&mut self, expr: &mut Expr, mut kernel: Kernel, region: &Region) {
-        if !kernel.is_sound() {
+        if !kernel.is_sound() || kernel.writes_through_shared_reference() {
             self.errors.append(kernel.errors);
             return strip_directives(expr);
         }
@@ -252,10 +262,13 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
         })
         .collect();
     let cpu = cpu::expand_region(&region, tagged.clone(), &holders, &lowered.source());
-    let description =
-        lowered
-            .typing
-            .describe(&ir::encode(&region), span, tagged, |copy| quote!(#copy));
+    let description = lowered.typing.describe(
+        &ir::encode(&region),
+        span,
+        &lowered.extents,
+        tagged,
+        |copy| quote!(#copy),
+    );
     let borrows = holders
         .iter()
         .zip(&region.captures)

@@ -50,7 +50,7 @@ impl Walker<'_> {
         self.scope.leave(mark);
         self.discarded.add(&region.directive.privates, &self.scope);
         let span = region.directive.span;
-        let mut inner = block_of(vec![Stmt::Expr(take(expr), None)], span);
+        let mut inner = block_of(vec![statement(expr)], span);
         inner.attrs.extend(data_attribute(&region.directive));
         let mut outer = block_of(
             [prologue, vec![Stmt::Expr(inner.into(), None)]].concat(),
@@ -224,7 +224,7 @@ impl Walker<'_> {
             strip_directives(expr);
             let site = super::launch::site(region.directive.span);
             let report = syn::parse_quote!(::acc::__private::stays_on_host(#site););
-            let statements = vec![report, Stmt::Expr(take(expr), None)];
+            let statements = vec![report, statement(expr)];
             *expr = block_of(statements, region.directive.span).into();
         } else {
             let kernel: Kernel = self.lower(expr, None, region);
@@ -282,8 +282,10 @@ fn data_attribute(directive: &Directive) -> Option<syn::Attribute> {
     (!items.is_empty()).then(|| syn::parse_quote_spanned!(directive.span=> #[#clauses]))
 }
 
-pub(super) fn take(expr: &mut Expr) -> Expr {
-    std::mem::replace(expr, Expr::PLACEHOLDER)
+/// Moves `expr` into a statement.
+fn statement(expr: &mut Expr) -> Stmt {
+    let semicolon = Some(Default::default());
+    Stmt::Expr(std::mem::replace(expr, Expr::PLACEHOLDER), semicolon)
 }
 
 pub(super) fn block_of(stmts: Vec<Stmt>, at: Span) -> syn::ExprBlock {

@@ -1,11 +1,11 @@
 //! Calls of functions, constructors, closures and methods.
 
-use super::expr::Pending;
+use super::expr::{Expect, Pending};
 use super::paths::{self, is_associated, is_variant};
 use super::{Extent, Lowering, pattern};
 use crate::known::Known;
 use crate::names::{as_ident, is_capitalised, unwrapped};
-use crate::typing::{Edit, MethodCall};
+use crate::typing::{Argument, Edit, MethodCall};
 use acc_kernels::ir::{Arm, ExprKind, FieldValue, MessagePart, Pat, library};
 use proc_macro2::Span;
 use quote::format_ident;
@@ -40,9 +40,12 @@ impl Lowering<'_> {
             return self.refuse(&path, problem, help);
         }
         self.wrap_functions(&name, &mut call.args);
-        let args = self.exprs(&mut call.args);
+        let signature = self.out.typing.signature(call.args.len());
+        let args = call.args.iter_mut().zip(&signature.args);
+        let args = args
+            .map(|(arg, param)| self.expecting(arg, Expect::Like(*param)))
+            .collect();
         let typing = &mut self.out.typing;
-        let signature = typing.signature(args.len());
         pending.edits.push(Edit::Callee(signature.callee));
         let result =
             library::needs_result_type(&name).then(|| typing.any_type_of(signature.result));
@@ -134,26 +137,30 @@ impl Lowering<'_> {
         self.wrap_functions(&name, &mut call.args);
         let args = self.exprs(&mut call.args);
         let surely_library = self.known(&call.receiver).method(&name) != Known::Unknown;
+        let tied = call
+            .args
+            .iter()
+            .zip(&args)
+            .map(|(syntax, arg)| match unwrapped(syntax) {
+                Syntax::Closure(_) => Argument::Closure,
+                Syntax::Reference(it) if matches!(unwrapped(&it.expr), Syntax::Closure(_)) => {
+                    Argument::Closure
+                }
+                Syntax::Reference(_) => Argument::Other(arg.site),
+                _ if self.known(syntax) == Known::Number => Argument::Number(arg.site),
+                _ => Argument::Other(arg.site),
+            });
+        let tied = tied.collect();
         let typing = &mut self.out.typing;
         let (callee, result) = if surely_library {
             (typing.library(), None)
         } else {
             let result = typing.tie();
             pending.edits.push(Edit::Place(result));
-            // A closure's parameter types come from the callee, so nothing may stand between.
-            let sites = args.iter().map(|arg| match arg.kind {
-                ExprKind::Closure { .. } => None,
-                ExprKind::Borrow { ref place, .. }
-                    if matches!(place.kind, ExprKind::Closure { .. }) =>
-                {
-                    None
-                }
-                _ => Some(arg.site),
-            });
             let callee = typing.method(&MethodCall {
                 syntax: call,
                 receiver: receiver.site,
-                args: sites.collect(),
+                args: tied,
                 result,
             });
             (

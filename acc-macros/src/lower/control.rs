@@ -137,6 +137,9 @@ impl Lowering<'_> {
         };
         let value = Some(match atomic {
             true => self.atomic_read(&mut init.expr),
+            false if let syn::Pat::Type(typed) = &local.pat => {
+                self.expecting(&mut init.expr, Expect::of_type(&typed.ty))
+            }
             false => self.expr(&mut init.expr),
         });
         let otherwise = init.diverge.as_mut().map(|(_, block)| self.expr(block));

@@ -1,10 +1,10 @@
 //! Expressions that compute a value or name a place.
 
 use super::{Extent, Lowering, literal, pattern};
-use crate::known::{Known, primitive};
+use crate::known::{Known, primitive, scalar};
 use crate::names::unwrapped;
 use crate::tagged;
-use crate::typing::Edit;
+use crate::typing::{Edit, Tie};
 use acc_kernels::ir::{
     BinaryOp, Expr, ExprKind, FieldValue, LiteralType, Pat, Scalar, Site, Slot, Stmt, UnaryOp,
 };
@@ -15,8 +15,10 @@ use syn::{BinOp, Expr as Syntax, UnOp};
 #[derive(Clone, Copy)]
 pub(super) enum Expect {
     Nothing,
-    Index,
+    Scalar(Scalar),
     CastTo(Slot),
+    /// The number that is tied. Leaving the literal as it is keeps rustc's advice about it.
+    Like(Tie),
 }
 
 /// What lowering an expression leaves for the moment when it has a site.
@@ -97,7 +99,7 @@ impl Lowering<'_> {
             },
             Syntax::Index(it) => ExprKind::Index {
                 base: self.boxed(&mut it.expr),
-                index: Box::new(self.expecting(&mut it.index, Expect::Index)),
+                index: Box::new(self.expecting(&mut it.index, Expect::Scalar(Scalar::U64))),
                 hoistable: false,
             },
             Syntax::Reference(it) => ExprKind::Borrow {
@@ -126,7 +128,8 @@ impl Lowering<'_> {
 
     fn literal_type(&mut self, expect: Expect, pending: &mut Pending) -> LiteralType {
         match expect {
-            Expect::Index => LiteralType::Suffix(Scalar::U64),
+            Expect::Scalar(ty) => LiteralType::Suffix(ty),
+            Expect::Like(tie) => LiteralType::Inferred(self.out.typing.number_of(tie)),
             Expect::CastTo(ty) => LiteralType::CastTo(ty),
             Expect::Nothing => {
                 let tie = self.out.typing.tie();
@@ -168,7 +171,20 @@ impl Lowering<'_> {
                 "use another",
             );
         };
-        let (left, right) = (self.boxed(&mut syntax.left), self.boxed(&mut syntax.right));
+        let alike = !matches!(op, BinaryOp::Shl | BinaryOp::Shr);
+        let (left, right) = if is_unsuffixed(&syntax.left) {
+            let right = self.boxed(&mut syntax.right);
+            let alike = alike && self.known(&syntax.right) == Known::Number;
+            (
+                self.operand(&mut syntax.left, alike.then_some(right.site)),
+                right,
+            )
+        } else {
+            let left = self.boxed(&mut syntax.left);
+            let alike = alike && self.known(&syntax.left) == Known::Number;
+            let right = self.operand(&mut syntax.right, alike.then_some(left.site));
+            (left, right)
+        };
         let plain = matches!(op, BinaryOp::And | BinaryOp::Or)
             || [&syntax.left, &syntax.right].map(|it| self.known(it)) == [Known::Number; 2];
         let callee = (!plain).then(|| {
@@ -194,12 +210,25 @@ impl Lowering<'_> {
         }
     }
 
+    /// An operand that, if it is a bare number, has the type of the one at `sibling`.
+    fn operand(&mut self, syntax: &mut Syntax, sibling: Option<Site>) -> Box<Expr> {
+        let expect = sibling
+            .filter(|_| is_unsuffixed(syntax))
+            .map_or(Expect::Nothing, |site| {
+                let tie = self.out.typing.tie();
+                self.out.typing.edit(site, Edit::Place(tie));
+                Expect::Like(tie)
+            });
+        Box::new(self.expecting(syntax, expect))
+    }
+
     fn assign(&mut self, syntax: &mut syn::ExprAssign) -> ExprKind {
-        let value = self.boxed(&mut syntax.right);
         if !destructures(&syntax.left) {
             let place = self.boxed(&mut syntax.left);
+            let value = self.operand(&mut syntax.right, Some(place.site));
             return ExprKind::Assign { place, value };
         }
+        let value = self.boxed(&mut syntax.right);
         let mut stmts = Vec::new();
         let pat = self.assignee(&mut syntax.left, &mut stmts);
         let (value, otherwise) = (Some(*value), None);
@@ -294,6 +323,24 @@ impl Lowering<'_> {
     /// A node that stands for no syntax of its own, at the place of another.
     pub(super) fn beside(&mut self, site: Site, kind: ExprKind) -> Expr {
         self.node(kind, self.out.extents[site.index()])
+    }
+}
+
+fn is_unsuffixed(syntax: &Syntax) -> bool {
+    match unwrapped(syntax) {
+        Syntax::Unary(it) => matches!(it.op, UnOp::Neg(_)) && is_unsuffixed(&it.expr),
+        Syntax::Lit(it) => {
+            matches!(it.lit, syn::Lit::Int(_) | syn::Lit::Float(_)) && it.lit.suffix().is_empty()
+        }
+        _ => false,
+    }
+}
+
+impl Expect {
+    /// What a declared type says.
+    pub(super) fn of_type(ty: &syn::Type) -> Self {
+        let declared = primitive(ty).and_then(|name| scalar(&name.to_string()));
+        declared.map_or(Self::Nothing, Self::Scalar)
     }
 }
 

@@ -60,7 +60,6 @@ impl Lowering<'_> {
                 self.constant(path, text(&path.path))
             }
             (false, false) => {
-                self.note_function(&path.path);
                 let slot = self.out.typing.function_or_constant(&path.path);
                 ExprKind::Function(slot)
             }

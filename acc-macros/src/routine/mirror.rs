@@ -2,12 +2,30 @@
 //! a call's arguments and result, and whose own result can describe the routine.
 
 use super::substitute;
+use crate::lower::Lowered;
 use crate::tokens::mentions;
-use crate::typing::{self, Typing};
+use crate::typing;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, GenericParam, Generics, Ident, Type, TypeParamBound, WherePredicate};
+
+/// A type parameter with one of these bounds stands for an iterator or a container. `Sized` is
+/// only ever written as `?Sized`.
+const CONTAINER_BOUNDS: [&str; 12] = [
+    "Iterator",
+    "IntoIterator",
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "Sized",
+    "AsRef",
+    "AsMut",
+    "Index",
+    "IndexMut",
+    "Data",
+    "DataMut",
+    "Dimension",
+];
 
 pub(super) struct Mirror {
     pub(super) name: Ident,
@@ -75,20 +93,23 @@ impl Mirror {
         }
     }
 
-    pub(super) fn describe(&mut self, ir: &[u8], typing: Typing, code: syn::Block) {
+    pub(super) fn describe(&mut self, ir: &[u8], lowered: Lowered, code: syn::Block) {
         let (pats, types) = (
             self.params.iter().map(|it| &it.pat),
             self.params.iter().map(|it| &it.ty),
         );
         let output = self.result.as_ref().map(|result| quote!(-> #result));
-        let description = typing.describe(ir, self.name.span(), code, |copy| {
-            let copy = substitute::receiver(copy.into_token_stream());
-            quote!(|| #output {
-                ::acc::__private::typing::diverge();
-                #(let #pats = ::acc::__private::typing::Slot::<#types>::new().never();)*
-                #copy
-            })
-        });
+        let description =
+            lowered
+                .typing
+                .describe(ir, self.name.span(), &lowered.extents, code, |copy| {
+                    let copy = substitute::receiver(copy.into_token_stream());
+                    quote!(|| #output {
+                        ::acc::__private::typing::diverge();
+                        #(let #pats = ::acc::__private::typing::Slot::<#types>::new().never();)*
+                        #copy
+                    })
+                });
         let borrows = |ty: &&Type| ty.to_token_stream().to_string().contains(['&', '\'']);
         self.description = match self.result.as_ref().filter(|ty| !borrows(ty)) {
             Some(result) => quote!(#description.returning({
@@ -103,17 +124,17 @@ impl Mirror {
         };
     }
 
-    /// The generics, with `KernelType` required of the data among them and among `owner`.
+    /// The generics, with `DeviceType` required of the data among them and among `owner`.
     pub(super) fn bounded(&self, owner: Option<&Generics>) -> Generics {
         let mut generics = self.generics.clone();
         for declared in [Some(&self.generics), owner].into_iter().flatten() {
             for name in declared.type_params().map(|it| &it.ident) {
                 let is_data = !bounds_of(declared, name).any(|bound| {
-                    mentions(bound, |it| it.to_string().ends_with("Iterator"))
+                    mentions(bound, |it| CONTAINER_BOUNDS.iter().any(|known| it == known))
                         || function_pointer(bound).is_some()
                 });
                 if is_data {
-                    let predicate = syn::parse_quote!(#name: ::acc::__private::KernelType);
+                    let predicate = syn::parse_quote!(#name: ::acc::DeviceType);
                     generics.make_where_clause().predicates.push(predicate);
                 }
             }
@@ -168,45 +189,31 @@ impl Mirror {
             self.header(quote!(&self,), params, owner),
             arguments_of(&self.generics),
         );
-        let slot = |is_open| {
-            if is_open {
-                quote!(())
-            } else {
-                quote!(::acc::__private::typing::Slot::new())
-            }
-        };
-        let (slots, result) = (
-            self.params.iter().map(|it| slot(it.is_function)),
-            slot(self.result.is_none()),
-        );
-        Some(quote!(fn #name #header { Self::#by_path::<#arguments>((#(#slots,)*), #result) }))
+        let (slots, result) = self.open_slots();
+        Some(quote!(fn #name #header { Self::#by_path::<#arguments>(#slots, #result) }))
     }
 
-    /// The mirror of a free routine that is passed as a value.
-    pub(super) fn as_value(&self) -> TokenStream {
-        if !arguments_of(&self.generics).is_empty() {
-            return quote!(
-                fn __acc_value() -> ::acc::__private::typing::NoMirror {
-                    ::acc::__private::typing::NoMirror
-                }
-            );
-        }
-        let slot = |is_open| {
-            if is_open {
-                quote!(())
-            } else {
-                quote!(::acc::__private::typing::Slot::new())
-            }
+    /// Registers a free routine that has no type parameters, for kernels that pass it as a value.
+    pub(super) fn registration(&self) -> Option<TokenStream> {
+        let (name, (slots, result)) = (&self.name, self.open_slots());
+        let is_concrete =
+            arguments_of(&self.generics).is_empty() && !self.params.iter().any(|it| it.is_function);
+        is_concrete.then(|| {
+            quote!(::acc::__private::submit!(::acc::__private::typing::Registered::new(
+                || ::acc::__private::typing::type_id_of(&#name),
+                || #name::__acc_mirror(#slots, #result).describe(),
+            ));)
+        })
+    }
+
+    /// Arguments for the mirror that a path finds, which leave the types to its signature.
+    fn open_slots(&self) -> (TokenStream, TokenStream) {
+        let slot = |takes_anything| match takes_anything {
+            true => quote!(()),
+            false => quote!(::acc::__private::typing::Slot::new()),
         };
-        let (slots, result) = (
-            self.params.iter().map(|it| slot(it.is_function)),
-            slot(self.result.is_none()),
-        );
-        quote! {
-            fn __acc_value() -> ::acc::__private::typing::Found<impl ::acc::__private::typing::Describe> {
-                Self::__acc_mirror((#(#slots,)*), #result)
-            }
-        }
+        let params = self.params.iter().map(|it| slot(it.is_function));
+        (quote!((#(#params,)*)), slot(self.result.is_none()))
     }
 }
 

@@ -58,7 +58,7 @@ impl Function<'_> {
         {
             attributes.push(syn::parse_quote!(#[inline]));
         }
-        mirror.describe(&ir::encode(&ir), lowered.typing, tagged);
+        mirror.describe(&ir::encode(&ir), lowered, tagged);
         (mirror, uses)
     }
 }
@@ -80,7 +80,7 @@ pub fn function(mut item: syn::ItemFn, errors: &mut Errors) -> TokenStream {
     let (visibility, allow, summary) = (&item.vis, allow_all(), host::routine_summary(&uses));
     let marker = &item.sig.ident;
     let function = mirror.function(&quote::format_ident!("__acc_mirror"), None);
-    let value = mirror.as_value();
+    let registration = mirror.registration();
     quote! {
         #item
         #[doc(hidden)]
@@ -89,9 +89,10 @@ pub fn function(mut item: syn::ItemFn, errors: &mut Errors) -> TokenStream {
         #allow
         impl #marker {
             pub #function
-            pub #value
             #summary
         }
+        #allow
+        const _: () = { #registration };
     }
 }
 

@@ -4,7 +4,6 @@
 //! none, the runtime's probes tell trait routines from the library.
 
 use super::{Edit, Tie, Typing};
-use crate::lower::Extent;
 use crate::tokens::generated_at;
 use acc_kernels::ir::{Site, Slot, library};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -46,16 +45,25 @@ impl Key {
 /// The ties of a call of a path.
 pub struct Signature {
     pub callee: Tie,
-    args: Vec<Tie>,
+    pub args: Vec<Tie>,
     pub result: Tie,
 }
 
 pub struct MethodCall<'a> {
     pub syntax: &'a syn::ExprMethodCall,
     pub receiver: Site,
-    /// A closure has no site here.
-    pub args: Vec<Option<Site>>,
+    pub args: Vec<Argument>,
     pub result: Tie,
+}
+
+/// How a method's argument is tied.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    /// Its parameter types come from the callee, so nothing may stand between the two.
+    Closure,
+    Number(Site),
+    /// It may be coerced to the parameter's type.
+    Other(Site),
 }
 
 /// One module for each name that is called, with its error and its mirrors' fallbacks.
@@ -96,10 +104,10 @@ impl Callees {
             quote! {
                 mod #module {
                     #[diagnostic::on_unimplemented(message = #message, label = "not a routine", note = #note)]
-                    pub trait Routine {}
+                    pub trait Routine<R> {}
                     #[diagnostic::do_not_recommend]
-                    impl<T: ::acc::__private::typing::Callable> Routine for T {}
-                    pub fn call<T: Routine>(callee: T) -> T { callee }
+                    impl<T: ::acc::__private::typing::Callable, R> Routine<R> for T {}
+                    pub fn call<T: Routine<R>, R>(callee: T, _: R) -> T { callee }
                     #fallbacks
                 }
                 #import
@@ -204,53 +212,42 @@ impl Typing {
         }
     }
 
-    /// Evaluates `with_marker` where `__AccMarker` is the routine's marker struct, if it has one.
-    fn look_up_marker(&mut self, path: &syn::Path, with_marker: TokenStream) -> Slot {
-        let mut import = path.clone();
-        for segment in &mut import.segments {
-            segment.arguments = syn::PathArguments::None;
-        }
-        let name = import
-            .segments
-            .last()
-            .map(|it| it.ident.unraw().to_string());
-        let at = Extent::of(&import).last;
-        let check = self
-            .callees
-            .check(Callee::Free(name.unwrap_or_default()), at);
-        let answer = self.tie();
-        let checked = quote_spanned!(generated_at(at)=> #check(__acc_callee));
-        let found = Ident::new("__acc_callee", generated_at(at));
-        self.look_up(quote!({
-            type __AccMarker = ::acc::__private::typing::NotARoutine;
-            { use #import as __AccMarker; let #found = #with_marker; #answer.is(#checked); }
-        }));
-        self.answer_of(answer)
-    }
-
+    /// Finds the routine's marker struct by importing its name over a stand-in.
     pub fn free_function(&mut self, path: &syn::Path, signature: &Signature) -> Slot {
         let Signature {
             callee,
             args,
             result,
         } = signature;
-        let last = path.segments.last();
-        let name = last.map(|it| it.ident.to_string()).unwrap_or_default();
-        let mirror = match library::is_free_function(&name) {
-            true => quote!(__AccMarker::__acc_mirror((#(#args,)*), #result).or_library(#callee)),
-            false => {
-                let generics = last.map(|it| &it.arguments);
-                quote!(__AccMarker::__acc_mirror #generics((#(#args,)*), #result))
-            }
+        let mut import = path.clone();
+        let Some(last) = import.segments.last_mut() else {
+            return self.library();
         };
-        self.look_up_marker(path, mirror)
+        let (name, at) = (last.ident.unraw().to_string(), last.ident.span());
+        let generics = std::mem::take(&mut last.arguments);
+        let mirror = match library::is_free_function(&name) {
+            true => quote!(__acc_mirror((#(#args,)*), #result).or_library(#callee)),
+            false => quote!(__acc_mirror #generics((#(#args,)*), #result)),
+        };
+        let (found, marker) = (self.tie(), Ident::new("__AccMarker", at));
+        self.look_up(quote!({
+            type #marker = ::acc::__private::typing::NotARoutine;
+            { use #import as #marker; #found.is(#marker::#mirror); }
+        }));
+        self.require_routine(
+            Callee::Free(name),
+            at,
+            quote!(#found.never()),
+            Some(*result),
+        )
     }
 
     /// A lower-case path as a value.
     pub fn function_or_constant(&mut self, path: &syn::Path) -> Slot {
-        let constant =
-            quote!((&&::acc::__private::typing::MaybeConstant::new(|| &#path)).__acc_resolve());
-        self.look_up_marker(path, quote!(__AccMarker::__acc_value().or(#constant)))
+        let answer = self.tie();
+        let item = quote!(::acc::__private::typing::MaybeConstant::new(|| &#path));
+        self.look_up(quote!(#answer.is((&&#item).__acc_resolve());));
+        self.answer_of(answer)
     }
 
     pub fn associated_function(&mut self, path: &syn::ExprPath, signature: &Signature) -> Slot {
@@ -297,7 +294,12 @@ impl Typing {
         self.look_up(lookup);
         let name_type = name_type(&name, Key::Path, &name);
         let probe = quote!(<#name_type>::probe(#found.never(), (#(#args,)*), #callee));
-        self.resolve(Callee::Member(name), last.ident.span(), probe)
+        self.resolve(
+            Callee::Member(name),
+            last.ident.span(),
+            probe,
+            Some(*result),
+        )
     }
 
     pub fn method(&mut self, call: &MethodCall<'_>) -> Slot {
@@ -321,15 +323,17 @@ impl Typing {
             let name_type = name_type(&name, Key::Method, &name);
             quote!(<#name_type>::probe(#found, (#(#args,)*), #nameless))
         };
-        self.resolve(Callee::Member(name), method.span(), probe)
+        self.resolve(Callee::Member(name), method.span(), probe, Some(result))
     }
 
-    fn argument(&mut self, site: Option<Site>) -> TokenStream {
-        let Some(site) = site else {
-            return quote!(::acc::__private::typing::Slot::<()>::new());
+    fn argument(&mut self, argument: Argument) -> TokenStream {
+        let (site, edit): (_, fn(Tie) -> Edit) = match argument {
+            Argument::Closure => return quote!(::acc::__private::typing::Slot::<()>::new()),
+            Argument::Number(site) => (site, Edit::Place),
+            Argument::Other(site) => (site, Edit::Value),
         };
         let tie = self.tie();
-        self.edit(site, Edit::Value(tie));
+        self.edit(site, edit(tie));
         quote!(#tie)
     }
 
@@ -356,15 +360,33 @@ impl Typing {
         let hash = Key::Operator.hash(name);
         let probe =
             quote!(::acc::__private::typing::Operator::<#hash, #compares>::probe(#left, (#right)));
-        self.resolve(Callee::Operator(name.to_owned()), at, probe)
+        self.resolve(Callee::Operator(name.to_owned()), at, probe, None)
     }
 
-    fn resolve(&mut self, callee: Callee, at: Span, probe: TokenStream) -> Slot {
+    fn resolve(
+        &mut self,
+        callee: Callee,
+        at: Span,
+        probe: TokenStream,
+        result: Option<Tie>,
+    ) -> Slot {
+        self.require_routine(callee, at, quote!((&&&&&&&#probe).__acc_resolve()), result)
+    }
+
+    /// Where `result` is tied to a call that rustc has rejected, this adds no error of its own.
+    fn require_routine(
+        &mut self,
+        callee: Callee,
+        at: Span,
+        outcome: TokenStream,
+        result: Option<Tie>,
+    ) -> Slot {
         let (check, answer) = (self.callees.check(callee, at), self.tie());
         let found = Ident::new("__acc_callee", generated_at(at));
-        let checked = quote_spanned!(generated_at(at)=> #check(#found));
+        let result = result.map_or_else(|| quote!(()), |it| quote!(#it));
+        let checked = quote_spanned!(generated_at(at)=> #check(#found, #result));
         self.probes.extend(quote! {
-            let #found = (&&&&&&&#probe).__acc_resolve();
+            let #found = #outcome;
             #answer.is(#checked);
         });
         self.answer_of(answer)

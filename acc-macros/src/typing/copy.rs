@@ -15,9 +15,15 @@ use syn::{Expr, Stmt};
 pub(super) fn make(
     code: &mut syn::Block,
     edits: &HashMap<Site, Vec<Edit>>,
+    extents: &[Extent],
     lookups: HashMap<ItemScope, TokenStream>,
 ) {
-    Copier { edits, lookups }.visit_block_mut(code);
+    Copier {
+        edits,
+        extents,
+        lookups,
+    }
+    .visit_block_mut(code);
 }
 
 /// A reference to the constant `value`, which `tie` learns to evaluate.
@@ -28,6 +34,7 @@ pub(super) fn constant(tie: Tie, value: &TokenStream) -> TokenStream {
 
 struct Copier<'a> {
     edits: &'a HashMap<Site, Vec<Edit>>,
+    extents: &'a [Extent],
     lookups: HashMap<ItemScope, TokenStream>,
 }
 
@@ -40,8 +47,8 @@ impl VisitMut for Copier<'_> {
         if !matches!(edits.first(), Some(Edit::Atomic(..))) {
             tagged::close_macro(expr);
         }
-        for edit in edits {
-            apply(*edit, expr);
+        for (edit, site) in edits.iter().zip(site.iter().cycle()) {
+            apply(*edit, expr, self.extents[site.index()]);
         }
     }
 
@@ -50,7 +57,7 @@ impl VisitMut for Copier<'_> {
         // A block or an `if` that was wrapped is no longer a statement by itself.
         if let Some((_, before)) = block.stmts.split_last_mut() {
             for statement in before {
-                if let Stmt::Expr(Expr::Verbatim(_), semicolon) = statement {
+                if let Stmt::Expr(Expr::Verbatim(_) | Expr::Unary(_), semicolon) = statement {
                     semicolon.get_or_insert_default();
                 }
             }
@@ -103,26 +110,49 @@ impl VisitMut for ExplicitBindings {
     }
 }
 
-fn apply(edit: Edit, expr: &mut Expr) {
-    let edited = match (edit, &mut *expr) {
-        (Edit::Value(tie), _) => quote!(#tie.is(#expr)),
-        (Edit::Place(tie), _) => quote!((*#tie.of(&(#expr)))),
-        (Edit::Constant(tie), _) => {
-            let reference = constant(tie, &expr.to_token_stream());
-            quote!((*#reference))
+/// The result keeps the expression's own extent, so that rustc words a mistake in it as in the
+/// user's copy, and prints it once.
+fn apply(edit: Edit, expr: &mut Expr, at: Extent) {
+    let call = |method: &str, arguments: TokenStream| {
+        let method = syn::Ident::new(method, at.first);
+        let function = quote_spanned!(at.first=> ::acc::__private::typing::Slot::#method);
+        quote_spanned!(at.last=> #function(#arguments))
+    };
+    let behind = |reference: TokenStream| {
+        Expr::Unary(syn::ExprUnary {
+            attrs: Vec::new(),
+            op: syn::UnOp::Deref(syn::Token![*](at.first)),
+            expr: Box::new(Expr::Verbatim(reference)),
+        })
+    };
+    *expr = match (edit, &mut *expr) {
+        (Edit::Value(tie), _) => Expr::Verbatim(call("is", quote!(#tie, #expr))),
+        (Edit::Place(tie), _) => {
+            let borrowed = Expr::Reference(syn::ExprReference {
+                attrs: Vec::new(),
+                and_token: Default::default(),
+                mutability: None,
+                expr: Box::new(std::mem::replace(expr, Expr::PLACEHOLDER)),
+            });
+            behind(call("of", quote!(#tie, #borrowed)))
         }
-        (Edit::Callee(tie), Expr::Call(call)) => return apply(Edit::Value(tie), &mut call.func),
+        (Edit::Constant(tie), _) => behind(constant(tie, &expr.to_token_stream())),
+        (Edit::Callee(tie), Expr::Call(call)) => {
+            let name = Extent::of(&call.func);
+            return apply(Edit::Value(tie), &mut call.func, name);
+        }
         (Edit::Constructor, Expr::Call(call)) => {
             let name = &call.func;
-            quote!(({ let __acc_made = #call; let #name(..) = __acc_made; __acc_made }))
+            Expr::Verbatim(
+                quote!(({ let __acc_made = #call; let #name(..) = __acc_made; __acc_made })),
+            )
         }
         (Edit::Atomic(op, yields), Expr::Call(call)) => {
             let mut args = call.args.iter();
-            atomic(op, yields, args.next(), args.next())
+            Expr::Verbatim(atomic(op, yields, args.next(), args.next()))
         }
         _ => return,
     };
-    *expr = Expr::Verbatim(edited);
 }
 
 fn atomic(

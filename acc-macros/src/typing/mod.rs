@@ -7,8 +7,9 @@
 mod callee;
 mod copy;
 
-pub use callee::{Key, MethodCall, method_mirror, mirror};
+pub use callee::{Argument, Key, MethodCall, method_mirror, mirror};
 
+use crate::lower::Extent;
 use crate::tokens::{allow_all, generated_at};
 use acc_kernels::ir::{AtomicOp, Site, Slot, Yields};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
@@ -121,6 +122,11 @@ impl Typing {
         self.ask(quote_spanned!(generated_at(span)=> #tie.ty()))
     }
 
+    /// The type of number that is tied, or that the tied reference points to.
+    pub fn number_of(&mut self, tie: Tie) -> Slot {
+        self.ask(quote!(#tie.number()))
+    }
+
     /// The tied type, if kernels may have it.
     pub fn any_type_of(&mut self, tie: Tie) -> Slot {
         let answer = self.tie();
@@ -159,7 +165,7 @@ impl Typing {
         self.ask_once(format!("global {}", quote!(#path)), |this| {
             let tie = this.tie();
             let name = crate::directive::place_text(&syn::parse_quote!(#path));
-            let span = generated_at(crate::lower::Extent::of(path).last);
+            let span = generated_at(Extent::of(path).last);
             this.look_up(quote_spanned! {span=>
                 #tie.global(|| (::acc::__private::GlobalRef::new(&#path), #name));
             });
@@ -178,6 +184,7 @@ impl Typing {
         self,
         ir: &[u8],
         at: Span,
+        extents: &[Extent],
         mut code: syn::Block,
         enclose: impl FnOnce(syn::Block) -> TokenStream,
     ) -> TokenStream {
@@ -188,7 +195,7 @@ impl Typing {
             ..
         } = self;
         let first_lookups = lookups.remove(&ItemScope::default());
-        copy::make(&mut code, &self.edits, lookups);
+        copy::make(&mut code, &self.edits, extents, lookups);
         let (code, callees) = (enclose(code), self.callees.into_items());
         let ties = (0..self.ties).map(Tie);
         let (ir, allow) = (Literal::byte_string(ir), allow_all());

@@ -1,7 +1,7 @@
 //! Constants and globals. Each is named by a closure that captures nothing, so its type is enough
 //! to call it.
 
-use super::probe::{Callable, Refused, Resolve};
+use super::probe::{Late, Resolve};
 use super::{Ask, Describer, NamedGlobal, Slot, diverge};
 use crate::global::GlobalRef;
 use crate::reflect::{Holds, Storage};
@@ -118,7 +118,8 @@ impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Ask for Constant<C, T> {
     }
 }
 
-/// A path that is a constant if kernels can hold its type, `T`. The closure `C` borrows it.
+/// A path that is a constant if kernels can hold its type `T`, and else a function. The closure `C`
+/// borrows it.
 pub struct MaybeConstant<C, T: ?Sized, S: ?Sized, Via>(PhantomData<(C, *const T, *const S, Via)>);
 
 impl<C: Fn() -> &'static T, T: ?Sized + 'static, S: ?Sized, Via> MaybeConstant<C, T, S, Via> {
@@ -132,11 +133,9 @@ impl<C, T: Holds<S, Via> + ?Sized, S: ?Sized, Via> Resolve for &MaybeConstant<C,
     type Output = MaybeConstant<C, T, S, Via>;
 }
 
-impl<C, T: ?Sized> Resolve for MaybeConstant<C, T, (), ()> {
-    type Output = Refused;
+impl<C, T> Resolve for MaybeConstant<C, T, (), ()> {
+    type Output = Late<(), (), T, 0, false>;
 }
-
-impl<C, T: ?Sized, S: ?Sized, Via> Callable for MaybeConstant<C, T, S, Via> {}
 
 impl<C, T, S, Via> Ask for MaybeConstant<C, T, S, Via>
 where

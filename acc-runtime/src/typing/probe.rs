@@ -35,7 +35,12 @@ pub struct Found<C>(PhantomData<C>);
 impl<C: Fn() -> Description + Copy> Found<C> {
     /// Takes the closure's type.
     pub fn new(_describe: C) -> Self {
-        diverge()
+        Self(PhantomData)
+    }
+
+    /// Calls the closure.
+    pub fn describe(self) -> Description {
+        conjure::<C>()()
     }
 
     /// The routine.
@@ -63,11 +68,6 @@ impl NotARoutine {
     pub fn __acc_mirror<A, R>(_: A, _: R) -> NoMirror {
         NoMirror
     }
-
-    /// No mirror.
-    pub fn __acc_value() -> NoMirror {
-        NoMirror
-    }
 }
 
 /// A refusal, unless something else stands in.
@@ -76,11 +76,6 @@ pub struct NoMirror;
 pub(super) type Refused = NoMirror;
 
 impl NoMirror {
-    /// The other.
-    pub fn or<Other>(self, other: Other) -> Other {
-        other
-    }
-
     /// The function `F`, if its name shows that it is the library's.
     pub fn or_library<F>(self, _: Slot<F>) -> Late<(), (), F, 0, false> {
         diverge()

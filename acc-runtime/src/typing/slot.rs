@@ -5,7 +5,7 @@ use super::{Ask, Describer, Question};
 use crate::global::{GlobalReadGuard, GlobalWriteGuard};
 use crate::managed::Managed;
 use crate::reflect::KernelType;
-use acc_kernels::typed::Answer;
+use acc_kernels::typed::{Answer, Ty};
 use std::marker::PhantomData;
 
 /// Takes the type of whatever it is tied to.
@@ -73,6 +73,20 @@ impl<T: ?Sized> Slot<T> {
         T: KernelType,
     {
         TypeOf::<T>::ask
+    }
+
+    /// Asks for the number that the type is, or points to.
+    pub fn number(self) -> Question
+    where
+        T: KernelType,
+    {
+        |_| {
+            let mut ty = T::kernel_type();
+            while let Ty::Reference(target) = ty {
+                ty = Ty::clone(&target);
+            }
+            Answer::Type(ty)
+        }
     }
 
     /// Asks what the type asks.
