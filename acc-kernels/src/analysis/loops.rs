@@ -11,6 +11,8 @@ pub struct Checker<'a> {
     pub races: Races<'a>,
     /// The private places of the `acc::parallel` block around the body.
     pub gang_private: &'a [Private],
+    /// The private places of the loops around the current one.
+    pub outer_private: Vec<Private>,
     /// The loop that the body launches.
     pub construct: Option<Label>,
     pub errors: Vec<Diagnostic>,
@@ -25,7 +27,13 @@ impl<'a> Checker<'a> {
         };
         self.complete(&mut each.iterator, outer);
         match self.complete_one(each, outer) {
-            Some(within) => self.complete(&mut each.body, &within),
+            Some(within) => {
+                let known = self.outer_private.len();
+                let own = each.directive.iter().flat_map(|it| &it.privates);
+                self.outer_private.extend(own.cloned());
+                self.complete(&mut each.body, &within);
+                self.outer_private.truncate(known);
+            }
             None => self.complete(&mut each.body, outer),
         }
     }
@@ -65,7 +73,8 @@ impl<'a> Checker<'a> {
             race.place()
                 .is_some_and(|own| uses::contains(&it.place, &own))
         };
-        if let Some(private) = self.gang_private.iter().find(holds)
+        let mut around = self.outer_private.iter().rev().chain(self.gang_private);
+        if let Some(private) = around.find(holds)
             && let Some(directive) = &mut each.directive
         {
             let levels = directive.levels;
@@ -88,7 +97,7 @@ impl<'a> Checker<'a> {
                 "private"
             };
             errors[0].details.push(format!(
-                "`{clause}({name})` on the region makes one copy for each gang, which its lanes share"
+                "`{clause}({name})` outside this loop makes one copy for each gang, which its lanes share"
             ));
             errors[0].help = format!(
                 "move `{clause}({name})` to this loop's `#[acc::for_loop]`, which gives each iteration a copy"

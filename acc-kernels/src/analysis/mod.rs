@@ -11,6 +11,8 @@ mod shape;
 mod text;
 mod uses;
 
+pub use uses::is_shape_method;
+
 pub use crate::ir::walk;
 
 use crate::ir::{Body, ExprKind, Note, Private, Region, Site};
@@ -82,6 +84,7 @@ fn check(body: &mut Body, gang_private: &[Private]) -> (Vec<Diagnostic>, Vec<Not
         },
         races: Races::of(&written),
         gang_private,
+        outer_private: Vec::new(),
         construct: walk::construct(&written.code).map(|each| each.label),
         errors: Vec::new(),
         notes: Vec::new(),

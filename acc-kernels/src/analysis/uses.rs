@@ -26,6 +26,7 @@ pub struct Use<'a> {
     pub expr: &'a Expr,
 }
 
+/// Whether the library's methods of this name tell only an array's size.
 pub fn is_shape_method(name: &str) -> bool {
     matches!(
         name,

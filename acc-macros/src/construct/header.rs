@@ -30,6 +30,8 @@ struct Hoister<'w, 'a> {
     walker: &'w mut Walker<'a>,
     /// The variables of the loops around this one, which the host does not have.
     indices: Vec<Ident>,
+    /// What the nest assigns. Empty for the outermost header, which is evaluated once anyway.
+    assigned: Vec<Expr>,
     lets: Vec<Stmt>,
 }
 
@@ -39,11 +41,15 @@ impl Walker<'_> {
         let mut hoister = Hoister {
             walker: self,
             indices: Vec::new(),
+            assigned: Vec::new(),
             lets: Vec::new(),
         };
         for level in 0..survey::nest(outer, depth).len() {
             if let Some(each) = survey::nested_mut(outer, level) {
                 hoister.iterator(&mut each.expr);
+                if level == 0 && depth > 1 {
+                    hoister.assigned = survey::assigned(&each.body);
+                }
                 hoister
                     .indices
                     .extend(bound(&each.pat).iter().map(|it| it.ident.clone()));
@@ -121,7 +127,8 @@ impl Hoister<'_, '_> {
     }
 
     fn number(&mut self, expr: &mut Expr) {
-        if !self.is_repeatable(expr) {
+        // The analysis reports a bound that the nest changes.
+        if !self.is_repeatable(expr) && !survey::reads(expr, &self.assigned) {
             self.hoist(expr, quote::quote!(), quote::quote!());
         }
     }

@@ -1,8 +1,9 @@
 //! Questions about syntax that has not been lowered.
 
-use crate::directive::{Directive, Kind};
+use crate::directive::{Directive, Kind, place_path};
 use crate::errors::Errors;
 use crate::names::unwrapped;
+use acc_kernels::analysis::is_shape_method;
 use acc_kernels::ir::Mode;
 use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
@@ -143,6 +144,48 @@ pub(super) fn changes(block: &Block) -> Vec<Ident> {
     let mut finder = Finder(Vec::new());
     finder.visit_block(block);
     finder.0
+}
+
+/// The places that `block` assigns, wholly or in part.
+pub(super) fn assigned(block: &Block) -> Vec<Expr> {
+    struct Finder(Vec<Expr>);
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expr: &Expr) {
+            let target = match expr {
+                Expr::Assign(it) => Some(&it.left),
+                Expr::Binary(it) if crate::lower::assigns(&it.op) => Some(&it.left),
+                Expr::Reference(it) if it.mutability.is_some() => Some(&it.expr),
+                _ => None,
+            };
+            self.0.extend(target.map(|it| container(it).clone()));
+            visit::visit_expr(self, expr);
+        }
+    }
+    let mut finder = Finder(Vec::new());
+    finder.visit_block(block);
+    finder.0
+}
+
+/// Whether `expr` uses the contents of one of `places`, and not just its size.
+pub(super) fn reads(expr: &Expr, places: &[Expr]) -> bool {
+    struct Finder<'a>(&'a [Expr], bool);
+    impl Visit<'_> for Finder<'_> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            match (expr, place_path(expr)) {
+                (Expr::MethodCall(call), _) if is_shape_method(&call.method.to_string()) => {}
+                (_, Some((root, fields))) => {
+                    let mut places = self.0.iter().filter_map(place_path);
+                    self.1 |= places.any(|(other, theirs)| {
+                        other.get_ident() == root.get_ident() && fields.starts_with(&theirs)
+                    });
+                }
+                _ => visit::visit_expr(self, expr),
+            }
+        }
+    }
+    let mut finder = Finder(places, false);
+    finder.visit_expr(expr);
+    finder.1
 }
 
 /// The loops that `outer` and the loops alone in its body form, at most `depth` of them.

@@ -68,7 +68,10 @@ impl Case<'_, '_> {
         let Self { name, nest, .. } = self;
         let help = match &self.habit {
             Habit::Reduces(op) => {
-                format!("add {} to the loop's directive", text::clause(*op, name))
+                format!(
+                    "add {} to the loop's directive, or mark the statement `#[acc::atomic]`",
+                    text::clause(*op, name)
+                )
             }
             Habit::Wins { op, peak } => {
                 let clause = text::clause(*op, &self.source.place(peak));
@@ -132,13 +135,7 @@ impl Case<'_, '_> {
     fn one_access(&self) -> Diagnostic {
         let (Self { name, nest, .. }, write) = (self, &self.race.write);
         let (text, verb) = (self.text(write), self.verb());
-        let cures = match self.habit {
-            Habit::Reduces(op) => format!(
-                "add {}, mark the statement `#[acc::atomic]`",
-                text::clause(op, name)
-            ),
-            _ => "mark the statement `#[acc::atomic]`".into(),
-        };
+        let cures = self.shared_updates();
         let Some(example) = &self.race.example else {
             let headline = format!("iterations of the parallel {nest} may write the same `{text}`");
             let help = format!(
@@ -157,7 +154,7 @@ impl Case<'_, '_> {
         );
         if write.manner == Manner::Lent {
             let headline = format!(
-                "iterations of the parallel {nest} hand out the same part of `{name}` to be changed"
+                "iterations of the parallel {nest} change the same part of `{name}` through a call"
             );
             let help = format!(
                 "pass each iteration's own part, as in `&mut {name}[i * n..(i + 1) * n]`; for scratch \
@@ -168,9 +165,7 @@ impl Case<'_, '_> {
         if !self.race.is_fixed {
             let headline =
                 format!("iterations of the parallel {nest} write the same element of `{name}`");
-            let help =
-                format!("give each iteration elements of its own, {cures}, or mark the loop `seq`");
-            return self.error(headline, help).because(collision);
+            return self.error(headline, self.separate()).because(collision);
         }
         let indices = self
             .nest
@@ -199,6 +194,20 @@ impl Case<'_, '_> {
         }
     }
 
+    /// How iterations may share the written element.
+    fn shared_updates(&self) -> String {
+        let atomic = "mark the statement `#[acc::atomic]`";
+        match self.habit {
+            Habit::Reduces(op) => format!("add {}, {atomic}", text::clause(op, &self.name)),
+            _ => atomic.into(),
+        }
+    }
+
+    fn separate(&self) -> String {
+        let cures = self.shared_updates();
+        format!("give each iteration elements of its own, {cures}, or mark the loop `seq`")
+    }
+
     fn data_decides(&self) -> String {
         format!(
             "which elements of `{}` they use comes from data, so no test can tell",
@@ -223,7 +232,7 @@ impl Case<'_, '_> {
                 format!("read only the fields that the loop leaves alone, or a copy of `{name}` made before the loop")
             }
             None => format!("read from a copy of `{name}`, use `#[acc::atomic]`, or add `unsafe(independent)` if they never meet"),
-            Some(_) if other.kind.writes() => "give each iteration elements of its own, use `#[acc::atomic]` or a `reduction` for updates, or mark the loop `seq`".into(),
+            Some(_) if other.kind.writes() => self.separate(),
             Some(_) => "write into a second array if the old values are meant; mark the loop `seq` if the new ones are".into(),
         };
         let at = |access| {

@@ -112,12 +112,12 @@ impl<'a> Races<'a> {
         races: &mut Vec<Race<'a>>,
     ) {
         let accesses = &self.base_trace().accesses;
-        let writes = group.iter().filter(|&&at| accesses[at].kind.writes());
-        let writes: Vec<usize> = writes.copied().collect();
+        let (writes, reads): (Vec<usize>, Vec<usize>) =
+            group.iter().partition(|&&at| accesses[at].kind.writes());
         let alone = writes.iter().map(|&write| (write, write));
         let crossed = writes
             .iter()
-            .flat_map(|&write| group.iter().map(move |&it| (write, it)));
+            .flat_map(|&write| writes.iter().chain(&reads).map(move |&it| (write, it)));
         let mut suspects = 0;
         for (write, other) in alone.chain(crossed.filter(|(write, other)| write != other)) {
             if races.len() == MOST_RACES || write != other && !effort.spend_glance() {

@@ -1,7 +1,7 @@
 //! Chooses values for the symbols, so that a correct loop is free of collisions in some sample.
 
 use super::pair::Pair;
-use super::trace::{Sample, SymbolSet, Taint, Trace, members};
+use super::trace::{Access, Sample, Step, SymbolSet, Taint, Trace, members};
 
 /// A large trip count. It is prime, so that no stride or mask happens to divide it.
 const LARGE: i128 = 1_000_003;
@@ -89,9 +89,19 @@ pub fn others<'s>(
     }))
 }
 
-/// Whether the sample of `trace` leaves the loops around a pair long enough to show a race.
+/// Whether the sample of `trace` leaves a pair's loops and sub-slices long enough to show a race.
 pub fn is_fair(pair: Pair<'_>, trace: &Trace<'_>) -> bool {
     let nest: Vec<usize> = pair.frames(trace).map(|frame| frame.depth).collect();
+    let is_empty = |access: &&Access<'_>| match access.location.steps.last() {
+        Some(Step::Window {
+            length: Some(length),
+            ..
+        }) => trace.terms.range(length.form).high <= 0,
+        _ => false,
+    };
+    if pair.accesses(trace).iter().any(is_empty) {
+        return false;
+    }
     let around = pair.accesses(trace).map(|it| trace.around(it.point));
     around.into_iter().flatten().all(|frame| {
         let needed = match nest.iter().position(|depth| *depth == frame.depth) {

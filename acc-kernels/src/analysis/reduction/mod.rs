@@ -147,6 +147,12 @@ impl<'a> Surveyor<'a, '_> {
             && let Some(position) = self.clause_of(&winner.peak)
         {
             inputs = winner.inputs.clone();
+            if !winner.faults.is_empty() {
+                uses::each(expr, self.source.vars, &mut |used| {
+                    self.blamed
+                        .extend((used.effect == Effect::Write).then_some(used.place));
+                });
+            }
             self.winners[position].push((expr.site, winner));
         } else if let Some(update) = update::recognise(expr, self.source.vars)
             && let Some(position) = self.clause_of(&update.place)
@@ -241,7 +247,7 @@ impl<'a> Surveyor<'a, '_> {
             return;
         };
         let name = self.source.place(&clause.place);
-        let companions: Vec<Place> = first
+        let mut companions: Vec<Place> = first
             .companions
             .iter()
             .map(|(place, _)| place.clone())
@@ -280,6 +286,8 @@ impl<'a> Surveyor<'a, '_> {
                     .flat_map(|it| &it.form.companions)
                     .any(|it| uses::overlaps(it, place));
             if private || taken {
+                companions.retain(|it| it != place);
+                self.blamed.push(place.clone());
                 let companion = self.source.place(place);
                 let why = if private {
                     "is private to the iteration"

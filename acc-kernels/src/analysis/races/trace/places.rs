@@ -157,7 +157,8 @@ impl<'a> Tracer<'a, '_> {
             return length.unwrap_or_else(|| {
                 let mut whole = location.clone();
                 whole.steps = before.to_vec();
-                let all = self.length(&whole);
+                // The array is taken to be as long as its indices need, in every sample.
+                let all = Int::new(self.length(&whole).form, whole.taint());
                 self.compute(BinaryOp::Sub, all, start)
             });
         }
