@@ -50,7 +50,8 @@ impl<'a> Checker<'a> {
             clauses.extend_from_slice(outer);
             return Some(clauses);
         }
-        self.errors.extend(shape::check(each, self.source));
+        let faults = self.shape_faults(each);
+        self.errors.extend(faults);
         let survey = reduction::survey(each, &clauses, self.source);
         self.errors.extend(survey.errors);
         let exempt = [
@@ -65,6 +66,12 @@ impl<'a> Checker<'a> {
         each.directive.as_mut()?.reductions = survey.reductions.clone();
         reduction::rewrite_elementwise(each, self.source);
         Some(survey.reductions)
+    }
+
+    /// What keeps a loop from being parallel, whatever it accesses.
+    fn shape_faults(&mut self, each: &For) -> Vec<Diagnostic> {
+        let scratch = races::varying_scratch(&mut self.races, each, self.source);
+        [shape::check(each, self.source), scratch].concat()
     }
 
     fn report(&mut self, race: &Race<'a>, each: &mut For) {
@@ -142,7 +149,7 @@ impl<'a> Checker<'a> {
         each: &For,
         clauses: &[Reduction],
     ) -> Result<Vec<Reduction>, Diagnostic> {
-        shape::check(each, self.source)
+        self.shape_faults(each)
             .into_iter()
             .next()
             .map_or(Ok(()), Err)?;

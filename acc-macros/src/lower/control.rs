@@ -2,7 +2,7 @@
 
 use super::expr::Expect;
 use super::{Extent, Lowering};
-use crate::directive::{Directive, Kind, place_path, place_text};
+use crate::directive::{Collapse, Directive, Kind, place_path, place_text};
 use crate::known::Known;
 use crate::names::is_capitalised;
 use crate::{tagged, tokens};
@@ -322,10 +322,18 @@ impl Lowering<'_> {
         syntax: &mut syn::ExprForLoop,
         directive: Option<Directive>,
     ) -> ExprKind {
-        let directive = directive.map(|directive| self.loop_directive(&directive));
-        if let Some(directive) = &directive {
-            drop_semicolons(syntax, directive.collapse);
+        if let Some(Collapse { depth, span }) = directive.as_ref().and_then(|it| it.collapse) {
+            let found = drop_semicolons(syntax, depth);
+            if found < depth {
+                let problem = format!(
+                    "this clause covers {depth} loops, but the nest has {found}\n\
+                     each loop must be alone in the body of the one around it, with no directive"
+                );
+                let help = "cover fewer loops, or move the other statements into the innermost one";
+                self.refuse(Extent::of_span(span), problem, help);
+            }
         }
+        let directive = directive.map(|directive| self.loop_directive(&directive));
         let iterator = self.expr(&mut syntax.expr);
         let parallel = u32::from(directive.as_ref().is_some_and(|it| it.mode != Mode::Seq));
         self.parallel_depth += parallel;
@@ -403,13 +411,21 @@ fn name_of(label: &Option<syn::Label>) -> Option<Lifetime> {
     label.as_ref().map(|label| label.name.clone())
 }
 
-/// Makes each loop of a collapsed nest the tail of the one around it.
-fn drop_semicolons(outer: &mut syn::ExprForLoop, depth: u32) {
-    if let (2.., [syn::Stmt::Expr(Syntax::ForLoop(inner), semicolon)]) =
-        (depth, &mut outer.body.stmts[..])
-    {
-        *semicolon = None;
-        drop_semicolons(inner, depth - 1);
+/// Makes each loop of a collapsed nest the tail of the one around it, and counts the loops.
+fn drop_semicolons(outer: &mut syn::ExprForLoop, depth: u32) -> u32 {
+    match (depth, &mut outer.body.stmts[..]) {
+        (2.., [syn::Stmt::Expr(Syntax::ForLoop(inner), semicolon)])
+            if !inner.attrs.iter().any(|it| {
+                it.path()
+                    .segments
+                    .first()
+                    .is_some_and(|it| it.ident == "acc")
+            }) =>
+        {
+            *semicolon = None;
+            1 + drop_semicolons(inner, depth - 1)
+        }
+        _ => 1,
     }
 }
 

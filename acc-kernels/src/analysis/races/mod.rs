@@ -5,12 +5,12 @@
 
 mod explain;
 mod pair;
+mod private;
 mod samples;
 mod trace;
-mod unset;
 
 pub use explain::explain;
-pub use unset::read_before_write;
+pub use private::{read_before_write, varying_scratch};
 
 use super::{uses, walk};
 use crate::dependence::{AccessKind, Witness};

@@ -8,7 +8,7 @@ const LARGE: i128 = 1_000_003;
 /// A parallel loop with fewer iterations says nothing about large trip counts.
 const FEWEST_TRIPS: i128 = 500;
 /// Starts and steps of ranges: below and above the small extents.
-const STARTS: [i128; 2] = [3, 1009];
+const STARTS: [i128; 3] = [3, 67, 1009];
 /// The lengths of inner loops.
 const EXTENTS: [i128; 3] = [2, 7, LARGE];
 /// Offsets, strides and flags. The first is a stride for rows of `LARGE` elements.
@@ -105,7 +105,7 @@ pub fn is_fair(pair: Pair<'_>, trace: &Trace<'_>) -> bool {
     let around = pair.accesses(trace).map(|it| trace.around(it.point));
     around.into_iter().flatten().all(|frame| {
         let needed = match nest.iter().position(|depth| *depth == frame.depth) {
-            Some(0) => FEWEST_TRIPS,
+            Some(0) if frame.trips.taint.rising != 0 => FEWEST_TRIPS,
             Some(_) => 5,
             None => 2,
         };

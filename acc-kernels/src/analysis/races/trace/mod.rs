@@ -89,6 +89,8 @@ pub struct Trace<'a> {
     pub terms: Terms,
     pub accesses: Vec<Access<'a>>,
     pub frames: Vec<Frame>,
+    /// The length of each `vec![x; n]`, and where it is.
+    pub scratch: Vec<(&'a Expr, Taint, Point)>,
     pub frame_of: HashMap<Label, usize>,
 }
 
@@ -214,6 +216,11 @@ impl<'a> Tracer<'a, '_> {
             } => self.range(start.as_deref(), end.as_deref(), *inclusive),
             ExprKind::Call { .. } | ExprKind::CallValue { .. } | ExprKind::Method { .. } => {
                 self.call(expr, discarded)
+            }
+            ExprKind::Scratch { value, len } => {
+                let (element, length) = (self.operand(value), self.integer(len));
+                self.trace.scratch.push((len, length.taint, self.point));
+                Value::Unknown(self.taint(&element) | length.taint, expr.site)
             }
             ExprKind::Closure { .. } => Value::Closure(expr),
             ExprKind::Block { label, stmts, tail } => {

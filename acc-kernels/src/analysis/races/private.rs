@@ -1,15 +1,43 @@
-//! Finds reads of a `private` that surely come before any write.
+//! What a trace shows to be wrong with an iteration's own data.
 
 use super::Races;
-use super::trace::{Access, Frame, Manner, Root, Step, Trace, loop_at};
-use crate::analysis::Diagnostic;
+use super::trace::{Access, Frame, Manner, Point, Root, Step, Taint, Trace, loop_at};
 use crate::analysis::text::Source;
+use crate::analysis::{Diagnostic, walk};
 use crate::dependence::Interval;
-use crate::ir::{For, Private};
+use crate::ir::{Expr, For, Private};
 use std::collections::HashMap;
 
 /// How many of a private's accesses are looked at.
 const MOST_ACCESSES: usize = 256;
+
+/// One error for each `vec![x; n]` whose length differs between the iterations of the loop.
+pub fn varying_scratch(races: &mut Races<'_>, each: &For, source: Source<'_>) -> Vec<Diagnostic> {
+    let trace = &*races.base_trace();
+    let frames = walk::nest(each).into_iter();
+    let frames: Vec<&Frame> = frames
+        .filter_map(|it| Some(&trace.frames[*trace.frame_of.get(&it.label)?]))
+        .collect();
+    let varies = |taint: Taint, point: Point| {
+        let is_parallel = |frame: &&Frame| frames.iter().any(|it| it.counter == frame.counter);
+        let mut around = trace.around(point).filter(is_parallel);
+        !taint.opaque && around.any(|frame| taint.loops & loop_at(frame.depth) != 0)
+    };
+    let varying = trace.scratch.iter().filter(|it| varies(it.1, it.2));
+    let error = |(length, ..): &(&Expr, _, _)| {
+        let headline = format!(
+            "the length of this `vec!` differs between iterations of the parallel {}",
+            source.nest(each)
+        );
+        let help = format!(
+            "make it as long as any iteration needs, and use its part `[..{}]`",
+            source.expr(length)
+        );
+        Diagnostic::new(length.site, headline, help)
+            .because("scratch comes from a pool that is made before the launch")
+    };
+    varying.map(error).collect()
+}
 
 /// One error for each `private` of the loop that needs its value from before the loop.
 pub fn read_before_write(races: &mut Races<'_>, each: &For, source: Source<'_>) -> Vec<Diagnostic> {
