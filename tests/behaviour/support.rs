@@ -19,7 +19,8 @@ pub fn stderr_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<St
         .env(CHILD, "1")
         .output()
         .unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");
     Some(stderr)
 }
