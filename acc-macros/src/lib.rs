@@ -10,6 +10,8 @@ mod cpu;
 mod derive;
 mod directive;
 mod errors;
+#[cfg(test)]
+mod fuzz;
 mod host;
 mod item;
 mod known;
