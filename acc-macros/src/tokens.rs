@@ -43,9 +43,25 @@ pub fn allow_all() -> TokenStream {
     quote! {
         #[allow(
             warnings, unused, unreachable_code, unreachable_pub, nonstandard_style,
-            overflowing_literals, private_interfaces, private_bounds, non_local_definitions,
+            overflowing_literals, dangerous_implicit_autorefs,
+            private_interfaces, private_bounds, non_local_definitions,
             missing_docs, missing_debug_implementations, missing_copy_implementations,
             clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }
+}
+
+/// The message of `call`, an `assert!` whose only argument is `condition`.
+pub fn assertion_failed(call: &syn::Macro, condition: &impl ToTokens) -> String {
+    // Tokens that have been through a macro print with spaces of their own.
+    let written = call.delimiter.span().join().source_text();
+    let written = written
+        .as_ref()
+        .and_then(|it| it.get(1..it.len().checked_sub(1)?));
+    let printed = quote!(#condition).to_string();
+    let words: Vec<_> = written.unwrap_or(&printed).split_whitespace().collect();
+    format!(
+        "assertion failed: {}",
+        words.join(" ").trim_end_matches(',')
+    )
 }

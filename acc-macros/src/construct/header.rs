@@ -26,6 +26,16 @@ const ADAPTERS: [&str; 8] = [
 const SOURCES: &str =
     "iter into_iter chunks chunks_exact windows indexed_iter outer_iter rows columns";
 
+fn is_source_method(name: &str) -> bool {
+    let shared_name = name.trim_end_matches("_mut");
+    SOURCES.split(' ').any(|source| source == shared_name)
+}
+
+/// Whether `expr` is such as `a.rows()`.
+fn is_source(expr: &Expr) -> bool {
+    matches!(expr, Expr::MethodCall(call) if is_source_method(&call.method.to_string()))
+}
+
 struct Hoister<'w, 'a> {
     walker: &'w mut Walker<'a>,
     /// The variables of the loops around this one, which the host does not have.
@@ -71,11 +81,11 @@ impl Hoister<'_, '_> {
             Expr::Reference(it) => self.container(&mut it.expr, it.mutability.is_some()),
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
-                let shared_name = name.trim_end_matches("_mut");
-                if ADAPTERS.contains(&&*name) {
+                let converts = name == "into_iter" && is_source(&call.receiver);
+                if ADAPTERS.contains(&&*name) || converts {
                     self.iterator(&mut call.receiver);
-                } else if SOURCES.split(' ').any(|source| source == shared_name) {
-                    self.container(&mut call.receiver, name != shared_name);
+                } else if is_source_method(&name) {
+                    self.container(&mut call.receiver, name.ends_with("_mut"));
                 } else {
                     return;
                 }
@@ -127,9 +137,16 @@ impl Hoister<'_, '_> {
     }
 
     fn number(&mut self, expr: &mut Expr) {
-        // The analysis reports a bound that the nest changes.
-        if !self.is_repeatable(expr) && !survey::reads(expr, &self.assigned) {
-            self.hoist(expr, quote::quote!(), quote::quote!());
+        match expr {
+            // Arithmetic may panic, so it waits until the loops around it have an iteration.
+            Expr::Binary(operation) => {
+                self.number(&mut operation.left);
+                self.number(&mut operation.right);
+            }
+            Expr::Paren(inner) => self.number(&mut inner.expr),
+            // The analysis reports a bound that the nest changes.
+            _ if self.is_repeatable(expr) || survey::reads(expr, &self.assigned) => {}
+            _ => self.hoist(expr, quote::quote!(), quote::quote!()),
         }
     }
 

@@ -286,9 +286,7 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
     quote!({
         if false {
             #plain;
-        }
-        #allow
-        {
+        } else { #allow {
             static __ACC_SITE: ::acc::__private::LaunchSite = ::acc::__private::LaunchSite::new(#site, #fma);
             // A closure's type differs with each choice of the function's type parameters.
             let __acc_key = || ();
@@ -300,7 +298,7 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
             let mut __acc_trips = [0usize; #depth];
             #trips
             __acc_kernel.launch(&[#(#inputs),*], &__acc_trips, #options, &mut #run);
-        }
+        } }
     })
 }
 

@@ -28,7 +28,12 @@ impl Rewriter<'_> {
                 false => quote!(*#global.write()),
             });
         }
-        self.project(&mut place);
+        if self.project(&mut place).is_none() && is_in_temporary(&place) {
+            place = Expr::Verbatim(match reads {
+                true => quote!(*&#place),
+                false => quote!(*&mut #place),
+            });
+        }
         // A `match` keeps a global's guard alive.
         let Some(mut value) = arguments.next().filter(|_| !reads) else {
             return Expr::Verbatim(quote! {
@@ -56,6 +61,16 @@ impl Rewriter<'_> {
             let #operand = #value;
             match &raw mut #place { __acc_place => unsafe { #cpu::atomic::#access #result } }
         })))
+    }
+}
+
+/// Whether `place` is such as `G.write()[i]`, to which `&raw` does not apply.
+fn is_in_temporary(place: &Expr) -> bool {
+    match place {
+        Expr::Index(part) => is_in_temporary(&part.expr),
+        Expr::Field(part) => is_in_temporary(&part.base),
+        Expr::Paren(inner) => is_in_temporary(&inner.expr),
+        _ => matches!(place, Expr::MethodCall(_) | Expr::Call(_)),
     }
 }
 

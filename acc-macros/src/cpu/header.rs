@@ -2,7 +2,7 @@
 
 use super::places::parenthesise;
 use super::rewrite::Rewriter;
-use super::roots::Ends;
+use super::roots::{Access, Ends};
 use super::runtime;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -75,6 +75,27 @@ impl Rewriter<'_> {
                 let (cpu, value) = (runtime(), self.argument(other));
                 quote!(#cpu::IntoHeader::into_header(#value))
             }
+        }
+    }
+
+    /// Whether [`Self::header`] surely covers `iterator`. A local variable might hold any iterator.
+    pub fn is_header(&self, iterator: &Expr) -> bool {
+        match iterator {
+            Expr::Paren(paren) => self.is_header(&paren.expr),
+            Expr::Group(group) => self.is_header(&group.expr),
+            Expr::Range(_) => true,
+            Expr::Reference(borrow) => borrow.mutability.is_none(),
+            Expr::MethodCall(call) => match call.method.to_string().as_str() {
+                "zip" => {
+                    self.is_header(&call.receiver) && call.args.iter().all(|it| self.is_header(it))
+                }
+                name if ADAPTORS.contains(&name) => self.is_header(&call.receiver),
+                name => SOURCES.contains(&name),
+            },
+            _ => self.named_place(iterator).is_some_and(|place| {
+                self.root_of(&place)
+                    .is_some_and(|root| root.access == Access::Read)
+            }),
         }
     }
 

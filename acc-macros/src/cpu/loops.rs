@@ -12,7 +12,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ExprForLoop, Stmt};
 
 /// A directive asks for an index loop, so these lints would be wrong.
-pub fn allow_index_loops() -> syn::Attribute {
+fn allow_index_loops() -> syn::Attribute {
     syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy)])
 }
 
@@ -39,6 +39,10 @@ impl<'a> Rewriter<'a> {
         let Expr::ForLoop(outermost) = expr else {
             return;
         };
+        if self.spreads(outermost, each) {
+            *expr = Expr::Verbatim(self.spread(outermost, each));
+            return;
+        }
         if self.purpose == Purpose::Routine {
             outermost.attrs.push(allow_index_loops());
         }
@@ -60,8 +64,7 @@ impl<'a> Rewriter<'a> {
     /// Rewrites the innermost `body` of the nest that starts with `each`. Returns the statements
     /// that must stand before the nest.
     pub fn iteration(&mut self, body: &mut Block, each: &ir::For) -> TokenStream {
-        let directive = each.directive.as_ref();
-        let Some(directive) = directive.filter(|_| self.purpose != Purpose::Checking) else {
+        let Some(directive) = &each.directive else {
             self.visit_block_mut(body);
             return TokenStream::new();
         };

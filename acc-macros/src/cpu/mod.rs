@@ -1,11 +1,12 @@
 //! The Rust that the CPU devices run.
 //!
-//! A region's code is written out twice. The plain copy is the user's own and never runs: rustc
-//! borrow-checks and lints it. The other reaches the captures through raw pointers, so that threads
-//! can share it. It keeps the user's spans, so rustc reports a type error in both just once.
+//! Beside each launch stands a plain copy of the user's loop, which never runs: rustc borrow-checks
+//! and lints that. The copy made here reaches the captures through raw pointers, so that threads can
+//! share it. It keeps the user's spans, so rustc reports a type error in both just once.
 
 mod atomic;
 mod header;
+mod inner;
 mod loops;
 mod nest;
 mod places;
@@ -39,8 +40,6 @@ pub struct CpuCapture {
 }
 
 pub struct CpuCode {
-    /// The user's code as statements, for `if false { .. } else { the launch }`.
-    pub plain: TokenStream,
     /// For each loop of a parallel nest, outermost first, its trip count as a `usize`. Evaluated
     /// with the holders in scope, and only while all the counts before it are above zero.
     pub trips: Vec<TokenStream>,
@@ -57,9 +56,6 @@ pub fn expand_region(
     captures: &[CpuCapture],
     source: &Source<'_>,
 ) -> CpuCode {
-    let mut plain = code.clone();
-    Rewriter::new(&region.body, source, Purpose::Checking).visit_block_mut(&mut plain);
-
     let mut rewriter = Rewriter::new(&region.body, source, Purpose::Region);
     rewriter.capture(&region.captures, captures);
     let parallel = walk::construct(&region.body.code).filter(|each| {
@@ -72,16 +68,11 @@ pub fn expand_region(
     };
     let (cpu, run) = (runtime(), rewrite::run());
     let (outside, inside) = rewriter.reach_captures();
-    let run = quietly(quote!({
+    let run = quote!({
         #outside
         move |#run: ::acc::__private::CpuRun<'_>| #cpu::run_once(#run, || unsafe { #inside #body })
-    }));
-    let index_loops = loops::allow_index_loops();
-    CpuCode {
-        plain: quote!(#index_loops #plain;),
-        trips,
-        run,
-    }
+    });
+    CpuCode { trips, run }
 }
 
 /// The body of a routine as host code. `code` is the syntax of `routine.code`.
@@ -93,13 +84,4 @@ pub fn expand_routine(routine: &Body, mut code: Block, source: &Source<'_>) -> B
 /// The module that the generated code calls.
 fn runtime() -> TokenStream {
     quote!(::acc::__private::cpu)
-}
-
-/// `value`, with the lints off that the plain copy has already answered to.
-fn quietly(value: TokenStream) -> TokenStream {
-    quote!({
-        #[allow(warnings, unused, dangerous_implicit_autorefs, clippy::all, clippy::pedantic)]
-        let __acc_value = #value;
-        __acc_value
-    })
 }

@@ -3,7 +3,7 @@
 use super::loops::sole_loop;
 use super::reductions::Reductions;
 use super::rewrite::{Rewriter, run, variant};
-use super::{quietly, runtime};
+use super::runtime;
 use acc_kernels::analysis::walk;
 use acc_kernels::ir::{self, Mode};
 use proc_macro2::TokenStream;
@@ -60,12 +60,12 @@ impl<'a> Nest<'a> {
         let count = |(_, iterator): &(Pat, Expr)| {
             let header = rewriter.header(iterator.clone());
             let (outside, inside) = rewriter.reach_captures();
-            quietly(quote!({
+            quote!({
                 use #cpu::header_methods::*;
                 #outside #inside
                 let __acc_trips = unsafe { #cpu::Header::trips(&#header) };
                 __acc_trips
-            }))
+            })
         };
         self.levels.iter().map(count).collect()
     }
@@ -88,7 +88,7 @@ impl<'a> Nest<'a> {
             .iter_mut()
             .for_each(|it| rewriter.visit_pat_mut(it));
 
-        rewriter.may_hoist = true;
+        rewriter.has_variant = true;
         let closures = &mut self.closures;
         closures
             .iter_mut()
@@ -120,11 +120,7 @@ impl<'a> Nest<'a> {
             // The body stands in a loop of its own, so that a `continue` still stores the lanes.
             false => quote!(for __acc_lane in 0..__acc_row.len {
                 #(let mut #values = *#lanes.lane(__acc_lane);)*
-                let mut __acc_once = true;
-                #label while __acc_once {
-                    __acc_once = false;
-                    #body
-                }
+                #label for () in ::core::iter::once(()) #body
                 #(*#lanes.lane(__acc_lane) = #values;)*
             }),
         };

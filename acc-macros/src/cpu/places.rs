@@ -203,7 +203,7 @@ impl Rewriter<'_> {
             Access::Read => ("at", quote!(&raw const #expr)),
             Access::Write | Access::Partial => ("at_mut", quote!(&raw mut #expr)),
         };
-        let check = match hoistable && self.may_hoist {
+        let check = match hoistable && self.has_variant {
             true => {
                 self.hoists = true;
                 let variant = variant();

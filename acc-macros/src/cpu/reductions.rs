@@ -60,9 +60,8 @@ impl Reductions {
 
     fn add(&mut self, reduction: &Reduction, each: &ir::For, rewriter: &mut Rewriter<'_>) {
         let Reduction { place, form, .. } = reduction;
-        let (cpu, wraps) = (runtime(), form.subtracts);
-        let op = format_ident!("{}", format!("{:?}", reduction.op));
-        let op = quote!(#cpu::ReductionOp::#op);
+        let wraps = form.subtracts;
+        let op = operator(reduction);
         if form.elementwise {
             let depth = match update_depth(each, place) {
                 Some(depth) => quote!(Some(#depth)),
@@ -150,6 +149,15 @@ impl Reductions {
         self.lanes.push(lanes);
         self.values.push(value);
     }
+}
+
+/// The reduction's operator, as an expression.
+pub fn operator(reduction: &Reduction) -> TokenStream {
+    let (cpu, name) = (
+        runtime(),
+        format_ident!("{}", format!("{:?}", reduction.op)),
+    );
+    quote!(#cpu::ReductionOp::#name)
 }
 
 fn is_located(reduction: &Reduction) -> bool {

@@ -4,6 +4,7 @@ use super::places::{is_place, parenthesise};
 use super::roots::{Access, Captured, Ends, Root};
 use super::{Source, runtime};
 use crate::tagged::{self, Untag};
+use crate::tokens::assertion_failed;
 use acc_kernels::analysis::walk;
 use acc_kernels::ir::{self, Body, ExprKind, Origin, Site, library};
 use quote::{format_ident, quote, quote_spanned};
@@ -12,12 +13,10 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Ident, Pat};
 
-/// Which copy of the code is being written.
+/// What the code belongs to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// The copy of a region that only rustc reads.
-    Checking,
-    /// The copy of a region that runs, inside an `unsafe` block.
+    /// It stands inside an `unsafe` block.
     Region,
     Routine,
 }
@@ -37,7 +36,7 @@ pub struct Rewriter<'a> {
     /// Points to the `Audit` of the innermost `unsafe(independent)` loop.
     pub audit: Option<Ident>,
     /// A `Variant` is in scope.
-    pub may_hoist: bool,
+    pub has_variant: bool,
     /// Some check depends on it.
     pub hoists: bool,
     names: usize,
@@ -65,7 +64,7 @@ impl<'a> Rewriter<'a> {
             captures: Vec::new(),
             roots: Vec::new(),
             audit: None,
-            may_hoist: false,
+            has_variant: false,
             hoists: false,
             names: 0,
         };
@@ -155,15 +154,14 @@ impl<'a> Rewriter<'a> {
 
     /// Rewrites the arguments of `assert!` or its kin, or `vec!`.
     fn macro_call(&mut self, call: &mut ExprCall, name: &str) {
-        if let (false, "assert" | "debug_assert", 1) =
-            (self.roots.is_empty(), name, call.args.len())
+        if let ("assert" | "debug_assert", 1, Some(opened)) =
+            (name, call.args.len(), tagged::opened_macro(call))
         {
-            // The message would quote the rewritten condition.
+            // Its own message would quote the rewritten condition.
             let mut condition = call.args[0].clone();
             Untag.visit_expr_mut(&mut condition);
-            call.args.push(Expr::Verbatim(quote! {
-                "{}", ::core::concat!("assertion failed: ", ::core::stringify!(#condition))
-            }));
+            let message = assertion_failed(opened, &condition);
+            call.args.push(Expr::Verbatim(quote!("{}", #message)));
         }
         for argument in &mut call.args {
             match argument {

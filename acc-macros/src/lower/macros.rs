@@ -94,7 +94,9 @@ impl Lowering<'_> {
                 format!("`{name}!` needs more arguments"),
             ));
         }
-        let condition = args.first().map(|it| quote::quote!(#it).to_string());
+        let stated = args
+            .first()
+            .map(|it| crate::tokens::assertion_failed(call, it));
         let mut tested = self.exprs(args.iter_mut().take(operands)).into_iter();
         let message = self.message(args, operands)?;
         let text = |text: &str| vec![MessagePart::Text(text.to_owned())];
@@ -114,7 +116,7 @@ impl Lowering<'_> {
                 self.comparison(left, right, equal, plain, message, at)
             }
             (Some(holds), None) => {
-                let stated = format!("assertion failed: {}", condition.unwrap_or_default());
+                let stated = stated.unwrap_or_default();
                 self.panic_unless(holds, message.unwrap_or_else(|| text(&stated)), at)
             }
             _ if name == "unreachable" => {

@@ -12,6 +12,7 @@ mod chunk;
 mod combine;
 mod copies;
 mod header;
+mod inner;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod nest;
@@ -25,6 +26,7 @@ pub use audit::{Audit, Touch, counter};
 pub use chunk::{Chunk, LaneCells, Lanes};
 pub use copies::Duplicate;
 pub use header::Header;
+pub use inner::reduce_inner;
 pub use nest::{Nest, Variant, run_once};
 pub use project::{Project, Whole, at, at_mut};
 pub use reduce::{Reduced, ReductionOp, Update};
