@@ -1,8 +1,12 @@
 //! Behaviour on the device that `ACC_DEVICE_TYPE` names, against plain Rust.
 
 mod atomics;
+mod captures;
 mod data;
+mod headers;
+mod multicore;
 mod ordinary_loops;
+mod panics;
 mod privates;
 mod reductions;
 mod regions;
