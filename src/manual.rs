@@ -1,0 +1,17 @@
+//! Compiles and runs the Rust in the README and the manual, as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    architecture: "docs/architecture.md",
+    contributing: "docs/contributing.md",
+    directives: "docs/directives.md",
+    install: "docs/install.md",
+    porting: "docs/porting.md",
+}
