@@ -1,6 +1,8 @@
 //! A user's program, which `.ci/package` builds in each edition. No directive may raise a lint.
 #![forbid(unsafe_code)]
 
+use acc::{atomic, for_loop};
+
 #[acc::declare(create)]
 static DAMPING: acc::Global<f64> = acc::Global::new(0.0);
 
@@ -25,7 +27,7 @@ fn damped(velocity: f64) -> f64 {
 #[acc::routine(vector)]
 fn total(row: &[f64]) -> f64 {
     let mut sum = 0.0;
-    #[acc::for_loop(vector, reduction(+: sum))]
+    #[for_loop(vector, reduction(+: sum))]
     for i in 0..row.len() {
         sum += row[i];
     }
@@ -107,7 +109,7 @@ fn tally(keys: &[usize], order: &[usize]) -> ([u32; 2], Vec<usize>, usize) {
     #[acc::parallel_loop(unsafe(independent))]
     for i in 0..keys.len() {
         moved[order[i]] = keys[i];
-        #[acc::atomic]
+        #[atomic]
         counts[keys[i] % 2] += 1;
     }
     #[acc::kernels]

@@ -3,7 +3,7 @@
 use crate::directive::{Directive, Kind};
 use crate::errors::Errors;
 use crate::lower::Extent;
-use crate::{construct, nesting, routine};
+use crate::{construct, imports, nesting, routine};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Block, ImplItem, Item, ItemImpl, Signature};
@@ -14,9 +14,10 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
         return error.into_compile_error();
     }
     // rustc has a better message for an item that does not parse.
-    let Ok(parsed) = syn::parse2::<Item>(item.clone()) else {
+    let Ok(mut parsed) = syn::parse2::<Item>(item.clone()) else {
         return item;
     };
+    imports::keep_used(&mut parsed);
     let mut errors = Errors::default();
     if kind != Kind::ParallelLoop {
         Directive::parse(kind, Span::call_site(), clauses.clone(), &mut errors);

@@ -13,6 +13,7 @@ mod errors;
 #[cfg(test)]
 mod fuzz;
 mod host;
+mod imports;
 mod item;
 mod known;
 mod lower;
