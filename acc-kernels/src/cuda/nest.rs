@@ -42,7 +42,8 @@ impl<'a> Emitter<'a> {
         ));
         self.braces(&format!("{name}({params})"), |it| {
             it.declarations();
-            if it.guarded(|it| it.statements(&it.kernel.prologue, ONE)) {
+            let (_, prologue) = it.staged_addresses();
+            if it.guarded(|it| it.statements(&prologue, ONE)) {
                 it.line("if (failed) return;");
             }
             it.clear_partials();
@@ -247,6 +248,17 @@ impl<'a> Emitter<'a> {
         self.braces(&head, |it| it.statements(&it.kernel.body, ONE));
     }
 
+    /// The prologue's addresses in staged buffers, which differ for each iteration, and its rest.
+    fn staged_addresses(&self) -> (Vec<Stmt>, Vec<Stmt>) {
+        let staged = self.staged();
+        let is_staged = |register: Reg| {
+            let origins = self.origins.of(Operand::Reg(register));
+            staged.iter().any(|it| origins == [Space::Buffer(it.0)])
+        };
+        let prologue = self.kernel.prologue.iter().cloned();
+        prologue.partition(|it| matches!(it, Stmt::Assign { to, .. } if is_staged(*to)))
+    }
+
     /// Every lane of a warp helps to move the records, also one with no iteration, or that fails.
     fn staged_iteration(&mut self) {
         let (index, body) = (self.index(), &self.kernel.body);
@@ -255,6 +267,7 @@ impl<'a> Emitter<'a> {
         let counters = self.loops().iter();
         let counters: Vec<String> = counters.map(|it| self.name(it.register, 0)).collect();
         self.fetch_records(&counters);
+        self.statements(&self.staged_addresses().0, ONE);
         // The statements before the first that needs a record run while the records arrive.
         let staged: Vec<Space> = self.staged().iter().map(|it| Space::Buffer(it.0)).collect();
         let needs_record = |statement: &Stmt| {
