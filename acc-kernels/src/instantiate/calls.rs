@@ -60,7 +60,7 @@ impl<'p> Evaluator<'p> {
     fn library_call(&self, callee: &Answer, name: &'p str, result: Option<Slot>) -> Eval<Call<'p>> {
         Ok(Call {
             name,
-            result: result.map(|slot| self.type_in(slot)).transpose()?,
+            result: result.and_then(|slot| self.type_in(slot).ok()),
             is_resolved: !matches!(callee, Answer::Unresolved),
             subject: None,
         })

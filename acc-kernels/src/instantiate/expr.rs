@@ -45,6 +45,7 @@ impl<'p> Evaluator<'p> {
             Constant { value, name } => self.constant(*value, name),
             Function(slot) => match self.answer(*slot)? {
                 Answer::Routine(routine) => Ok(Val::Function(*routine)),
+                Answer::Constant { .. } => self.constant(*slot, "this constant"),
                 _ => self.refuse("this function is no routine: call it in a closure"),
             },
             Borrow { mutable, place } => self.place(place, *mutable).map(Val::Ref),

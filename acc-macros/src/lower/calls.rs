@@ -28,7 +28,8 @@ impl Lowering<'_> {
             return self.refuse(&call.func, "expected a function", "name a routine");
         };
         let name = last.unraw().to_string();
-        if is_capitalised(last) && !name.contains('_') {
+        let is_constant = call.args.is_empty() && library::is_constant_function(&name);
+        if is_capitalised(last) && !name.contains('_') && !is_constant {
             return self.constructor(&path, call, pending);
         }
         let from_library = is_associated(&path) || matches!(&*name, "size_of" | "align_of");
