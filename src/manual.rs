@@ -13,5 +13,6 @@ pages! {
     contributing: "docs/contributing.md",
     directives: "docs/directives.md",
     install: "docs/install.md",
+    kernel_rust: "docs/kernel-rust.md",
     porting: "docs/porting.md",
 }

@@ -4,6 +4,8 @@ mod atomics;
 mod captures;
 mod data;
 mod headers;
+mod library;
+mod meaning;
 mod multicore;
 mod ordinary_loops;
 mod panics;

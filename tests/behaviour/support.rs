@@ -24,3 +24,11 @@ pub fn stderr_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<St
     assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");
     Some(stderr)
 }
+
+/// Runs `test`, and fails unless it launches a kernel and no loop falls back to the CPU.
+pub fn launches_without_warning(test: impl FnOnce()) {
+    if let Some(stderr) = stderr_of(&[("ACC_NOTIFY", "1")], test) {
+        assert!(stderr.contains("acc: launch"), "{stderr}");
+        assert!(!stderr.contains("acc: warning"), "{stderr}");
+    }
+}
