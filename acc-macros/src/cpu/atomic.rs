@@ -1,12 +1,12 @@
 //! The statements under `#[acc::atomic]`.
 
 use super::rewrite::Rewriter;
+use super::roots::Ends;
 use super::runtime;
 use crate::tagged::Untag;
 use acc_kernels::ir::{AtomicOp, ExprKind, Site, Yields};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprCall, Ident};
 
@@ -18,7 +18,7 @@ impl Rewriter<'_> {
         let (Some(atomic), Some(mut place)) = (atomic, arguments.next()) else {
             return Expr::Verbatim(quote!(()));
         };
-        let (cpu, span) = (runtime(), place.span());
+        let (cpu, span) = (runtime(), Ends::of(&place).first);
         let reads = atomic.op == AtomicOp::Read;
         if let (ExprKind::Global { .. }, Expr::MethodCall(get)) = (&atomic.place.kind, &mut place) {
             Untag.visit_expr_mut(&mut get.receiver);

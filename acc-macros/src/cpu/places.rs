@@ -198,10 +198,11 @@ impl Rewriter<'_> {
         self.visit_expr_mut(&mut indexing.index);
         let mut rooted = rooted?;
         let ExprIndex { expr, index, .. } = indexing;
-        let (at, base) = match rooted.root.access {
+        let cpu = runtime();
+        let base = match rooted.root.access {
             Access::Owned | Access::Moved => return None,
-            Access::Read => ("at", quote!(&raw const #expr)),
-            Access::Write | Access::Partial => ("at_mut", quote!(&raw mut #expr)),
+            Access::Read => quote!(#cpu::Reading::new(&raw const #expr)),
+            Access::Write | Access::Partial => quote!(#cpu::Writing::new(&raw mut #expr)),
         };
         let check = match hoistable && self.has_variant {
             true => {
@@ -211,10 +212,9 @@ impl Rewriter<'_> {
             }
             false => quote!(true),
         };
-        // The call's span is the location of the panic.
-        let (at, name) = (syn::Ident::new(at, ends.first), &rooted.name);
-        let at = quote_spanned!(ends.first=> ::acc::__private::cpu::#at);
-        let call = quote_spanned!(ends.last=> #at(#base, #index, #check, #name));
+        // The method's span is the location of the panic.
+        let (method, name) = (quote_spanned!(ends.first=> (#base).at), &rooted.name);
+        let call = quote_spanned!(ends.last=> #method(#index, #check, #name));
         rooted.name += "[..]";
         rooted.extent = if open {
             Extent::Vague

@@ -194,6 +194,7 @@ impl Ends {
                 ..Self::of(&unary.expr)
             },
             Expr::Paren(paren) => both(paren.paren_token.span.join()),
+            Expr::MethodCall(call) => ending(&call.receiver, call.paren_token.span.join()),
             Expr::Group(group) => Self::of(&group.expr),
             Expr::Path(path) => path
                 .path

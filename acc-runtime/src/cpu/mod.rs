@@ -28,7 +28,7 @@ pub use copies::Duplicate;
 pub use header::Header;
 pub use inner::reduce_inner;
 pub use nest::{Nest, Variant, run_once};
-pub use project::{Project, Whole, at, at_mut};
+pub use project::{Project, Reading, Whole, Writing};
 pub use reduce::{Reduced, ReductionOp, Update};
 pub use sources::{Elements, IntoHeader};
 pub(crate) use threads::{STACK_BYTES, in_kernel};

@@ -1,13 +1,13 @@
 //! Indexing on raw pointers, so that threads which share an array make no overlapping references.
 
-use std::ops::{
-    Bound, Deref, DerefMut, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo,
-    RangeToInclusive,
-};
+use std::any::Any;
+use std::mem::transmute_copy;
+use std::ops::{Deref, DerefMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::ptr;
 use std::slice::SliceIndex;
 
 /// `Index`, without a reference to the container's elements.
+#[diagnostic::on_unimplemented(message = "a kernel cannot index `{Self}` by `{I}`")]
 pub trait Project<I> {
     /// What the index selects.
     type Output: ?Sized;
@@ -18,38 +18,6 @@ pub trait Project<I> {
     /// `this` is valid, and the index is in bounds unless `check` is set.
     #[track_caller]
     unsafe fn project(this: *mut Self, index: I, check: bool, name: &str) -> *mut Self::Output;
-}
-
-/// [`Project::project`] for reading.
-///
-/// # Safety
-/// As there.
-#[inline(always)]
-#[track_caller]
-pub unsafe fn at<S: Project<I> + ?Sized, I>(
-    base: *const S,
-    index: I,
-    check: bool,
-    name: &str,
-) -> *const S::Output {
-    // SAFETY: the caller's promise.
-    unsafe { S::project(base.cast_mut(), index, check, name) }
-}
-
-/// [`Project::project`] for writing.
-///
-/// # Safety
-/// As there.
-#[inline(always)]
-#[track_caller]
-pub unsafe fn at_mut<S: Project<I> + ?Sized, I>(
-    base: *mut S,
-    index: I,
-    check: bool,
-    name: &str,
-) -> *mut S::Output {
-    // SAFETY: the caller's promise.
-    unsafe { S::project(base, index, check, name) }
 }
 
 /// A container whose elements lie side by side.
@@ -90,64 +58,68 @@ impl<T> Run for Vec<T> {
     }
 }
 
-/// An index or a range.
-pub trait Subscript<T>: SliceIndex<[T]> {
-    /// # Safety
-    /// As for [`Project::project`].
-    #[track_caller]
-    unsafe fn select(self, elements: *mut [T], check: bool, name: &str) -> *mut Self::Output;
-}
-
-impl<T> Subscript<T> for usize {
-    #[inline(always)]
-    unsafe fn select(self, elements: *mut [T], check: bool, name: &str) -> *mut T {
-        if check && self >= elements.len() {
-            index_out_of_bounds(name, self, elements.len());
+/// `&raw mut elements[index]`. It asks no more of `I` than a slice does, so a wrong index fails just
+/// as in the user's own code, and rustc reports that once.
+///
+/// # Safety
+/// As for [`Project::project`].
+#[inline(always)]
+#[track_caller]
+unsafe fn select<T, I: SliceIndex<[T]> + 'static>(
+    elements: *mut [T],
+    index: I,
+    check: bool,
+    name: &str,
+) -> *mut I::Output {
+    let len = elements.len();
+    // SAFETY: `SliceIndex` is sealed: a `usize` selects a `T`, and anything else a `[T]`. Each
+    // offset is in bounds, by the check or by the caller's promise.
+    unsafe {
+        if const { size_of::<*mut I::Output>() == size_of::<usize>() } {
+            let position: usize = transmute_copy(&index);
+            if check && position >= len {
+                index_out_of_bounds(name, position, len);
+            }
+            return transmute_copy(&elements.cast::<T>().add(position));
         }
-        // SAFETY: it is in bounds.
-        unsafe { elements.cast::<T>().add(self) }
+        let Some(range) = as_range(&index, len) else {
+            return &raw mut (&mut *elements)[index];
+        };
+        if check && (range.start > range.end || range.end > len) {
+            range_out_of_bounds(name, range, len);
+        }
+        let first = elements.cast::<T>().add(range.start);
+        transmute_copy(&ptr::slice_from_raw_parts_mut(first, range.end - range.start))
     }
 }
 
-macro_rules! ranges {
-    ($($range:ty),*) => {$(
-        impl<T> Subscript<T> for $range {
-            #[inline(always)]
-            unsafe fn select(self, elements: *mut [T], check: bool, name: &str) -> *mut [T] {
-                let start = match self.start_bound() {
-                    Bound::Included(&start) => start,
-                    _ => 0,
-                };
-                let end = match self.end_bound() {
-                    Bound::Included(&last) => usize::saturating_add(last, 1),
-                    Bound::Excluded(&end) => end,
-                    Bound::Unbounded => elements.len(),
-                };
-                if check && (start > end || end > elements.len()) {
-                    range_out_of_bounds(name, start..end, elements.len());
-                }
-                // SAFETY: it is in bounds.
-                let first = unsafe { elements.cast::<T>().add(start) };
-                ptr::slice_from_raw_parts_mut(first, end - start)
-            }
-        }
-    )*};
+/// What `index` covers of `len` elements, if it is a range that has a syntax.
+#[inline(always)]
+fn as_range(index: &dyn Any, len: usize) -> Option<Range<usize>> {
+    if let Some(range) = index.downcast_ref::<Range<usize>>() {
+        Some(range.clone())
+    } else if let Some(range) = index.downcast_ref::<RangeInclusive<usize>>() {
+        Some(*range.start()..range.end().saturating_add(1))
+    } else if let Some(range) = index.downcast_ref::<RangeFrom<usize>>() {
+        Some(range.start..len)
+    } else if let Some(range) = index.downcast_ref::<RangeTo<usize>>() {
+        Some(0..range.end)
+    } else if let Some(range) = index.downcast_ref::<RangeToInclusive<usize>>() {
+        Some(0..range.end.saturating_add(1))
+    } else {
+        index.is::<RangeFull>().then_some(0..len)
+    }
 }
-
-ranges!(Range<usize>, RangeInclusive<usize>, RangeFrom<usize>);
-ranges!(RangeTo<usize>, RangeToInclusive<usize>, RangeFull);
 
 macro_rules! runs {
     ($([$($generics:tt)*] $run:ty),*) => {$(
-        // `SliceIndex` stands first so that a wrong index fails as in the user's own code, which
-        // rustc then reports once.
-        impl<I: SliceIndex<[T]> + Subscript<T>, $($generics)*> Project<I> for $run {
+        impl<I: SliceIndex<[T]> + 'static, $($generics)*> Project<I> for $run {
             type Output = I::Output;
 
             #[inline(always)]
             unsafe fn project(this: *mut Self, index: I, check: bool, name: &str) -> *mut I::Output {
                 // SAFETY: the caller's promise.
-                unsafe { index.select(Self::elements(this), check, name) }
+                unsafe { select(Self::elements(this), index, check, name) }
             }
         }
     )*};
@@ -168,6 +140,71 @@ fn index_out_of_bounds(name: &str, index: usize, len: usize) -> ! {
 fn range_out_of_bounds(name: &str, range: Range<usize>, len: usize) -> ! {
     panic!("range out of bounds: the len of `{name}` is {len} but the range is {range:?}")
 }
+
+/// Declares a pointer that the body indexes. Method resolution finds the `at` for slices if it
+/// applies, and else the one for any [`Project`].
+macro_rules! indexable {
+    ($(#[$doc:meta])* $name:ident, $fallback:ident, $pointer:tt) => {
+        $(#[$doc])*
+        pub struct $name<S: ?Sized>($fallback<S>);
+
+        pub struct $fallback<S: ?Sized>(*mut S);
+
+        impl<S: ?Sized> $name<S> {
+            /// Wraps the pointer.
+            #[inline(always)]
+            pub fn new(base: *$pointer S) -> Self {
+                Self($fallback(base as *mut S))
+            }
+        }
+
+        impl<S: Run + ?Sized> $name<S> {
+            /// # Safety
+            /// As for [`Project::project`].
+            #[inline(always)]
+            #[track_caller]
+            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer O
+            where
+                I: SliceIndex<[S::Element], Output = O> + 'static,
+            {
+                // SAFETY: the caller's promise.
+                unsafe { select(S::elements(self.0.0), index, check, name) }
+            }
+        }
+
+        impl<S: ?Sized> Deref for $name<S> {
+            type Target = $fallback<S>;
+
+            #[inline(always)]
+            fn deref(&self) -> &$fallback<S> {
+                &self.0
+            }
+        }
+
+        impl<S: ?Sized> $fallback<S> {
+            /// # Safety
+            /// As for [`Project::project`].
+            #[inline(always)]
+            #[track_caller]
+            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer O
+            where
+                S: Project<I, Output = O>,
+            {
+                // SAFETY: the caller's promise.
+                unsafe { S::project(self.0, index, check, name) }
+            }
+        }
+    };
+}
+
+indexable!(
+    /// An array that the body indexes to read it.
+    Reading, ReadingAny, const
+);
+indexable!(
+    /// An array that the body indexes, and may write.
+    Writing, WritingAny, mut
+);
 
 /// The receiver of `len`, `is_empty` or `swap` on a written array, whose own methods would borrow
 /// every element. Any other type gets its own methods, through `Deref`.
@@ -207,8 +244,8 @@ impl<S: Run + ?Sized> Whole<S> {
         unsafe {
             let elements = S::elements(self.storage);
             ptr::swap(
-                first.select(elements, true, self.name),
-                second.select(elements, true, self.name),
+                select(elements, first, true, self.name),
+                select(elements, second, true, self.name),
             );
         }
     }
