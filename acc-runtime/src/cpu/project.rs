@@ -2,7 +2,9 @@
 
 use std::any::Any;
 use std::mem::transmute_copy;
-use std::ops::{Deref, DerefMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{
+    Deref, DerefMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+};
 use std::ptr;
 use std::slice::SliceIndex;
 
@@ -89,7 +91,10 @@ unsafe fn select<T, I: SliceIndex<[T]> + 'static>(
             range_out_of_bounds(name, range, len);
         }
         let first = elements.cast::<T>().add(range.start);
-        transmute_copy(&ptr::slice_from_raw_parts_mut(first, range.end - range.start))
+        transmute_copy(&ptr::slice_from_raw_parts_mut(
+            first,
+            range.end - range.start,
+        ))
     }
 }
 
