@@ -23,6 +23,9 @@ pub mod api {
     pub use crate::queues::{QueueNumber, async_test, async_test_all};
     pub use crate::reflect::DeviceType;
     pub use crate::residency::{DeviceSlice, is_present};
+    /// The CUDA bindings whose types [`DeviceSlice`] gives.
+    #[cfg(feature = "cuda")]
+    pub use cust;
 }
 
 /// What the macros' output calls.

@@ -3,8 +3,9 @@
 
 use super::emit::{self, Access, Runtime};
 use super::methods;
+use super::offers::{Argument, Form, Offer, without_derefs};
 use super::places::{Hook, first_span};
-use super::variables::{Contents, Place, Reference};
+use super::variables::{Contents, Place};
 use super::walk::Walker;
 use crate::directive::place_path;
 use crate::names::{as_ident, is_capitalised, unwrapped};
@@ -12,27 +13,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Ident, UnOp};
-
-/// An argument that is, or borrows, a place that may be resident.
-struct Offer {
-    place: Place,
-    form: Form,
-    /// What a plain function may do to it.
-    access: Access,
-    referent: TokenStream,
-    may_be_managed: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    /// `a`, `&a` or `&mut *a`.
-    Whole,
-    /// `&a[index]`.
-    Indexed,
-    /// `a.as_slice()`.
-    AsSlice,
-}
+use syn::{Expr, Ident};
 
 /// One call while it is rewritten.
 struct Rewrite {
@@ -75,7 +56,8 @@ impl Walker<'_> {
             _ => None,
         };
         let offers = self.offers(&call.args);
-        let lends = |name: &Ident| !is_capitalised(name) && offers.iter().any(Option::is_some);
+        let lends =
+            |name: &Ident| !is_capitalised(name) && offers.iter().any(Argument::may_be_resident);
         let Some(name) = name.clone().filter(lends) else {
             self.visit_expr_mut(&mut call.func);
             self.plain_arguments(name.as_ref(), call.args.iter_mut());
@@ -100,7 +82,7 @@ impl Walker<'_> {
             .is_some_and(|it| it.contents() == Contents::Array);
         let lent = place.filter(|it| self.links(&it.variable).is_some());
         let offers = self.offers(&call.args);
-        let has_arguments = offers.iter().any(Option::is_some);
+        let has_arguments = offers.iter().any(Argument::may_be_resident);
         let is_known = on_array && methods::on_array(&call.method) != Access::Write;
         let receiver = Receiver::of(&call.receiver);
         if is_known || lent.is_none() && (on_array || !has_arguments) || receiver.is_none() {
@@ -216,18 +198,25 @@ impl Walker<'_> {
         rewrite: &mut Rewrite,
         first_position: usize,
         arguments: impl Iterator<Item = &'e mut Expr>,
-        offers: Vec<Option<Offer>>,
+        offers: Vec<Argument>,
     ) -> bool {
         let mut last_to_run_code = None;
         for (position, (argument, offer)) in (first_position..).zip(arguments.zip(offers)) {
-            let runs_code =
-                !is_inert(argument) || offer.as_ref().is_some_and(|it| it.may_be_managed);
+            let mut runs_code = !is_inert(argument);
             match offer {
-                Some(offer) => {
+                Argument::Place(offer) => {
+                    runs_code |= offer.may_be_managed;
                     self.offer(rewrite, position, &offer);
                     self.wrap(&rewrite.call, position, &offer, argument);
                 }
-                None => self.plain_argument(Some(&rewrite.callee), argument),
+                Argument::Element => {
+                    self.visit_expr_mut(argument);
+                    let call = &rewrite.call;
+                    *argument = Expr::Verbatim(
+                        quote!(#call.close(#position, (), #call.inspect(#position, #argument).0)),
+                    );
+                }
+                Argument::Plain => self.plain_argument(Some(&rewrite.callee), argument),
             }
             last_to_run_code = runs_code.then_some(argument).or(last_to_run_code);
         }
@@ -264,7 +253,11 @@ impl Walker<'_> {
                 if let Expr::Index(part) = &mut *borrow.expr {
                     self.visit_expr_mut(&mut part.index);
                     let index = &part.index;
+                    let is_range = matches!(unwrapped(index), Expr::Range(_));
                     *part.index = Expr::Verbatim(quote!(#call.index(#position, #index)));
+                    if !is_range {
+                        *argument = Expr::Verbatim(quote!(#call.inspect(#position, #argument).0));
+                    }
                 }
                 quote!(())
             }
@@ -273,56 +266,6 @@ impl Walker<'_> {
             _ => return,
         };
         *argument = Expr::Verbatim(quote!(#call.close(#position, #opened, #argument)));
-    }
-
-    fn offers<'e>(&self, arguments: impl IntoIterator<Item = &'e Expr>) -> Vec<Option<Offer>> {
-        arguments.into_iter().map(|it| self.as_offer(it)).collect()
-    }
-
-    fn as_offer(&self, argument: &Expr) -> Option<Offer> {
-        let (target, form, borrow) = match argument {
-            Expr::Reference(borrow) => match &*borrow.expr {
-                Expr::Index(part) => (
-                    &*part.expr,
-                    Form::Indexed,
-                    Some(borrow.mutability.is_some()),
-                ),
-                whole => (whole, Form::Whole, Some(borrow.mutability.is_some())),
-            },
-            Expr::MethodCall(call) if call.args.is_empty() => {
-                let mutable = call.method == "as_mut_slice";
-                (mutable || call.method == "as_slice").then_some(())?;
-                (&*call.receiver, Form::AsSlice, Some(mutable))
-            }
-            _ => (argument, Form::Whole, None),
-        };
-        let place = self.place(target).filter(|it| !self.is_renamed(it))?;
-        let reference = place.variable.reference.filter(|_| place.path.is_empty());
-        let may_be_managed = !self.is_async()
-            && match place.contents() {
-                Contents::Array => false,
-                Contents::Managed => borrow.is_some() || reference.is_some(),
-                Contents::Unknown => borrow.is_some(),
-            };
-        if !may_be_managed && self.links(&place.variable).is_none() {
-            return None;
-        }
-        let bare = without_derefs(target);
-        let is_bare = std::ptr::eq(bare, unwrapped(target));
-        let referent = match (reference, borrow) {
-            (_, Some(_)) if is_bare && form == Form::Whole => {
-                quote!(#Runtime::Referent::of(&#bare))
-            }
-            (Some(_), _) => quote!(#Runtime::Referent::of(&*#bare)),
-            _ => quote!(#Runtime::Referent::at(&raw const #bare)),
-        };
-        Some(Offer {
-            access: Access::of_borrow(borrow.unwrap_or(reference != Some(Reference::Shared))),
-            place,
-            form,
-            referent,
-            may_be_managed,
-        })
     }
 }
 
@@ -348,13 +291,6 @@ impl Receiver {
             (_, Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_)) => Some(Self::Temporary),
             _ => None,
         }
-    }
-}
-
-fn without_derefs(place: &Expr) -> &Expr {
-    match unwrapped(place) {
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => without_derefs(&unary.expr),
-        other => other,
     }
 }
 

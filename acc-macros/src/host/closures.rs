@@ -4,7 +4,7 @@
 //! borrows keep kernels from changing anything. A closure that merely wraps some steps, as in
 //! `time(|| step(&mut a))`, takes a copy of the links along instead.
 
-use super::variables::{Tracking, Variable};
+use super::variables::{Tracking, Variable, declare_hooks};
 use super::walk::{Walker, block};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -39,6 +39,7 @@ impl Walker<'_> {
             let copy = self.fresh("shared");
             self.set_up(quote!(let #copy = #links.share();));
             opening.extend(quote!(let #links = #copy.open();));
+            opening.extend(declare_hooks(links));
             set_depth(variable, self.closures.len() + 1);
         }
         let before = self.activity;

@@ -96,6 +96,20 @@ impl Walker<'_> {
         };
     }
 
+    /// A macro in statement position may declare a variable of any name that it is given.
+    pub fn note_possible_declarations(&self, call: &Macro) {
+        if standard_name(call).is_none() {
+            let text = call.tokens.to_string();
+            let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+            for variable in words
+                .filter(|word| *word != "self")
+                .flat_map(|word| self.named(word, false))
+            {
+                variable.may_be_hidden.set(true);
+            }
+        }
+    }
+
     /// Hooks every variable that `tokens` name.
     pub fn opaque_tokens(&mut self, tokens: &TokenStream) {
         self.scan(tokens, false);

@@ -4,6 +4,7 @@
 //! copy stands a `Links` value, and every use of the variable by host code is preceded by a hook on
 //! that. `acc_runtime::residency` is the other half.
 
+mod aliases;
 mod calls;
 mod closures;
 mod emit;
@@ -12,6 +13,7 @@ mod globals;
 mod launches;
 mod macros;
 mod methods;
+mod offers;
 mod parameters;
 mod places;
 mod regions;

@@ -188,8 +188,7 @@ impl Walker<'_> {
         let value =
             variable.initial_links(|to| quote!(#Runtime::Loan::links(&#loan, #position, #to)));
         let variable = self.declare(variable);
-        let links = self.track(&variable);
-        let mut statements = quote!(let #links = #value;);
+        let mut statements = self.track(&variable, &value);
         if has_word(ty, &["impl"]) {
             let type_name = self.fresh("type");
             statements.extend(quote!(let #type_name = ::core::any::type_name_of_val(&*#name);));

@@ -1,14 +1,14 @@
-//! Uses of places by host code, and references to them that become variables.
+//! Uses of places by host code.
 
 use super::emit::{self, Access};
-use super::variables::{Contents, Place, Variable, is_simple, ungrouped};
+use super::variables::{Place, hooks_of};
 use super::walk::Walker;
 use crate::names::unwrapped;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::quote;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Pat, Type, UnOp, parse_quote};
+use syn::{Expr, UnOp, parse_quote};
 
 /// How a hook treats the links at its place.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ impl Walker<'_> {
         };
         let crossed = &self.closures[tracking.depth..];
         let is_moved = place.variable.reference.is_none() && crossed.iter().any(|it| it.moves);
-        let (links, path, site) = (tracking.links, &place.path, emit::site(span));
+        let (links, path, site) = (hooks_of(&tracking.links), &place.path, emit::site(span));
         let call = match hook {
             _ if is_moved => {
                 let access = Access::Write;
@@ -84,7 +84,7 @@ impl Walker<'_> {
             return self.visit_expr_mut(&mut element.index);
         };
         self.visit_expr_mut(&mut element.index);
-        let (path, index) = (&array.path, &element.index);
+        let (links, path, index) = (hooks_of(&links), &array.path, &element.index);
         let site = emit::site(element.bracket_token.span.open());
         *element.index = Expr::Verbatim(quote!(#links.index(#path, #access, #site, #index)));
         if access != Access::Shape {
@@ -132,112 +132,6 @@ impl Walker<'_> {
             _ => self.use_place(left, Access::Write),
         }
     }
-
-    /// Walks `let u = &self.u;`, `let s = &mut a[lo..hi];` or a tuple of those, if that is what
-    /// `local` is. The new variables inherit links, by the statements that this returns.
-    pub fn aliases(&mut self, local: &mut syn::Local) -> Option<TokenStream> {
-        let init = local.init.as_mut().filter(|init| init.diverge.is_none())?;
-        let pairs: Vec<(&Pat, &mut Expr)> = match (&local.pat, &mut *init.expr) {
-            (Pat::Tuple(names), Expr::Tuple(values)) if names.elems.len() == values.elems.len() => {
-                names.elems.iter().zip(&mut values.elems).collect()
-            }
-            (name, value) => vec![(name, value)],
-        };
-        let found: Vec<_> = (pairs.iter().map(|(name, value)| self.alias(name, value))).collect();
-        let is_plain = |(name, _): &(&Pat, _)| matches!(name, Pat::Ident(it) if is_simple(it));
-        if !local.attrs.is_empty()
-            || found.iter().all(Option::is_none)
-            || pairs.len() > 1 && !pairs.iter().all(is_plain)
-        {
-            return None;
-        }
-        let mut names = Vec::new();
-        for ((name, value), alias) in pairs.into_iter().zip(found) {
-            match (&alias, &mut *value) {
-                (Some(_), Expr::Reference(borrow)) if self.place(&borrow.expr).is_some() => {}
-                (Some(_), Expr::Reference(borrow)) => {
-                    self.use_place(&mut borrow.expr, Access::Shape)
-                }
-                _ => self.visit_expr_mut(value),
-            }
-            names.push((name, alias));
-        }
-        let mut statements = TokenStream::new();
-        for (name, alias) in names {
-            match alias {
-                Some(alias) => statements.extend(self.declare_alias(alias)),
-                None => self.declare_bindings(name, true),
-            }
-        }
-        Some(statements)
-    }
-
-    fn alias(&self, pat: &Pat, value: &Expr) -> Option<Alias> {
-        let (name, ty) = match pat {
-            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
-            _ => (pat, None),
-        };
-        let (Pat::Ident(name), Expr::Reference(borrow)) = (name, value) else {
-            return None;
-        };
-        let (source, ranged) = match unwrapped(&borrow.expr) {
-            Expr::Index(part) if matches!(unwrapped(&part.index), Expr::Range(_)) => {
-                (self.place(&part.expr)?, true)
-            }
-            whole => (self.place(whole)?, ty.is_some()),
-        };
-        let is_slice =
-            |ty| matches!(ungrouped(ty), Type::Reference(to) if matches!(*to.elem, Type::Slice(_)));
-        let names_a_rebindable = source.variable.is_rebindable()
-            && matches!(unwrapped(&borrow.expr), Expr::Path(_))
-            && !ranged;
-        if !is_simple(name) || !ty.is_none_or(is_slice) || names_a_rebindable {
-            return None;
-        }
-        let mut variable = Variable::new(name, ty, Some(value));
-        variable.origin = source.origin();
-        variable.contents = match source.contents() {
-            Contents::Managed if ranged => Contents::Array,
-            contents => contents,
-        };
-        Some(Alias {
-            links: self.links(&source.variable)?,
-            verified: self.verified_links(&source.variable)?,
-            variable,
-            source,
-            ranged,
-        })
-    }
-
-    fn declare_alias(&mut self, alias: Alias) -> TokenStream {
-        let Alias {
-            links: parent,
-            source,
-            ranged,
-            ..
-        } = &alias;
-        // The source is checked before the new reference borrows it.
-        if source.variable.is_rebindable() {
-            let verified = &alias.verified;
-            self.set_up(quote!(#verified;));
-        }
-        let (path, site) = (&source.path, emit::site(alias.variable.ident.span()));
-        let value =
-            (alias.variable).initial_links(|to| quote!(#parent.alias(#path, #to, #ranged, #site)));
-        let variable = self.declare(alias.variable);
-        let links = self.track(&variable);
-        quote!(let #links = #value;)
-    }
-}
-
-/// A reference to a resident place, or to a range of one, that a `let` names.
-struct Alias {
-    variable: Variable,
-    source: Place,
-    /// The source's links, and an expression that drops those that are out of date.
-    links: syn::Ident,
-    verified: TokenStream,
-    ranged: bool,
 }
 
 /// Where a place starts. `Spanned` would print all of it to find out.

@@ -3,7 +3,7 @@
 use super::emit::{self, Access, Runtime};
 use super::globals;
 use super::places::Hook;
-use super::variables::{Contents, Place, Reference, Tracking, Variable, path_of};
+use super::variables::{Contents, Place, Reference, Tracking, Variable, declare_hooks, path_of};
 use super::walk::{Walker, block};
 use crate::directive::{DataClause, DataItem, Directive, Kind, place_path, place_text};
 use crate::names::{as_ident, is_capitalised, unwrapped};
@@ -133,6 +133,7 @@ impl Walker<'_> {
                         ::core::option::Option::None
                     };
                 });
+                code.extend(self.links(&place.variable).as_ref().map(declare_hooks));
             }
             let item = item.clone();
             self.clauses.push(OpenClause { place, item });
@@ -172,10 +173,8 @@ impl Walker<'_> {
                 span,
             );
             restores.push(Restore(variable.clone(), variable.tracking.take()));
-            let links = self.track(variable);
-            code.extend(
-                quote!(let #links = <#Runtime::Links as ::core::default::Default>::default();),
-            );
+            let none = quote!(<#Runtime::Links as ::core::default::Default>::default());
+            code.extend(self.track(variable, &none));
         }
         code
     }

@@ -6,7 +6,7 @@ use crate::directive::place_path;
 use crate::names::{is_capitalised, unwrapped};
 use proc_macro2::TokenStream;
 use quote::quote;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Pat, Type};
@@ -16,9 +16,8 @@ use syn::{Expr, Ident, Pat, Type};
 pub enum Contents {
     #[default]
     Unknown,
-    /// A slice, `Vec`, fixed array or `ndarray`, whose methods are not the user's.
+    /// A slice, `Vec` or fixed array, whose methods are not the user's.
     Array,
-    Managed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,12 +52,16 @@ pub struct Variable {
     /// It is declared `mut`.
     pub mutable: bool,
     pub is_parameter: bool,
+    /// It is what a `for` loop gets from something other than a range, and so likely a reference.
+    pub is_item: bool,
     /// Set if it surely is one.
     pub reference: Option<Reference>,
     pub contents: Contents,
     /// What it refers to.
     pub origin: Option<Origin>,
     pub tracking: RefCell<Option<Tracking>>,
+    /// A macro has named it, and may have declared another variable of its name.
+    pub may_be_hidden: Cell<bool>,
 }
 
 impl Variable {
@@ -67,10 +70,12 @@ impl Variable {
             ident: ident.clone(),
             mutable: false,
             is_parameter: false,
+            is_item: false,
             reference: None,
             contents: Contents::Unknown,
             origin: None,
             tracking: RefCell::new(None),
+            may_be_hidden: Cell::new(false),
         }
     }
 
@@ -120,7 +125,7 @@ impl Contents {
             Type::Slice(_) | Type::Array(_) => Self::Array,
             Type::Path(path) => match path.path.segments.last() {
                 Some(last) if last.ident == "Vec" => Self::Array,
-                Some(last) if last.ident == "Managed" => Self::Managed,
+
                 _ => Self::Unknown,
             },
             _ => Self::Unknown,
@@ -235,6 +240,17 @@ impl Walker<'_> {
         }
     }
 
+    /// Declares the variables of a `for` loop.
+    pub fn declare_items(&mut self, pat: &Pat, source: &Expr) {
+        for name in Bindings::of(pat).0 {
+            self.declare(Variable {
+                mutable: name.mutability.is_some() && name.by_ref.is_none(),
+                is_item: !matches!(unwrapped(source), Expr::Range(_)),
+                ..Variable::unknown(&name.ident)
+            });
+        }
+    }
+
     /// The place that `expr` is, if it has no index in it.
     pub fn place(&self, expr: &Expr) -> Option<Place> {
         let (root, _) = place_path(expr)?;
@@ -253,22 +269,39 @@ impl Walker<'_> {
     /// A reference to those links, for code that finds device copies by them.
     pub fn verified_links(&self, variable: &Variable) -> Option<TokenStream> {
         let links = self.links(variable)?;
-        let now = emit::referent(&variable.ident, false);
+        let (name, now) = (&variable.ident, emit::referent(&variable.ident, false));
+        if variable.may_be_hidden.get() {
+            let (text, site) = (name.to_string(), emit::site(name.span()));
+            let verify = variable.is_rebindable().then(|| quote!(.verify(#now)));
+            return Some(quote!(#links.check(&raw const #name, #text, #site) #verify));
+        }
         Some(match variable.is_rebindable() {
             true => quote!(#links.verify(#now)),
             false => quote!((&#links)),
         })
     }
 
-    /// Gives `variable` new links, and returns the name to hold them under.
-    pub fn track(&mut self, variable: &Variable) -> Ident {
+    /// Gives `variable` the links that `value` makes, by the statements that this returns.
+    pub fn track(&mut self, variable: &Variable, value: &TokenStream) -> TokenStream {
         let links = self.fresh("links");
         variable.tracking.replace(Some(Tracking {
             links: links.clone(),
             depth: self.closures.len(),
         }));
-        links
+        let (name, hooks) = (&variable.ident, declare_hooks(&links));
+        quote!(let #links = #value.beside(&raw const #name); #hooks)
     }
+}
+
+/// The variable that holds the `Hooks` of `links`.
+pub fn hooks_of(links: &Ident) -> Ident {
+    quote::format_ident!("{links}_hooks", span = links.span())
+}
+
+/// The statement that must follow each addition to `links`.
+pub fn declare_hooks(links: &Ident) -> TokenStream {
+    let hooks = hooks_of(links);
+    quote!(let #hooks = #links.hooks();)
 }
 
 pub fn is_simple(name: &syn::PatIdent) -> bool {

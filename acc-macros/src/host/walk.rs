@@ -130,7 +130,7 @@ impl<'a> Walker<'a> {
                 self.visit_attributes_mut(&mut each.attrs);
                 self.visit_expr_mut(&mut each.expr);
                 self.scoped(|this| {
-                    this.declare_bindings(&each.pat, true);
+                    this.declare_items(&each.pat, &each.expr);
                     this.visit_block_mut(&mut each.body);
                 });
             }
@@ -236,6 +236,8 @@ impl<'a> Walker<'a> {
                     let attributes = &call.attrs;
                     let expansion = Expr::Verbatim(quote!(#(#attributes)* #expansion));
                     *statement = Stmt::Expr(expansion, call.semi_token);
+                } else {
+                    self.note_possible_declarations(&call.mac);
                 }
             }
         }

@@ -81,7 +81,7 @@ pub(super) enum Target {
     /// The `type_name` of a function.
     Function(&'static str),
     Method {
-        /// The `type_name` of the receiver, without pointers.
+        /// The `type_name` of the receiver.
         receiver: &'static str,
         name: &'static str,
         /// The caller knows the receiver as a type parameter, so only a trait's method can be meant.
@@ -128,6 +128,7 @@ fn search(target: Target) -> Option<&'static Callee> {
             name,
             is_opaque,
         } => {
+            let receiver = without_pointers(receiver);
             let inherent = matching(name, receiver, &|of_trait| of_trait.is_none());
             match is_opaque || inherent.is_empty() {
                 true => matching(name, receiver, &|of_trait| of_trait.is_some()),

@@ -6,6 +6,7 @@ use super::links::Found;
 use crate::device;
 use crate::reflect::{ByteSpan, DeviceType, Holds, HoldsMut, Storage};
 use acc_kernels::facts::Footprint;
+use std::ffi::c_void;
 use std::marker::PhantomData;
 
 /// Storage that is one run of elements.
@@ -44,7 +45,7 @@ where
 pub struct DeviceSlice<'a, T> {
     address: u64,
     len: usize,
-    stream: usize,
+    stream: *mut c_void,
     /// Until the block ends.
     bindings: Option<Bindings>,
     borrow: PhantomData<&'a mut [T]>,
@@ -68,8 +69,31 @@ impl<T> DeviceSlice<'_, T> {
     }
 
     /// The `CUstream` on which acc queues this thread's work, or null on any other device.
-    pub fn raw_stream(&self) -> *mut std::ffi::c_void {
-        std::ptr::with_exposed_provenance_mut(self.stream)
+    pub fn raw_stream(&self) -> *mut c_void {
+        self.stream
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl<T> DeviceSlice<'_, T> {
+    /// [`address`](Self::address), as a kernel argument for `cust`.
+    pub fn as_device_ptr(&self) -> cust::memory::DevicePointer<T>
+    where
+        T: cust::memory::DeviceCopy,
+    {
+        cust::memory::DevicePointer::from_raw(self.address)
+    }
+
+    /// The stream on which acc queues this thread's work, if the device is a GPU. That GPU's
+    /// context is current on the thread.
+    pub fn stream(&self) -> Option<&cust::stream::Stream> {
+        const {
+            assert!(size_of::<cust::stream::Stream>() == size_of::<usize>());
+            assert!(align_of::<cust::stream::Stream>() == align_of::<usize>());
+        }
+        // SAFETY: `cust` cannot adopt a stream, but its `Stream` is the handle and nothing else.
+        // The bindings keep the stream alive, and nothing destroys it through a shared reference.
+        (!self.stream.is_null()).then(|| unsafe { &*(&raw const self.stream).cast() })
     }
 }
 
@@ -143,7 +167,7 @@ unsafe fn bind<'a, T>(
             false => on_device.wrapping_add(footprint.touched.start as u64),
         },
         len: run.len().checked_div(size_of::<T>()).unwrap_or(0),
-        stream: bindings.queue().stream(),
+        stream: std::ptr::with_exposed_provenance_mut(bindings.queue().stream()),
         bindings: Some(bindings),
         borrow: PhantomData,
     }

@@ -212,15 +212,12 @@ impl<'a> Call<'a> {
     /// Names the callee. `parameters` are the `type_name`s of the caller's type parameters.
     #[inline]
     pub fn method(&self, receiver: Referent, name: &'static str, parameters: &[&'static str]) {
-        if !self.offers.borrow().is_empty() {
-            let receiver = receiver.pointee();
-            let is_receiver = |it: &&'static str| callees::without_pointers(it) == receiver;
-            self.target.set(Some(Target::Method {
-                receiver,
-                name,
-                is_opaque: parameters.iter().any(is_receiver),
-            }));
-        }
+        let is_receiver = |it: &&'static str| callees::without_pointers(it) == receiver.pointee();
+        self.target.set(Some(Target::Method {
+            receiver: receiver.type_name,
+            name,
+            is_opaque: parameters.iter().any(is_receiver),
+        }));
     }
 
     /// Names the callee, a method of a temporary.
@@ -250,16 +247,26 @@ impl<'a> Call<'a> {
             return index;
         };
         if matches!(part, Some(Part::Elements(..))) && self.parameter(position).is_some() {
-            offers[at].part = part;
+            offers[at].part.clone_from(&part);
             drop(offers);
             self.open(position);
             return index;
         }
         let offer = offers.remove(at);
-        match offer.links {
-            Some(links) => links.index(offer.path, offer.access, self.site, index),
-            None => index,
+        if let Some(links) = offer.links {
+            links.index(offer.path, offer.access, self.site, part);
         }
+        index
+    }
+
+    /// Opens an argument whose type shows only once it is evaluated, such as `&levels[k].u`. The
+    /// tuple keeps it from being coerced before this has seen it.
+    #[inline]
+    pub fn inspect<T>(&self, position: usize, argument: T) -> (T,) {
+        let referent = Referent::at(&raw const argument);
+        self.offer(position, None, "", Access::Write, referent, true);
+        self.open(position);
+        (argument,)
     }
 
     /// Wraps an argument that was opened.
@@ -269,7 +276,7 @@ impl<'a> Call<'a> {
             INTERCEPTING.set(false);
             let mirror = INTERCEPTED.try_with(Cell::take).ok().flatten();
             let mut offers = self.offers.borrow_mut();
-            if let Some(offer) = offers.iter_mut().find(|it| it.position == position) {
+            if let Some(offer) = offers.iter_mut().rfind(|it| it.position == position) {
                 offer.contents = mirror.map(Link::to_contents);
             }
         }

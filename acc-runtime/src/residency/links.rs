@@ -78,25 +78,34 @@ pub struct Links {
     /// What the variable referred to when it got its borrowed links, if it may be given another
     /// reference.
     pub(super) referent: Cell<Option<Referent>>,
+    /// The variable's own address.
+    variable: usize,
 }
 
 /// A copy of a variable's links that a closure may take to any thread.
-pub struct SharedLinks(Vec<Link>, Option<Referent>);
+pub struct SharedLinks {
+    list: Vec<Link>,
+    variable: usize,
+}
 
 impl SharedLinks {
     /// The links for one run of the closure.
     pub fn open(&self) -> Links {
         Links {
-            list: RefCell::new(self.0.clone()),
-            referent: Cell::new(self.1),
+            list: RefCell::new(self.list.clone()),
+            referent: Cell::new(None),
+            variable: self.variable,
         }
     }
 }
 
 impl Links {
-    /// For a closure that uses the variable.
+    /// For a closure that uses the variable, which is not rebindable.
     pub fn share(&self) -> SharedLinks {
-        SharedLinks(self.list.borrow().clone(), self.referent.get())
+        SharedLinks {
+            list: self.list.borrow().clone(),
+            variable: self.variable,
+        }
     }
 
     #[inline]
@@ -109,45 +118,50 @@ impl Links {
         list.iter().filter(|it| it.concerns(path)).for_each(visit);
     }
 
-    /// Before host code uses all of a place.
+    /// The hooks for as long as no region adds a link.
     #[inline]
-    pub fn touch(&self, path: &str, access: Access, site: Site) {
-        if !self.is_empty() {
-            self.each(path, |link| link.use_on_host(&Part::Whole, access, site));
-        }
+    pub fn hooks(&self) -> Hooks<'_> {
+        Hooks((!self.is_empty()).then_some(self))
     }
 
-    /// Before a method call that makes this `access` if its receiver is an array.
+    /// Notes where the variable itself lies.
     #[inline]
-    pub fn method(&self, path: &str, access: Access, site: Site) {
-        if !self.is_empty() {
-            self.use_part(path, &Part::Whole, access, Access::Write, site);
-        }
+    pub fn beside<T>(mut self, variable: *const T) -> Self {
+        self.variable = variable.addr();
+        self
     }
 
-    /// Before host code uses `place[index]`.
-    #[inline]
-    pub fn index<I>(&self, path: &str, access: Access, site: Site, index: I) -> I {
-        if !self.is_empty() {
-            let part = Part::of_index(&index);
-            let otherwise = match access {
-                Access::Read => Access::Read,
-                Access::Shape | Access::Write => Access::Write,
-            };
-            self.use_part(path, &part.unwrap_or(Part::ALL), access, otherwise, site);
-        }
-        index
+    /// Checks that a name still means that variable, after a macro that may have declared another.
+    ///
+    /// # Panics
+    /// If it does not, while anything is resident.
+    pub fn check<T>(&self, variable: *const T, name: &str, site: Site) -> &Self {
+        assert!(
+            self.is_empty() || self.variable == variable.addr(),
+            "acc: {site}: a macro has declared a variable `{name}` that hides a resident one\n\
+             help: give one of them another name"
+        );
+        self
+    }
+
+    pub(super) fn touch(&self, path: &str, access: Access, site: Site) {
+        self.each(path, |link| link.use_on_host(&Part::Whole, access, site));
+    }
+
+    pub(super) fn method(&self, path: &str, access: Access, site: Site) {
+        self.use_part(path, &Part::Whole, access, Access::Write, site);
+    }
+
+    pub(super) fn index(&self, path: &str, access: Access, site: Site, part: Option<Part>) {
+        let otherwise = match access {
+            Access::Read => Access::Read,
+            Access::Shape | Access::Write => Access::Write,
+        };
+        self.use_part(path, &part.unwrap_or(Part::ALL), access, otherwise, site);
     }
 
     /// Makes `access` to `part` of an array at `path`, and `otherwise` to all of anything else.
-    pub(super) fn use_part(
-        &self,
-        path: &str,
-        part: &Part,
-        access: Access,
-        otherwise: Access,
-        site: Site,
-    ) {
+    fn use_part(&self, path: &str, part: &Part, access: Access, otherwise: Access, site: Site) {
         self.each(path, |link| match link.is_array_at(path) {
             true => link.use_on_host(part, access, site),
             false => link.use_on_host(&Part::Whole, otherwise, site),
@@ -208,6 +222,38 @@ impl Links {
             is_whole: link.as_ref().is_some_and(exact),
             link,
         }
+    }
+}
+
+/// What host code calls before it uses a variable. With nothing resident it is a constant `None`,
+/// which the optimiser takes out of loops.
+#[derive(Clone, Copy)]
+pub struct Hooks<'a>(Option<&'a Links>);
+
+impl Hooks<'_> {
+    /// Before host code uses all of a place.
+    #[inline]
+    pub fn touch(self, path: &str, access: Access, site: Site) {
+        if let Some(links) = self.0 {
+            links.touch(path, access, site);
+        }
+    }
+
+    /// Before a method call that makes this `access` if its receiver is an array.
+    #[inline]
+    pub fn method(self, path: &str, access: Access, site: Site) {
+        if let Some(links) = self.0 {
+            links.method(path, access, site);
+        }
+    }
+
+    /// Before host code uses `place[index]`.
+    #[inline]
+    pub fn index<I>(self, path: &str, access: Access, site: Site, index: I) -> I {
+        if let Some(links) = self.0 {
+            links.index(path, access, site, Part::of_index(&index));
+        }
+        index
     }
 }
 

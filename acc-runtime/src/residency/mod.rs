@@ -36,7 +36,7 @@ pub mod generated {
     pub use super::fields;
     pub use super::host_data::{Elements, use_device, use_device_mut};
     pub use super::lending::{Call, Loan, Referent};
-    pub use super::links::{Access, Found, Home, Links, SharedLinks};
+    pub use super::links::{Access, Found, Home, Hooks, Links, SharedLinks};
     pub use super::part::Part;
     pub use inventory::submit;
 }

@@ -245,3 +245,21 @@ fn a_field_has_another_name_through_deref() {
         assert_eq!(peak(&outer), 2 * 999);
     }
 }
+
+#[test]
+#[acc::offload]
+fn a_variable_that_a_macro_declares_is_not_taken_for_the_resident_one() {
+    macro_rules! zeros {
+        ($name:ident) => {
+            let mut $name = vec![0; N];
+        };
+    }
+    let a = vec![0i64; N];
+    super::panics_with(&["a macro", "`a`", "another name"], || {
+        #[acc::data(copyin(a))]
+        {
+            zeros!(a);
+            ramp(&mut a);
+        }
+    });
+}

@@ -278,3 +278,23 @@ fn function_pointers_and_closures_are_host_code() {
     }
     assert_eq!(a, ramped(5));
 }
+
+#[test]
+#[acc::offload]
+fn a_struct_pattern_keeps_fields_resident() {
+    #[acc::offload]
+    fn step(solver: &mut Solver<u32>) {
+        let Solver { now, next, steps } = solver;
+        successor(&now.u, &mut next.u);
+        swap(now, next);
+        *steps += 1;
+    }
+    moves(BYTES, BYTES, || {
+        let mut solver = Solver::new();
+        #[acc::data(copy(solver.now.u), create(solver.next.u))]
+        for _ in 0..3 {
+            step(&mut solver);
+        }
+        assert_eq!((solver.now.u, solver.steps), (vec![3; N], 3));
+    });
+}

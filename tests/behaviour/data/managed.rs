@@ -116,3 +116,26 @@ fn threads_share_it_for_reading() {
         }
     });
 }
+#[test]
+#[acc::offload]
+fn it_stays_resident_inside_arrays_and_behind_references() {
+    moves(3 * BYTES, 0, || {
+        let mut fields = [0; 2].map(|_| Managed::new(vec![0; N]));
+        let mut waves = vec![Wave {
+            now: vec![0; N].into(),
+            next: Managed::default(),
+        }];
+        for k in 0..2 {
+            ramp(&mut fields[k]);
+            ramp(&mut waves[0].now);
+        }
+        for field in &mut fields {
+            ramp(field);
+        }
+        let (first, other) = (&fields[0], &waves[0].now);
+        assert_eq!(
+            [total(first), total(other), total(&fields[1])],
+            [999_000; 3]
+        );
+    });
+}
