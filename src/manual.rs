@@ -11,8 +11,12 @@ pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
     contributing: "docs/contributing.md",
+    data: "docs/data.md",
     directives: "docs/directives.md",
+    errors_data: "docs/errors-data.md",
+    globals: "docs/globals.md",
     install: "docs/install.md",
     kernel_rust: "docs/kernel-rust.md",
     porting: "docs/porting.md",
+    profiling: "docs/profiling.md",
 }
