@@ -33,7 +33,7 @@ pub(super) struct Atom {
 }
 
 /// Planes around a product with larger factors would overflow the solver.
-const ENVELOPE_RANGE: Interval = Interval::new(-(1 << 32), 1 << 32);
+pub(super) const ENVELOPE_RANGE: Interval = Interval::new(-(1 << 32), 1 << 32);
 
 impl Terms {
     pub(super) fn atom(&self, id: AtomId) -> &Atom {
@@ -134,14 +134,24 @@ impl Terms {
             (Some(factor), _) => self.scale(b, factor),
             (_, Some(factor)) => self.scale(a, factor),
             _ => {
-                let swapped = self.atom_terms.get(&Kind::Product(b, a)).copied();
-                let mut range = self.range(a).times(self.range(b));
-                if a == b {
-                    range.low = range.low.max(0);
-                }
-                swapped.unwrap_or_else(|| self.derived(Kind::Product(a, b), range))
+                // `(k x + c) b = k x b + c b`, so that equal polynomials are equal terms.
+                let (x, y) = (a.shape.whole(), b.shape.whole());
+                let product = self.product(x, y);
+                let product = self.scale(product, b.scale);
+                let x_times_b = self.add_multiple(product, x, b.constant);
+                let c_times_b = self.scale(b, a.constant);
+                self.add_multiple(c_times_b, x_times_b, a.scale)
             }
         }
+    }
+
+    fn product(&mut self, a: Term, b: Term) -> Term {
+        let swapped = self.atom_terms.get(&Kind::Product(b, a)).copied();
+        let mut range = self.range(a).times(self.range(b));
+        if a == b {
+            range.low = range.low.max(0);
+        }
+        swapped.unwrap_or_else(|| self.derived(Kind::Product(a, b), range))
     }
 
     /// `a / divisor` rounded down, for a positive `divisor`.
@@ -152,6 +162,12 @@ impl Terms {
                 constant: a.constant.div_euclid(divisor),
                 ..a
             };
+        }
+        if let Some(id) = self.sole_atom(a).filter(|&id| self.atom(id).term == a)
+            && let Kind::Quotient(dividend, first) = self.atom(id).kind
+            && let Some(both) = first.checked_mul(divisor).filter(|&both| both < 1 << 100)
+        {
+            return self.div_floor(dividend, both);
         }
         self.derived(Kind::Quotient(a, divisor), self.range(a).divided(divisor))
     }
@@ -165,6 +181,24 @@ impl Terms {
             Some(quotient) => self.add_multiple(a, Term::constant(quotient), -divisor),
             None => self.derived(Kind::Remainder(a, divisor), Interval::new(0, divisor - 1)),
         }
+    }
+
+    /// `term`, with `a % d` for any `a - a / d * d` in it: that has the tighter bounds.
+    pub fn fold_remainder(&mut self, term: Term) -> Term {
+        let parts = self.parts(term.shape).clone();
+        for &(id, coefficient) in parts.iter().rev() {
+            let Kind::Quotient(dividend, divisor) = self.atom(id).kind else {
+                continue;
+            };
+            let factor = -coefficient * term.scale / divisor;
+            let leftover = self.add_multiple(dividend, self.atom(id).term, -divisor);
+            let rest = self.add_multiple(term, leftover, -factor);
+            if self.parts(rest.shape).len() + 1 < parts.len() {
+                let remainder = self.mod_floor(dividend, divisor);
+                return self.add_multiple(rest, remainder, factor);
+            }
+        }
+        term
     }
 
     /// `a / b` where `a >= 0` and `b > 0`; anything elsewhere.

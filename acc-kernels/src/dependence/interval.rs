@@ -101,20 +101,35 @@ impl Interval {
 
     /// Covers every sum.
     pub fn plus(self, other: Self) -> Self {
-        let ((a, b), (c, d)) = (self.ends(), other.ends());
-        let sum = |x: Option<i128>, y: Option<i128>| x?.checked_add(y?);
-        Self::from_ends(sum(a, c), sum(b, d))
+        self.plus_multiple(other, 1)
     }
 
     /// Covers every multiple by `factor`.
     pub fn scaled(self, factor: i128) -> Self {
-        let (low, high) = self.ends();
-        let times = |end: Option<i128>| end?.checked_mul(factor);
-        match factor {
-            0 => Self::point(0),
-            1 => self,
-            2.. => Self::from_ends(times(low), times(high)),
-            _ => Self::from_ends(times(high), times(low)),
+        Self { low: 0, high: 0 }.plus_multiple(self, factor)
+    }
+
+    /// Covers every `x + y * factor`, for `x` in it and `y` in `other`.
+    // Searches spend most of their time here, also in debug builds: hence no closure or `?`.
+    pub(super) fn plus_multiple(self, other: Self, factor: i128) -> Self {
+        let (low, high, has_low, has_high) = match factor {
+            0 => return self,
+            1.. => (
+                other.low,
+                other.high,
+                other.low != i128::MIN,
+                other.high != i128::MAX,
+            ),
+            _ => (
+                other.high,
+                other.low,
+                other.high != i128::MAX,
+                other.low != i128::MIN,
+            ),
+        };
+        Self {
+            low: moved_end(self.low, has_low, low, factor, i128::MIN),
+            high: moved_end(self.high, has_high, high, factor, i128::MAX),
         }
     }
 
@@ -147,6 +162,19 @@ impl Interval {
             low.map(|low| -(-low).div_euclid(size)),
             high.map(|high| high.div_euclid(size)),
         )
+    }
+}
+
+/// `end + by * factor`, or `open` if that is unbounded or too large.
+fn moved_end(end: i128, is_bounded: bool, by: i128, factor: i128, open: i128) -> i128 {
+    if is_bounded
+        && end != open
+        && let (product, false) = by.overflowing_mul(factor)
+        && let (sum, false) = end.overflowing_add(product)
+    {
+        sum
+    } else {
+        open
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Interval, Path, Term, Terms};
 use crate::ir::Scalar;
 
 /// A mask with more runs of ones than this is not worth its quotients.
-const MOST_MASK_RUNS: u32 = 3;
+const MOST_MASK_RUNS: u32 = 8;
 /// A 64-bit value that wraps more often than this is a hash, and no index.
 const MOST_WRAPS: i128 = 4;
 /// Reversing a longer number is not worth a quotient for each bit.

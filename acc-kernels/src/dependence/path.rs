@@ -94,9 +94,8 @@ impl Terms {
 
     /// Bounds on `term` where `path` holds; quick, but not always tight. Empty on a dead path.
     pub fn bounds(&self, path: Path, term: Term) -> Interval {
-        self.shape_bounds(path, term.shape)
-            .scaled(term.scale)
-            .plus(Interval::point(term.constant))
+        Interval::point(term.constant)
+            .plus_multiple(self.shape_bounds(path, term.shape), term.scale)
     }
 
     fn shape_bounds(&self, path: Path, shape: Shape) -> Interval {
@@ -215,7 +214,7 @@ impl Terms {
         live.reduce(Interval::hull).unwrap_or(self.range(then))
     }
 
-    /// Adds to `path` what it implies for a quotient, product or choice that was just made, so
+    /// Adds to `path` what it implies for a quotient or choice that was just made, so
     /// that [`bounds`](Self::bounds) sees it. Gives `term` back.
     pub fn tighten(&mut self, path: &mut Path, term: Term) -> Term {
         let Some(id) = self.sole_atom(term) else {
@@ -223,7 +222,6 @@ impl Terms {
         };
         let range = match self.atom(id).kind {
             Kind::Quotient(a, divisor) => self.bounds(*path, a).divided(divisor),
-            Kind::Product(a, b) => self.bounds(*path, a).times(self.bounds(*path, b)),
             Kind::Choice(condition, a, b) => self.choice_bounds(*path, condition, a, b),
             _ => return term,
         };

@@ -14,6 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const PROOF_EFFORT: u64 = 20_000;
 /// Deeper case splits are given up, to spare the stack.
 const DEEPEST_SPLIT: usize = 200;
+/// Nested disjunctions are split at once, up to this many cases.
+const MOST_CASES: usize = 16;
 /// How many values of a product's factor are tried in turn.
 const MOST_FACTORS: u32 = 48;
 
@@ -65,14 +67,6 @@ fn value(
         sum = sum.checked_add(values[*variables.get(id)?].checked_mul(*coefficient)?)?;
     }
     sum.checked_mul(term.scale)?.checked_add(term.constant)
-}
-
-fn whole(shape: Shape) -> Term {
-    Term {
-        shape,
-        scale: 1,
-        constant: 0,
-    }
 }
 
 impl Scope {
@@ -198,8 +192,8 @@ impl Search<'_> {
         self.effort.spend(1)?;
         let holds = match self.terms.node(condition) {
             Node::True => true,
-            Node::AtLeast(shape, low) => self.value(values, whole(shape))? >= low,
-            Node::Equal(shape, value) => self.value(values, whole(shape))? == value,
+            Node::AtLeast(shape, low) => self.value(values, shape.whole())? >= low,
+            Node::Equal(shape, value) => self.value(values, shape.whole())? == value,
             Node::And(a, b) => self.holds(values, a)? && self.holds(values, b)?,
         };
         Ok(holds == condition.is_positive())
@@ -208,9 +202,22 @@ impl Search<'_> {
     /// Conditions of which one must hold if the disjunction does.
     fn cases(&mut self, disjunction: Condition) -> Vec<Condition> {
         match self.terms.node(disjunction) {
-            Node::And(a, b) => vec![!a, !b],
+            Node::And(a, b) => {
+                let (mut pending, mut cases) = (vec![!b, !a], Vec::new());
+                while let Some(case) = pending.pop() {
+                    match self.terms.node(case) {
+                        Node::And(a, b)
+                            if !case.is_positive() && cases.len() + pending.len() < MOST_CASES =>
+                        {
+                            pending.extend([!b, !a]);
+                        }
+                        _ => cases.push(case),
+                    }
+                }
+                cases
+            }
             Node::Equal(shape, value) => {
-                let (term, value) = (whole(shape), Term::constant(value));
+                let (term, value) = (shape.whole(), Term::constant(value));
                 vec![self.terms.lt(term, value), self.terms.lt(value, term)]
             }
             Node::True | Node::AtLeast(..) => Vec::new(),

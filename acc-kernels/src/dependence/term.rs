@@ -22,6 +22,15 @@ pub(super) struct Shape(u32);
 
 impl Shape {
     pub(super) const EMPTY: Self = Self(0);
+
+    /// As a term; it must not be empty.
+    pub(super) fn whole(self) -> Term {
+        Term {
+            shape: self,
+            scale: 1,
+            constant: 0,
+        }
+    }
 }
 
 /// An integer of unlimited size. Equal linear forms compare equal.
@@ -201,7 +210,7 @@ impl Terms {
         let (mut range, mut newest) = (Interval::point(0), 0);
         for &(id, coefficient) in &parts {
             let atom = self.atom(id);
-            range = range.plus(atom.range.scaled(coefficient));
+            range = range.plus_multiple(atom.range, coefficient);
             newest = newest.max(atom.newest);
         }
         let shape = Shape(self.shapes.len() as u32);
@@ -232,9 +241,7 @@ impl Terms {
 
     /// Bounds on `term` that hold on every path.
     pub fn range(&self, term: Term) -> Interval {
-        self.shape_range(term.shape)
-            .scaled(term.scale)
-            .plus(Interval::point(term.constant))
+        Interval::point(term.constant).plus_multiple(self.shape_range(term.shape), term.scale)
     }
 
     /// The indivisible terms that `term` adds up, each with its coefficient.

@@ -1,6 +1,6 @@
 //! Terms and conditions as a second iteration of a loop sees them.
 
-use super::atom::{AtomId, Kind};
+use super::atom::{AtomId, ENVELOPE_RANGE, Kind};
 use super::condition::Node;
 use super::term::Shape;
 use super::{Condition, Interval, Term, Terms};
@@ -114,6 +114,9 @@ impl Terms {
         };
         let (this, that) = (self.atom(id).term, self.atom(original).term);
         let inputs = match (self.atom(original).kind.clone(), self.atom(id).kind.clone()) {
+            (Kind::Product(a, b), Kind::Product(c, _)) if a == b => {
+                return self.square_growth([a, that], [c, this]);
+            }
             (Kind::Product(a, b), Kind::Product(c, d)) => {
                 return self.product_growth([a, b, that], [c, d, this]);
             }
@@ -132,8 +135,29 @@ impl Terms {
         self.or(!same_inputs, same_value)
     }
 
-    /// How `q = c * d` lies against `p = a * b`, which is what separates the rows of a packed
-    /// triangle. With `s` and `t` the signs of `c - a` and `d - b`,
+    /// How two squares lie against each other, which is what separates the rows of a packed
+    /// triangle. For `x < y`, `y * y - x * x - (x + y) = (y - x - 1)(x + y)`, whose second factor
+    /// has known bounds.
+    fn square_growth(&mut self, first: [Term; 2], second: [Term; 2]) -> Condition {
+        let same = [self.eq(first[0], second[0]), self.eq(first[1], second[1])];
+        let mut cases = self.all(same);
+        for [[x, small], [y, large]] in [[first, second], [second, first]] {
+            let (sum, gap, growth) = (self.add(x, y), self.sub(y, x), self.sub(large, small));
+            let (excess, beyond) = (self.sub(growth, sum), self.offset(gap, -1));
+            let mut case = self.lt(x, y);
+            let range = self.range(sum);
+            if ENVELOPE_RANGE.covers(range) {
+                let [least, most] =
+                    [range.low + 1, range.high - 1].map(|by| self.scale(beyond, by));
+                let facts = [case, self.le(least, excess), self.le(excess, most)];
+                case = self.all(facts);
+            }
+            cases = self.or(cases, case);
+        }
+        cases
+    }
+
+    /// How `q = c * d` lies against `p = a * b`. With `s` and `t` the signs of `c - a` and `d - b`,
     /// `q - (a + s)(b + t) = (c - a - s) d + (d - b - t)(a + s)`, where the left side is linear, and
     /// each product on the right has one factor of known sign and one with known bounds.
     fn product_growth(&mut self, [a, b, p]: [Term; 3], [c, d, q]: [Term; 3]) -> Condition {

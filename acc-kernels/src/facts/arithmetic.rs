@@ -148,10 +148,17 @@ impl Walk<'_> {
     fn exact(&mut self, op: BinaryOp, a: Term, b: Term) -> Term {
         match op {
             BinaryOp::Add => self.terms.add(a, b),
-            BinaryOp::Sub => self.terms.sub(a, b),
+            BinaryOp::Sub => {
+                let difference = self.terms.sub(a, b);
+                self.terms.fold_remainder(difference)
+            }
             _ => {
                 let product = self.terms.mul(a, b);
-                self.terms.tighten(&mut self.path, product)
+                if a.as_constant().or(b.as_constant()).is_none() {
+                    let bounds = self.bounds(a).times(self.bounds(b));
+                    self.terms.learn_bounds(&mut self.path, product, bounds);
+                }
+                product
             }
         }
     }

@@ -35,11 +35,13 @@ struct Graph<'a> {
     varying: Vec<Node>,
     /// Each load: its result and its address.
     loads: Vec<(Reg, Operand)>,
+    in_prologue: bool,
 }
 
 pub(super) struct Flow {
     pub(super) origins: Origins,
     pub(super) summary: Summary,
+    shaping: Vec<bool>,
     addressing: Vec<bool>,
     deciding: Vec<bool>,
 }
@@ -80,6 +82,7 @@ impl Flow {
         Self {
             origins,
             summary,
+            shaping,
             addressing,
             deciding,
         }
@@ -88,6 +91,11 @@ impl Flow {
     /// Whether an address or a trip count can depend on `register`.
     pub(super) fn addresses_with(&self, register: Reg) -> bool {
         self.addressing[register_node(register)]
+    }
+
+    /// Whether the address of a write or a trip count can depend on what `space` holds.
+    pub(super) fn shapes_from(&self, kernel: &Kernel, space: Space) -> bool {
+        self.shaping[space_node(kernel, space)]
     }
 
     /// Whether an address or a trip count can depend on what `space` holds.
@@ -141,11 +149,13 @@ impl<'a> Graph<'a> {
             users: vec![Vec::new(); nodes],
             varying: counters.map(|at| register_node(at.register)).collect(),
             loads: Vec::new(),
+            in_prologue: false,
         };
         graph.sources[Sink::Address as Node].push(Sink::Shape as Node);
         graph.sources[Sink::Behaviour as Node].push(Sink::Address as Node);
         let always = graph.branch(Vec::new());
         for block in roots(kernel) {
+            graph.in_prologue = std::ptr::eq(block, &kernel.prologue);
             graph.block(block, always);
         }
         graph
@@ -263,8 +273,8 @@ impl<'a> Graph<'a> {
         for operand in operands(value) {
             self.feeds(operand, node);
             // A value that changes at every launch, such as a time step, must not force new facts
-            // only so that an overflow check on it could go.
-            if !matches!(value, Value::Overflows(..)) {
+            // only so that an overflow check on it could go. The prologue computes the headers.
+            if self.in_prologue || !matches!(value, Value::Overflows(..)) {
                 self.needs(node, operand);
             }
         }

@@ -165,12 +165,13 @@ impl<'a> Walk<'a> {
     }
 
     /// How many iterations are worth unrolling: none, unless an address hangs on what the loop
-    /// carries or keeps in a local array.
+    /// carries, keeps in a local array or looks up in a table.
     fn most_unrolled(&self, effects: &Effects, carried: &Carried) -> u64 {
-        let holds_addresses = |space| {
-            matches!(space, Space::Local(_))
-                && effects.shares(space)
-                && self.flow.addresses_from(self.kernel, space)
+        let holds_addresses = |space| match space {
+            Space::Local(_) => {
+                effects.shares(space) && self.flow.addresses_from(self.kernel, space)
+            }
+            _ => self.contents(space).is_some() && self.flow.shapes_from(self.kernel, space),
         };
         let is_worth_it = effects.touched().any(holds_addresses)
             || carried.irregular().any(|at| self.flow.addresses_with(at));

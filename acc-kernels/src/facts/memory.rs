@@ -90,19 +90,23 @@ impl<'a> Walk<'a> {
         Some(cell.value)
     }
 
-    fn load_constant(&mut self, space: Space, offset: Term, ty: Scalar) -> Symbolic {
-        if !ty.is_integer() && ty != Scalar::Bool {
-            let age = self.terms.age(offset);
-            return Symbolic::unknown(&mut self.terms, ty, age);
-        }
-        let contents = match space {
+    /// The bytes of `space`, if they are known.
+    pub(super) fn contents(&self, space: Space) -> Option<&'a [u8]> {
+        match space {
             Space::Table(table) => Some(&self.kernel.tables[table.index()][..]),
             Space::Buffer(buffer) if self.flow.summary.buffers[buffer.index()].steers => {
                 self.values.contents.get(buffer.index()).copied().flatten()
             }
             _ => None,
-        };
-        let known = contents.and_then(|bytes| {
+        }
+    }
+
+    fn load_constant(&mut self, space: Space, offset: Term, ty: Scalar) -> Symbolic {
+        if !ty.is_integer() && ty != Scalar::Bool {
+            let age = self.terms.age(offset);
+            return Symbolic::unknown(&mut self.terms, ty, age);
+        }
+        let known = self.contents(space).and_then(|bytes| {
             let inside = Interval::new(0, bytes.len() as i128 - ty.size() as i128);
             self.choose_entry(offset, inside, |_, at| {
                 let mut bits = [0; 16];

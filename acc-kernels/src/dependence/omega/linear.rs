@@ -69,6 +69,12 @@ impl Affine {
 }
 
 impl Row {
+    /// From distinct variables in any order.
+    pub(super) fn new(mut sum: Sum, range: Interval) -> Self {
+        sum.sort_unstable();
+        Self { sum, range }
+    }
+
     /// Takes `variable` out of the sum, and gives its coefficient.
     pub(super) fn take(&mut self, variable: usize) -> Option<i128> {
         let at = self.sum.iter().position(|part| part.0 == variable)?;

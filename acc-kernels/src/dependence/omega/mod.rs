@@ -75,12 +75,11 @@ impl Problem {
 
     /// Demands that a sum of distinct variables lie in `range`.
     pub(super) fn require(&mut self, sum: impl Iterator<Item = (usize, i128)>, range: Interval) {
-        let mut sum: Vec<_> = sum.collect();
+        let sum: Vec<_> = sum.collect();
         if let [(variable, 1)] = sum[..] {
             self.bounds[variable] = self.bounds[variable].meet(range);
         } else {
-            sum.sort_unstable();
-            self.rows.push(Row { sum, range });
+            self.rows.push(Row::new(sum, range));
         }
     }
 

@@ -16,11 +16,44 @@ impl Problem {
             if self.bounds.iter().any(|bounds| bounds.is_empty()) || !self.normalize()? {
                 return Ok(false);
             }
-            if round == PROPAGATION_ROUNDS || !self.propagate() {
+            if !self.split_digits()? && (round >= PROPAGATION_ROUNDS || !self.propagate()) {
                 break;
             }
         }
         Ok(true)
+    }
+
+    /// Splits the rows in which small digits cannot carry into large ones, as `100 a + b = 7` with
+    /// `b` below 100 gives `a = 0` and `b = 7`. Tells whether there were any.
+    fn split_digits(&mut self) -> Result<bool, GaveUp> {
+        let (count, mut next) = (self.rows.len(), 0);
+        while let Some(row) = self.rows.get_mut(next) {
+            next += 1;
+            if !row.range.is_finite() {
+                continue;
+            }
+            let mut digits = row.sum.clone();
+            digits.sort_unstable_by_key(|digit| -digit.1.abs());
+            let mut radix = 0;
+            for at in 1..digits.len() {
+                radix = gcd(radix, digits[at - 1].1);
+                if radix == 1 {
+                    break;
+                }
+                let room = row
+                    .range
+                    .plus_multiple(reach(&self.bounds, &digits[at..]), -1);
+                if let Some(value) = room.unscaled(radix).as_point() {
+                    let value = multiply_add(value, radix, 0)?;
+                    let low_digits = digits.split_off(at);
+                    let mut rest = std::mem::replace(row, Row::new(digits, Interval::point(value)));
+                    rest.lower_by(value)?;
+                    self.rows.push(Row::new(low_digits, rest.range));
+                    break;
+                }
+            }
+        }
+        Ok(self.rows.len() > count)
     }
 
     /// Removes fixed variables and common factors, and merges parallel rows.
@@ -53,7 +86,7 @@ impl Problem {
         });
         let mut possible = true;
         self.rows.retain_mut(|row| {
-            let reach = reach(&self.bounds, row.sum.iter());
+            let reach = reach(&self.bounds, &row.sum);
             let left = reach.meet(row.range);
             possible &= !left.is_empty();
             if let [(variable, _)] = row.sum[..] {
@@ -79,12 +112,15 @@ impl Problem {
     fn propagate(&mut self) -> bool {
         let mut changed = false;
         for row in &self.rows {
-            for &(variable, coefficient) in &row.sum {
-                let others = reach(
-                    &self.bounds,
-                    row.sum.iter().filter(|part| part.0 != variable),
-                );
-                let room = row.range.plus(others.scaled(-1)).unscaled(coefficient);
+            // What the variables from each position on can add.
+            let mut rests = vec![Interval::point(0); row.sum.len() + 1];
+            for (at, &(variable, coefficient)) in row.sum.iter().enumerate().rev() {
+                rests[at] = rests[at + 1].plus_multiple(self.bounds[variable], coefficient);
+            }
+            let mut left = row.range;
+            for (at, &(variable, coefficient)) in row.sum.iter().enumerate() {
+                let room = left.plus_multiple(rests[at + 1], -1).unscaled(coefficient);
+                left = left.plus_multiple(self.bounds[variable], -coefficient);
                 let bounds = &mut self.bounds[variable];
                 if !room.covers(*bounds) {
                     *bounds = bounds.meet(room);
@@ -156,8 +192,10 @@ impl Problem {
 }
 
 /// The values that a sum can take within the variables' bounds.
-fn reach<'a>(bounds: &[Interval], sum: impl Iterator<Item = &'a (usize, i128)>) -> Interval {
-    sum.fold(Interval::point(0), |reach, &(variable, coefficient)| {
-        reach.plus(bounds[variable].scaled(coefficient))
-    })
+fn reach(bounds: &[Interval], sum: &[(usize, i128)]) -> Interval {
+    let mut reach = Interval::point(0);
+    for &(variable, coefficient) in sum {
+        reach = reach.plus_multiple(bounds[variable], coefficient);
+    }
+    reach
 }
