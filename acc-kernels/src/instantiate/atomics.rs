@@ -197,10 +197,9 @@ impl<'p> Evaluator<'p> {
             .filter(|_| !may_overflow)
         {
             Some(steps) => {
-                let reduces = matches!(memory.home, Home::Reduced { .. });
                 steps
                     .into_iter()
-                    .for_each(|step| self.push_step(step, None, reduces));
+                    .for_each(|step| self.push_step(step, None, true));
             }
             None => {
                 let old = self.exchange(memory, update, &operand, atomic)?;
@@ -233,7 +232,7 @@ impl<'p> Evaluator<'p> {
             return Ok(shape.map_leaves(|zero| match steps.next() {
                 Some(step) => {
                     let old = self.fresh(zero.ty, None);
-                    self.push_step(step, Some(old), false);
+                    self.push_step(step, Some(old), atomic.reduces);
                     old
                 }
                 None => zero,
@@ -258,14 +257,11 @@ impl<'p> Evaluator<'p> {
         let Some(old) = old.filter(|_| body.iter().all(is_straight)) else {
             return self.refuse("a value of this type cannot be updated atomically");
         };
-        let reduces = atomic.reduces
-            && matches!(memory.home, Home::Reduced { .. })
-            && !self.may_overflow(memory, update);
         let (address, bytes) = (memory.address.operand, size(&memory.ty));
         self.push(Stmt::Exclusive {
             address,
             bytes,
-            reduces,
+            reduces: atomic.reduces,
             body,
         });
         Ok(old)

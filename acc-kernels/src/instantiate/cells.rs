@@ -147,6 +147,11 @@ impl Evaluator<'_> {
             }
             _ => value,
         };
+        if let (Some(name), Val::Stored(memory) | Val::View(View { first: memory, .. })) =
+            (name, &value)
+        {
+            self.name_local(memory, name);
+        }
         let seldom_assigned = matches!(value, Val::View(_) | Val::Closure(_) | Val::Iter(_));
         if mutable && !seldom_assigned || self.needs(Some(key), Need::Assignment) {
             self.initialise(id, &value, true)?;

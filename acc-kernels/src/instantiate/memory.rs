@@ -22,6 +22,7 @@ impl Evaluator<'_> {
         self.kernel.borrow_mut().locals.push(record);
         let bytes = self.mul(count, Num::size(size(&ty))).operand;
         let address = self.fresh(Scalar::Pointer, name);
+        self.local_addresses.borrow_mut().push(address.operand);
         self.push_at(level.block, Stmt::Allocate { local, bytes });
         if let Some(to) = address.register() {
             let value = Value::Address(Space::Local(local));
@@ -31,6 +32,19 @@ impl Evaluator<'_> {
             address,
             ty,
             home: Home::Private(level.parallel),
+        }
+    }
+
+    /// Gives `name` to the local that starts at `memory`, unless that has one.
+    pub fn name_local(&self, memory: &Memory, name: &str) {
+        let addresses = self.local_addresses.borrow();
+        if let Some(local) = addresses
+            .iter()
+            .rposition(|&at| at == memory.address.operand)
+        {
+            self.kernel.borrow_mut().locals[local]
+                .name
+                .get_or_insert_with(|| name.into());
         }
     }
 

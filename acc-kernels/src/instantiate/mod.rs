@@ -31,7 +31,7 @@ mod simplify;
 mod value;
 
 use crate::ir::{Body, Site, Slot};
-use crate::typed::{Answer, Context, InputId, Kernel, Location, Program, Reg, Ty};
+use crate::typed::{Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, Ty};
 use cells::{CellKey, Level, Need};
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -113,6 +113,8 @@ struct Evaluator<'p> {
     /// The expression that is being evaluated.
     site: Cell<Site>,
     globals: RefCell<Vec<(InputId, value::Place)>>,
+    /// The start of each of the kernel's locals.
+    local_addresses: RefCell<Vec<Operand>>,
     specialisations: RefCell<Vec<recursion::Specialisation>>,
     /// Partial results of reductions that may leave their type's range.
     wrapping: RefCell<HashSet<Reg>>,
@@ -154,6 +156,7 @@ impl<'p> Evaluator<'p> {
             scope: RefCell::default(),
             site: body.code.site.into(),
             globals: RefCell::default(),
+            local_addresses: RefCell::default(),
             specialisations: RefCell::default(),
             wrapping: RefCell::default(),
             loop_depth: Cell::new(0),

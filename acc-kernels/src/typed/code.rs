@@ -76,7 +76,8 @@ pub enum Stmt {
         parallel: Option<Parallel>,
     },
     /// Replaces the value `x` at `address` with `op(x, operand)` indivisibly, and puts `x` in
-    /// `old`. With `reduces`, `old` is absent and nothing else in the kernel reads that memory.
+    /// `old`. With `reduces` it is the update of an array reduction, at any level, and `old` serves
+    /// only an overflow check.
     Atomic {
         op: AtomicOp,
         address: Operand,
