@@ -15,6 +15,7 @@ pages! {
     directives: "docs/directives.md",
     errors_data: "docs/errors-data.md",
     globals: "docs/globals.md",
+    independence: "docs/independence.md",
     install: "docs/install.md",
     kernel_rust: "docs/kernel-rust.md",
     porting: "docs/porting.md",

@@ -4,6 +4,7 @@ mod atomics;
 mod captures;
 mod data;
 mod headers;
+mod independence;
 mod library;
 mod meaning;
 mod multicore;

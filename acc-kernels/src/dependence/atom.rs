@@ -35,6 +35,9 @@ pub(super) struct Atom {
 /// Planes around a product with larger factors would overflow the solver.
 pub(super) const ENVELOPE_RANGE: Interval = Interval::new(-(1 << 32), 1 << 32);
 
+/// How many nested choices are searched for a simpler congruent term.
+const CONGRUENCE_DEPTH: u32 = 2;
+
 impl Terms {
     pub(super) fn atom(&self, id: AtomId) -> &Atom {
         &self.atoms[id.0 as usize]
@@ -217,6 +220,59 @@ impl Terms {
         }
         let range = self.choice_bounds(Path::default(), condition, then, otherwise);
         self.derived(Kind::Choice(condition, then, otherwise), range)
+    }
+
+    /// As [`select`](Self::select), with what the arms share kept outside the choice, so that a
+    /// cursor which sometimes steps still shows its row. Adds the result's bounds to `path`.
+    pub fn select_on(
+        &mut self,
+        path: &mut Path,
+        condition: Condition,
+        then: Term,
+        otherwise: Term,
+    ) -> Term {
+        if then == otherwise {
+            return then;
+        }
+        let bounds = self.choice_bounds(*path, condition, then, otherwise);
+        // `rem_euclid`, or `if x < n { x } else { x - n }`: a remainder needs no case split.
+        if let Some(gap @ 2..) = self.sub(then, otherwise).as_constant().map(i128::abs)
+            && Interval::new(0, gap - 1).covers(bounds)
+        {
+            let dividend = self.congruent(then, gap, CONGRUENCE_DEPTH);
+            let remainder = self.mod_floor(dividend, gap);
+            self.learn_bounds(path, remainder, bounds);
+            return remainder;
+        }
+        let shared = self.shared_part(then, otherwise);
+        let [own_then, own_otherwise] = [then, otherwise].map(|arm| self.sub(arm, shared));
+        let choice = self.select(condition, own_then, own_otherwise);
+        let chosen = self.add(shared, choice);
+        self.learn_bounds(path, chosen, bounds);
+        chosen
+    }
+
+    /// `term` modulo `modulus`, without the remainders and choices that make no difference to that.
+    fn congruent(&mut self, term: Term, modulus: i128, depth: u32) -> Term {
+        let mut sum = Term::constant(term.constant);
+        for &(id, coefficient) in self.parts(term.shape).clone().iter() {
+            let this = self.atom(id).term;
+            let simpler = match self.atom(id).kind {
+                _ if depth == 0 => this,
+                Kind::Remainder(dividend, divisor) if divisor % modulus == 0 => dividend,
+                Kind::Choice(_, then, otherwise) => {
+                    let [a, b] =
+                        [then, otherwise].map(|arm| self.congruent(arm, modulus, depth - 1));
+                    match self.sub(a, b).as_constant() {
+                        Some(gap) if gap % modulus == 0 => a,
+                        _ => this,
+                    }
+                }
+                _ => this,
+            };
+            sum = self.add_multiple(sum, simpler, coefficient * term.scale);
+        }
+        sum
     }
 
     /// The lesser.

@@ -268,7 +268,7 @@ impl Terms {
     }
 
     /// The cases that need no search: ranges apart, different fields, and row-major layouts.
-    fn plainly_apart(&self, counters: &[Term], a: &Access, b: &Access) -> bool {
+    fn plainly_apart(&mut self, counters: &[Term], a: &Access, b: &Access) -> bool {
         let (a_length, b_length) = (self.range(a.length).high, self.range(b.length).high);
         if a_length <= 0 || b_length <= 0 {
             return true;
@@ -286,7 +286,12 @@ impl Terms {
         if reach.meet(window).unscaled(step).is_empty() {
             return true;
         }
-        a_part == b_part && self.is_positional(counters, a_part, window)
+        let shared = self.shared_part(a_part, b_part);
+        let [a_own, b_own] = [a_part, b_part].map(|part| self.sub(part, shared));
+        let window = window
+            .plus(self.range(b_own))
+            .plus_multiple(self.range(a_own), -1);
+        window.is_finite() && self.is_positional(counters, shared, window)
     }
 
     /// Whether `offset` is a number in a mixed radix with every counter as a digit, so that two

@@ -137,12 +137,14 @@ impl Terms {
     }
 
     fn div_mod_floor(&mut self, path: &mut Path, a: Term, divisor: i128) -> (Term, Term) {
-        if let Some(quotient) = self.bounds(*path, a).divided(divisor).as_point() {
+        let bounds = self.bounds(*path, a).divided(divisor);
+        if let Some(quotient) = bounds.as_point() {
             let quotient = Term::constant(quotient);
             return (quotient, self.add_multiple(a, quotient, -divisor));
         }
         let quotient = self.div_floor(a, divisor);
-        (self.tighten(path, quotient), self.mod_floor(a, divisor))
+        self.learn_bounds(path, quotient, bounds);
+        (quotient, self.mod_floor(a, divisor))
     }
 
     fn signed_div_rem(&mut self, path: &mut Path, a: Term, divisor: i128) -> (Term, Term) {

@@ -1,6 +1,5 @@
 //! What is known at a point of a program, and the quick bounds that follow from it.
 
-use super::atom::Kind;
 use super::condition::Node;
 use super::term::{Parts, Shape};
 use super::{Condition, Interval, Term, Terms};
@@ -212,21 +211,6 @@ impl Terms {
         self.steps.truncate(kept);
         let live = arms.into_iter().filter(|arm| !arm.is_empty());
         live.reduce(Interval::hull).unwrap_or(self.range(then))
-    }
-
-    /// Adds to `path` what it implies for a quotient or choice that was just made, so
-    /// that [`bounds`](Self::bounds) sees it. Gives `term` back.
-    pub fn tighten(&mut self, path: &mut Path, term: Term) -> Term {
-        let Some(id) = self.sole_atom(term) else {
-            return term;
-        };
-        let range = match self.atom(id).kind {
-            Kind::Quotient(a, divisor) => self.bounds(*path, a).divided(divisor),
-            Kind::Choice(condition, a, b) => self.choice_bounds(*path, condition, a, b),
-            _ => return term,
-        };
-        self.learn_bounds(path, self.atom(id).term, range);
-        term
     }
 }
 

@@ -252,6 +252,23 @@ impl Terms {
             .collect()
     }
 
+    /// The sum of the summands that `a` and `b` both have.
+    pub(super) fn shared_part(&mut self, a: Term, b: Term) -> Term {
+        if (a.shape, a.scale) == (b.shape, b.scale) {
+            return a.split_constant().0;
+        }
+        let theirs = self.parts(b.shape);
+        let parts = self
+            .parts(a.shape)
+            .iter()
+            .map(|&(id, by)| (id, by * a.scale));
+        let shared = parts.filter(|&(id, by)| {
+            let at = theirs.binary_search_by_key(&id, |part| part.0);
+            at.is_ok_and(|at| theirs[at].1 * b.scale == by)
+        });
+        self.linear(shared.collect(), 0)
+    }
+
     /// The age of `term`.
     pub fn age(&self, term: Term) -> Age {
         Age(self.newest(term.shape))

@@ -87,13 +87,7 @@ impl Symbolic {
         terms: &mut Terms,
         path: &mut Path,
     ) -> Self {
-        let mut select = |terms: &mut Terms, a: Term, b: Term| {
-            if a == b {
-                return a;
-            }
-            let chosen = terms.select(condition, a, b);
-            terms.tighten(path, chosen)
-        };
+        let mut select = |terms: &mut Terms, a, b| terms.select_on(path, condition, a, b);
         match (self, otherwise) {
             (Self::Integer(a), Self::Integer(b)) => Self::Integer(select(terms, a, b)),
             (Self::Bool(a), Self::Bool(b)) => Self::Bool(terms.either(condition, a, b)),
