@@ -162,7 +162,7 @@ pub struct DataItem {
     /// A path, or fields of one.
     pub place: Expr,
     /// The `lo..hi` of `a[lo..hi]`.
-    pub range: Option<syn::ExprRange>,
+    pub range: Option<syn::Expr>,
 }
 
 impl Directive {

@@ -2,7 +2,7 @@
 
 use crate::errors::error;
 use syn::ext::IdentExt;
-use syn::{Expr, ExprRange, Member, UnOp};
+use syn::{Expr, Member, UnOp};
 
 /// The path at the root of a place, and its fields, outermost first. Derefs are left out.
 pub fn place_path(place: &Expr) -> Option<(&syn::Path, Vec<String>)> {
@@ -37,14 +37,15 @@ pub fn place_text(place: &Expr) -> String {
 }
 
 /// Splits `a[lo..hi]` into the place and its range.
-pub(super) fn split(item: Expr) -> syn::Result<(Expr, Option<ExprRange>)> {
+pub(super) fn split(item: Expr) -> syn::Result<(Expr, Option<Expr>)> {
     let (place, range) = match item {
         Expr::Index(element) => match *element.index {
-            Expr::Range(range) => (*element.expr, Some(range)),
-            index => {
+            index @ (Expr::Lit(_) | Expr::Binary(_)) => {
                 let help = "name the whole array, or a range as in `a[lo..hi]`";
                 return Err(error(index, "a clause cannot name one element", help));
             }
+            // rustc tells a range from a number.
+            range => (*element.expr, Some(range)),
         },
         place => (place, None),
     };

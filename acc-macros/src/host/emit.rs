@@ -79,7 +79,10 @@ pub fn storage(place: &Expr) -> TokenStream {
 /// The elements that `item` names.
 pub fn part(item: &DataItem) -> TokenStream {
     match &item.range {
-        Some(range) => quote!(#Runtime::Part::of_range(&(#range))),
+        Some(range) => {
+            let span = generated_at(syn::spanned::Spanned::span(range));
+            quote::quote_spanned!(span=> #Runtime::Part::of_range(&(#range)))
+        }
         None => quote!(#Runtime::Part::Whole),
     }
 }

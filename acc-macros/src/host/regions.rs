@@ -74,13 +74,12 @@ impl Walker<'_> {
     /// Walks the host code inside a directive's clauses.
     pub fn clause_expressions(&mut self, directive: &mut Directive) {
         let ranges = directive.data.iter_mut().filter_map(|it| it.range.as_mut());
-        let bounds = ranges.flat_map(|it| it.start.iter_mut().chain(&mut it.end));
         let queue = match &mut directive.queue {
             Some(crate::directive::Queue::Numbered(number)) => Some(number),
             _ => None,
         };
         let rest = (directive.condition.iter_mut()).chain(directive.waits.iter_mut().flatten());
-        for expr in bounds.chain(queue).map(|it| &mut **it).chain(rest) {
+        for expr in ranges.chain(queue.map(|it| &mut **it)).chain(rest) {
             self.visit_expr_mut(expr);
         }
     }

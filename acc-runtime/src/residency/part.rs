@@ -47,9 +47,20 @@ pub enum Part {
     Elements(usize, Option<usize>),
 }
 
+/// What may stand in the brackets of a clause's place.
+#[diagnostic::on_unimplemented(
+    message = "a clause takes a range of `usize`, not `{Self}`",
+    label = "not a range of elements",
+    note = "name the whole array, or a range as in `a[lo..hi]`"
+)]
+pub trait ClauseRange: RangeBounds<usize> {}
+
+#[diagnostic::do_not_recommend]
+impl<R: RangeBounds<usize>> ClauseRange for R {}
+
 impl Part {
     /// What a clause's `range` names.
-    pub fn of_range(range: &impl RangeBounds<usize>) -> Self {
+    pub fn of_range(range: &impl ClauseRange) -> Self {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
             Bound::Excluded(before) => before.saturating_add(1),
