@@ -18,6 +18,7 @@ pages! {
     independence: "docs/independence.md",
     install: "docs/install.md",
     kernel_rust: "docs/kernel-rust.md",
+    mpi: "docs/mpi.md",
     porting: "docs/porting.md",
     profiling: "docs/profiling.md",
 }
