@@ -10,7 +10,7 @@ use std::time::Duration;
 
 /// An array is pointed out once a line has moved it this often in one direction,
 const OFTEN: u64 = 3;
-/// in pieces of at least this many bytes on average: a halo or a scalar is meant to travel.
+/// in pieces of at least this many bytes: a halo or a scalar is meant to travel.
 const LARGE: u64 = 16 << 10;
 
 #[derive(Default)]
@@ -35,12 +35,13 @@ struct Traffic {
 #[derive(Clone, Copy, Default)]
 struct Count {
     transfers: u64,
+    large_transfers: u64,
     bytes: u64,
 }
 
 impl Count {
     fn is_wasteful(self) -> bool {
-        self.transfers >= OFTEN && self.bytes / self.transfers >= LARGE
+        self.large_transfers >= OFTEN
     }
 }
 
@@ -80,6 +81,7 @@ pub(super) fn add_transfer(transfer: &Transfer<'_>, time: Duration) {
         Direction::Download => &mut traffic.down,
     };
     count.transfers += 1;
+    count.large_transfers += u64::from(transfer.bytes as u64 >= LARGE);
     count.bytes += transfer.bytes as u64;
 }
 
