@@ -21,4 +21,5 @@ pages! {
     mpi: "docs/mpi.md",
     porting: "docs/porting.md",
     profiling: "docs/profiling.md",
+    tutorial: "docs/tutorial.md",
 }
