@@ -10,6 +10,7 @@ mod meaning;
 mod multicore;
 mod ordinary_loops;
 mod panics;
+mod ports;
 mod privates;
 mod reductions;
 mod regions;
