@@ -231,3 +231,24 @@ fn blocks_come_back_while_others_run() {
         assert_eq!(values, from_fn(|i| 3 * i));
     });
 }
+
+#[acc::offload]
+fn assemble(colours: &[Vec<[usize; 2]>], degrees: &mut [u32]) {
+    for colour in 0..colours.len() {
+        // No two edges of one colour share a node.
+        #[acc::parallel_loop(unsafe(independent))]
+        for &[from, to] in &colours[colour] {
+            degrees[from] += 1;
+            degrees[to] += 1;
+        }
+    }
+}
+
+#[test]
+fn assembly_by_colours() {
+    in_parallel(|| {
+        let mut degrees = [0; 5];
+        assemble(&[vec![[0, 1], [2, 3]], vec![[1, 2], [4, 3]]], &mut degrees);
+        assert_eq!(degrees, [1, 2, 2, 2, 1]);
+    });
+}

@@ -36,6 +36,15 @@ fn is_source(expr: &Expr) -> bool {
     matches!(expr, Expr::MethodCall(call) if is_source_method(&call.method.to_string()))
 }
 
+/// Whether `expr` is such as `lists[k]` or `levels[k].u`.
+fn is_element(expr: &Expr) -> bool {
+    match expr {
+        Expr::Index(it) => !matches!(*it.index, Expr::Range(_)),
+        Expr::Field(it) => is_element(&it.base),
+        _ => false,
+    }
+}
+
 struct Hoister<'w, 'a> {
     walker: &'w mut Walker<'a>,
     /// The variables of the loops around this one, which the host does not have.
@@ -78,6 +87,9 @@ impl Hoister<'_, '_> {
             Expr::Paren(inner) => self.iterator(&mut inner.expr),
             Expr::Group(inner) => self.iterator(&mut inner.expr),
             Expr::Range(range) => self.bounds(range),
+            Expr::Reference(it) if is_element(&it.expr) => {
+                self.hoist(expr, quote::quote!(), quote::quote!())
+            }
             Expr::Reference(it) => self.container(&mut it.expr, it.mutability.is_some()),
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
