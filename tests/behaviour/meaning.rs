@@ -169,7 +169,12 @@ fn references(i: usize) -> [usize; 5] {
 agrees!(references_may_point_anywhere, references);
 
 #[acc::routine]
-fn copies(i: usize) -> [usize; 5] {
+fn copies(i: usize) -> [usize; 6] {
+    let mut owner = (Some(vec![i; 3]), 1);
+    let clone = owner.clone();
+    if let Some(v) = &mut owner.0 {
+        v[1] = 77;
+    }
     let mut big = [i; 50];
     let before = big;
     big[i % 50] += 1;
@@ -181,7 +186,14 @@ fn copies(i: usize) -> [usize; 5] {
     counter();
     let mut twin = counter;
     counter();
-    [before[i % 50], big[i % 50], counter(), twin(), n]
+    [
+        before[i % 50],
+        big[i % 50],
+        counter(),
+        twin(),
+        n,
+        clone.0.unwrap()[1],
+    ]
 }
 agrees!(a_copy_shares_nothing, copies);
 
@@ -234,6 +246,26 @@ fn recursion(i: usize) -> ([usize; 6], [usize; 3]) {
     )
 }
 agrees!(routines_may_recurse, recursion);
+
+#[derive(Clone, Copy, Debug, PartialEq, acc::DeviceType)]
+enum Side {
+    Left,
+    Right = 7,
+}
+
+const SIDES: [Option<Side>; 3] = [None, Some(Side::Left), Some(Side::Right)];
+
+/// Rust stores these `None`s as a value that the payload cannot have.
+#[acc::routine]
+fn niches(i: usize) -> (Option<bool>, Option<char>, Option<(f32, Side)>) {
+    let side = SIDES[i % 3];
+    (
+        side.map(|side| side == Side::Left),
+        char::from_u32(i as u32 * 0x6000),
+        side.map(|side| (i as f32, side)),
+    )
+}
+agrees!(options_keep_the_layout_that_rustc_gives_them, niches);
 
 /// Panics in the way that `case` picks, or overflows where the profile lets it.
 #[acc::routine]

@@ -204,16 +204,17 @@ impl<'p> Evaluator<'p> {
                 let len = Num::size(bytes.len().checked_div(size(element)).unwrap_or(0));
                 return Ok(View::slice(self.table(Ty::clone(element), bytes), len).reference());
             }
-            _ if layout::contains(ty, is_large_array) => {
+            _ if layout::contains(ty, is_large_array)
+                || layout::contains(ty, layout::has_niche) =>
+            {
                 let table = self.table(ty.clone(), bytes);
                 match behind_reference {
                     true => return Ok(Val::Ref(Place::Memory(table))),
                     false => self.load(&table)?,
                 }
             }
-            _ => layout::decode(ty, bytes).ok_or_else(|| {
-                self.refusal(format!("Rust does not say how `{name}` lies in memory"))
-            })?,
+            _ => layout::decode(ty, bytes)
+                .ok_or_else(|| self.refusal(format!("`{name}` holds a reference")))?,
         };
         if *behind_reference {
             self.lend(value)

@@ -66,6 +66,11 @@ pub fn contains(ty: &Ty, test: fn(&Ty) -> bool) -> bool {
 }
 
 /// Whether the type is an `Option` whose bytes only rustc can read.
+fn is_opaque(ty: &Ty) -> bool {
+    has_niche(ty) && matches!(ty, Ty::Optional(optional) if optional.niche.is_none())
+}
+
+/// Whether the type is an `Option` with no tag.
 pub fn has_niche(ty: &Ty) -> bool {
     matches!(ty, Ty::Optional(optional) if optional.payload_offset.is_none())
 }
@@ -81,7 +86,7 @@ pub fn sort_of(record: &Arc<Record>) -> Sort {
 /// `ty` with a layout that kernels can read: rustc's wherever that will do.
 pub fn private(ty: &Ty) -> Ty {
     match ty {
-        _ if !contains(ty, has_niche) => ty.clone(),
+        _ if !contains(ty, is_opaque) => ty.clone(),
         Ty::Record(record) => {
             let fields = record
                 .fields
@@ -120,6 +125,7 @@ fn tagged(payload: Ty) -> Ty {
             payload,
             size,
             payload_offset: Some(offset),
+            niche: None,
         }
         .into(),
     )

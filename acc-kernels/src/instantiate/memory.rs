@@ -5,7 +5,7 @@ use super::layout::{self, is_large_array, size, sort_of};
 use super::number::{Num, integer_type};
 use super::value::{Axis, Home, Memory, Place, Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
-use crate::typed::{Local, LocalId, Optional, Scalar, Space, Stmt, TableId, Ty, Value};
+use crate::typed::{Local, LocalId, Niche, Optional, Scalar, Space, Stmt, TableId, Ty, Value};
 
 impl Evaluator<'_> {
     pub fn address_of(&self, space: Space) -> Num {
@@ -123,11 +123,14 @@ impl Evaluator<'_> {
     }
 
     fn payload_offset(&self, optional: &Optional) -> Eval<usize> {
-        optional.payload_offset.ok_or_else(|| {
-            self.refusal(
-                "Rust does not say how this `Option` lies in memory: store a flag and a value",
-            )
-        })
+        optional
+            .payload_offset
+            .or(optional.niche.map(|_| 0))
+            .ok_or_else(|| {
+                self.refusal(
+                    "Rust does not say how this `Option` lies in memory: store a flag and a value",
+                )
+            })
     }
 
     fn tag_type(&self, optional: &Optional) -> Eval<Scalar> {
@@ -173,8 +176,27 @@ impl Evaluator<'_> {
 
     /// Whether the `Option` in `memory` is `Some`.
     pub fn load_presence(&self, memory: &Memory, optional: &Optional) -> Eval<Num> {
+        if let Some(niche) = optional.niche {
+            let held = self.load_scalar(self.niche_address(memory, niche), niche.none.ty);
+            return Ok(self.ne(held, niche.none.into()));
+        }
         let tag = self.load_scalar(memory.address, self.tag_type(optional)?);
         Ok(self.ne(tag, tag.like(0)))
+    }
+
+    fn store_presence(&self, memory: &Memory, optional: &Optional, present: Num) -> Eval<()> {
+        let Some(niche) = optional.niche else {
+            self.store_scalar(memory.address, self.cast(present, self.tag_type(optional)?));
+            return Ok(());
+        };
+        self.when(self.not(present), || {
+            self.store_scalar(self.niche_address(memory, niche), niche.none.into());
+            Ok(())
+        })
+    }
+
+    fn niche_address(&self, memory: &Memory, niche: Niche) -> Num {
+        self.offset(memory.address, Num::size(niche.offset), 1)
     }
 
     pub fn load(&self, memory: &Memory) -> Eval<Val> {
@@ -255,10 +277,7 @@ impl Evaluator<'_> {
                 }
             }
             (Ty::Optional(optional), Val::Optional { present, payload }) => {
-                self.store_scalar(
-                    memory.address,
-                    self.cast(*present, self.tag_type(optional)?),
-                );
+                self.store_presence(memory, optional, *present)?;
                 if let Some(payload) = payload {
                     self.when(*present, || {
                         self.store(&self.memory_child(memory, 0)?, payload)

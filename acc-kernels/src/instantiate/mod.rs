@@ -36,8 +36,6 @@ use cells::{CellKey, Level, Need};
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 
-/// Evaluation recurses as deep as expressions and inlined calls nest, so it has its own stack.
-const STACK_BYTES: usize = 256 << 20;
 /// How deep expressions may nest once routines and closures are inlined.
 const MOST_DEPTH: u32 = 4_000;
 /// How many expressions a kernel may have once routines and closures are inlined.
@@ -52,24 +50,10 @@ pub struct Untranslatable {
     pub reason: String,
 }
 
-/// Translates `program`.
+/// Translates `program`, by evaluating it until every cell has what its uses need.
+///
+/// It recurses as deep as expressions and inlined calls nest, so it needs a large stack.
 pub fn instantiate(program: &Program) -> Result<Kernel, Untranslatable> {
-    let failure = |reason: &str| Untranslatable {
-        location: Evaluator::new(program, HashSet::new()).location(),
-        reason: reason.into(),
-    };
-    std::thread::scope(|threads| {
-        std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(threads, || translate(program))
-            .map_err(|_| failure("no thread could be started to compile it"))?
-            .join()
-            .map_err(|_| failure("acc failed to compile it, which is a bug in acc"))?
-    })
-}
-
-/// Evaluates the region until every cell has what its uses need.
-fn translate(program: &Program) -> Result<Kernel, Untranslatable> {
     let mut granted = HashSet::new();
     loop {
         let evaluator = Evaluator::new(program, granted);

@@ -105,6 +105,17 @@ impl<'p> Evaluator<'p> {
         let members = paths
             .map(|path| self.member(path))
             .collect::<Eval<Vec<_>>>()?;
+        if is_arithmetic(clause.op)
+            && !matches!(
+                members[0].at_entry,
+                Val::Scalar(_) | Val::Compound(Sort::Complex, _)
+            )
+        {
+            let name = self.path_name(&clause.place);
+            return self.refuse(format!(
+                "`{name}` is no number, so it cannot be reduced whole: update its fields"
+            ));
+        }
         let inherits_wrapping = members[0]
             .at_entry
             .leaves()
@@ -270,6 +281,11 @@ impl<'p> Evaluator<'p> {
         }
         self.arithmetic(op, left, right)
     }
+}
+
+fn is_arithmetic(op: ReductionOp) -> bool {
+    use ReductionOp::*;
+    !matches!(op, Max | Min | MaxLoc | MinLoc)
 }
 
 /// What a partial result starts from, for each scalar of the tuple `at_entry`.

@@ -127,7 +127,7 @@ const NDARRAY: Group = Group {
     title: "`ndarray`",
     names: "dim shape nrows ncols ndim len is_empty get get_mut row row_mut column column_mut t \
         view view_mut iter iter_mut indexed_iter indexed_iter_mut rows rows_mut columns \
-        columns_mut outer_iter outer_iter_mut fill assign swap",
+        columns_mut outer_iter outer_iter_mut fill assign swap sum dot",
 };
 
 /// Everything that kernels may call.
@@ -273,10 +273,13 @@ pub fn advice(name: &str) -> Option<&'static str> {
         "lock" | "fetch_add" | "fetch_sub" | "fetch_max" | "fetch_min" | "borrow_mut" => {
             "update a plain variable under `#[acc::atomic]`, or use a `reduction`"
         }
-        "slice" | "slice_mut" | "index_axis" | "index_axis_mut" | "axis_iter" | "len_of" => {
+        "slice" | "slice_mut" | "index_axis" | "index_axis_mut" | "len_of" => {
             "take the view before the loop, or use `row`, `column` and `dim`"
         }
-        "dot" | "mapv" | "mean" => "write it with `iter`, as in `a.iter().zip(b).map(..).sum()`",
+        "axis_iter" | "axis_iter_mut" => {
+            "use `outer_iter`, `rows` or `columns`, or their `_mut` forms"
+        }
+        "mapv" | "mean" => "write it with `iter`, as in `a.iter().zip(b).map(..).sum()`",
         _ => return None,
     })
 }

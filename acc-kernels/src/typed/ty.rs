@@ -1,6 +1,6 @@
 //! Rust types, with rustc's own layout.
 
-use super::Scalar;
+use super::{Constant, Scalar};
 use std::sync::Arc;
 
 /// A type that kernels may name.
@@ -81,6 +81,17 @@ pub struct Optional {
     /// Its size in bytes on the host.
     pub size: usize,
     /// Where the payload lies, if the bytes before it are a little-endian tag that is 1 for `Some`
-    /// and 0 for `None`. Any other layout cannot be shared with the host.
+    /// and 0 for `None`.
     pub payload_offset: Option<usize>,
+    /// Where `None` hides in the payload instead. With neither, the host cannot share the type.
+    pub niche: Option<Niche>,
+}
+
+/// A scalar of an `Option`'s payload that has a value to spare.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Niche {
+    /// Its offset in bytes.
+    pub offset: usize,
+    /// Its bits in `None`.
+    pub none: Constant,
 }

@@ -1,6 +1,8 @@
 //! The types that kernels may name.
 
-use acc_kernels::typed::{Derives, Field, Optional, Record, RecordKind, Scalar, Ty};
+use acc_kernels::typed::{
+    Constant, Derives, Field, Niche, Optional, Record, RecordKind, Scalar, Ty,
+};
 use std::mem::offset_of;
 use std::sync::Arc;
 
@@ -109,7 +111,7 @@ kernel_type!([T: KernelType, const N: usize] [T; N] => Ty::Array(shared::<T>(), 
 unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
     const INDEXED_BYTES: Option<usize> = Some(size_of::<T>());
 }
-kernel_type!([T: KernelType] Option<T> => optional::<Self, T>(), where [T: DeviceType]);
+kernel_type!([T: KernelType] Option<T> => optional::<T>(), where [T: DeviceType]);
 kernel_type!([T] std::marker::PhantomData<T> => <()>::kernel_type(),
     where [T: Send + Sync + 'static]);
 kernel_type!([T: KernelType + ?Sized] &T => Ty::Reference(shared::<T>()));
@@ -120,6 +122,7 @@ kernel_type!([T: KernelType, E] Result<T, E> => Ty::Optional(Arc::new(Optional {
     payload: T::kernel_type(),
     size: size_of::<Self>(),
     payload_offset: None,
+    niche: None,
 })));
 
 #[cfg(feature = "num-complex")]
@@ -135,13 +138,53 @@ fn shared<T: KernelType + ?Sized>() -> Arc<Ty> {
 }
 
 /// An `Option` that is no larger than its payload hides `None` in a niche of it.
-fn optional<O, T: KernelType>() -> Ty {
-    let tag_bytes = size_of::<O>() - size_of::<T>();
+fn optional<T: KernelType>() -> Ty {
+    let tag_bytes = size_of::<Option<T>>() - size_of::<T>();
+    let payload = T::kernel_type();
+    let niche = sole_niche(&payload).filter(|_| tag_bytes == 0);
+    let niche = niche.map(|(offset, ty)| {
+        let (none, mut bytes) = (None::<T>, [0; 16]);
+        // SAFETY: `None` hides in the payload, where only this scalar has values to spare. So the
+        // scalar lies inside `none`, and is initialised.
+        unsafe {
+            let scalar = (&raw const none).cast::<u8>().add(offset);
+            scalar.copy_to_nonoverlapping(bytes.as_mut_ptr(), ty.size());
+        }
+        let none = Constant {
+            ty,
+            bits: u128::from_le_bytes(bytes),
+        };
+        Niche { offset, none }
+    });
     Ty::Optional(Arc::new(Optional {
-        payload: T::kernel_type(),
-        size: size_of::<O>(),
+        payload,
+        size: size_of::<Option<T>>(),
         payload_offset: (tag_bytes > 0).then_some(tag_bytes),
+        niche,
     }))
+}
+
+/// The offset and storage of a `bool`, `char` or enum that has only numbers beside it in `ty`.
+fn sole_niche(ty: &Ty) -> Option<(usize, Scalar)> {
+    fn is_numbers(ty: &Ty) -> bool {
+        match ty {
+            Ty::Scalar(scalar) => *scalar != Scalar::Bool,
+            Ty::Array(element, _) => is_numbers(element),
+            Ty::Record(record) => record.fields.iter().all(|field| is_numbers(&field.ty)),
+            _ => false,
+        }
+    }
+    match ty {
+        Ty::Scalar(Scalar::Bool) => Some((0, Scalar::U8)),
+        Ty::Char => Some((0, Scalar::U32)),
+        Ty::Enum(storage, _) => Some((0, *storage)),
+        Ty::Record(record) => {
+            let mut others = record.fields.iter().filter(|field| !is_numbers(&field.ty));
+            let field = others.next().filter(|_| others.next().is_none())?;
+            sole_niche(&field.ty).map(|(offset, ty)| (field.offset + offset, ty))
+        }
+        _ => None,
+    }
 }
 
 /// The type of the record `T`.

@@ -5,7 +5,7 @@ use super::probe::{Late, Resolve};
 use super::{Ask, Describer, NamedGlobal, Slot, diverge};
 use crate::global::GlobalRef;
 use crate::reflect::{Holds, Storage};
-use acc_kernels::typed::{Answer, Shape, Ty};
+use acc_kernels::typed::{Answer, Niche, Shape, Ty};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -83,6 +83,11 @@ unsafe fn copy_fields(ty: &Ty, from: *const u8, to: &mut [u8]) {
                     copy(1);
                     if to[0] == 1 {
                         copy_fields(&optional.payload, from.add(offset), &mut to[offset..]);
+                    }
+                } else if let Some(Niche { offset, none }) = optional.niche {
+                    copy_fields(&Ty::Scalar(none.ty), from.add(offset), &mut to[offset..]);
+                    if !to[offset..].starts_with(&none.bits.to_le_bytes()[..none.ty.size()]) {
+                        copy_fields(&optional.payload, from, to);
                     }
                 }
             }

@@ -3,7 +3,7 @@
 
 use super::slices::digest;
 use crate::support::launches_without_warning;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 fn grid() -> Array2<i32> {
     Array2::from_shape_fn((9, 8), |(j, i)| (j * j + 3 * i) as i32)
@@ -65,6 +65,37 @@ fn methods_that_read() {
             got[k] = read(view, k);
         }
         assert_eq!(got, [0, 1, 2, 3].map(|k| read(view, k)));
+    }
+    launches_without_warning(compare);
+}
+
+#[acc::routine]
+fn sums(a: &Array2<f32>, k: usize) -> [f32; 6] {
+    let (row, column) = (a.row(k), a.column(k));
+    [
+        a.sum(),
+        a.t().sum(),
+        row.sum(),
+        column.sum(),
+        row.dot(&a.row(0)),
+        row.dot(&column),
+    ]
+}
+
+#[test]
+fn sums_round_as_on_the_host() {
+    #[acc::offload]
+    fn compare() {
+        let mut a = Array2::from_shape_fn((21, 21), |(j, i)| 1.0 / (1 + j * j + i) as f32);
+        for axis in [0, 1, 0] {
+            let mut got = vec![[0.0; 6]; 21];
+            #[acc::parallel_loop]
+            for k in 0..21 {
+                got[k] = sums(&a, k);
+            }
+            assert_eq!(got, (0..21).map(|k| sums(&a, k)).collect::<Vec<_>>());
+            a.invert_axis(Axis(axis));
+        }
     }
     launches_without_warning(compare);
 }

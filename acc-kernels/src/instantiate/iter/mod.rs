@@ -91,7 +91,7 @@ impl Iter {
     /// Whether taking items from a copy of it also takes them from it.
     fn is_shared(&self) -> bool {
         match self {
-            Self::Counted(_) | Self::Cycle(_) => false,
+            Self::Counted(_) | Self::Cycle(_) | Self::Adapted(_, Adaptor::Flatten { .. }) => false,
             Self::Cursor { .. } | Self::Successors { .. } => true,
             Self::Adapted(inner, _) => inner.is_shared(),
             Self::Chain(first, second) | Self::Zip(first, second) => {

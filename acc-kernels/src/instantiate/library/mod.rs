@@ -9,11 +9,12 @@ mod ndarray;
 mod options;
 mod reordering;
 mod slices;
+mod sums;
 
 use super::compare::UNORDERED;
 use super::iter::{Counted, Iter, Source};
 use super::number::Num;
-use super::value::{Place, Sort, Val, ViewKind};
+use super::value::{Place, Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::{self, library};
 use crate::typed::{BinaryOp, Scalar, Ty};
@@ -156,7 +157,7 @@ impl Evaluator<'_> {
         let compare = |op, other: &Val| self.compare(op, value.clone(), other.clone());
         let arithmetic = |op, other: &Val| self.arithmetic(op, value.clone(), other.clone());
         match (call.name, args) {
-            ("clone", []) => self.copied(value),
+            ("clone", []) => self.cloned(self.copied(value)?),
             ("neg", []) => self.negate(value),
             ("not", []) => self.complement(value),
             ("add", [other]) => arithmetic(BinaryOp::Add, other),
@@ -183,6 +184,32 @@ impl Evaluator<'_> {
             (_, []) => self.convert(call, value),
             _ => self.unknown(call),
         }
+    }
+
+    /// `value` with a new copy of each `Vec` in it.
+    fn cloned(&self, mut value: Val) -> Eval<Val> {
+        if let Val::View(
+            view @ View {
+                kind: ViewKind::Vector { .. },
+                ..
+            },
+        ) = &value
+        {
+            return self.to_vector(view);
+        }
+
+        if let Val::Optional {
+            payload: Some(payload),
+            ..
+        } = &value
+            && !payload.is_plain()
+        {
+            return self.and_then_option(value, |payload| self.cloned(payload).map(Val::some));
+        }
+        for part in value.children_mut() {
+            *part = self.cloned(part.clone())?;
+        }
+        Ok(value)
     }
 
     fn clamp(&self, value: Val, low: &Val, high: &Val) -> Eval<Val> {

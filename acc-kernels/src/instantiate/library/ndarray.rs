@@ -44,6 +44,10 @@ impl Evaluator<'_> {
                 ("get", [index], _) => self.get(&Place::View(view.clone()), index.clone())?,
                 ("row", [index], [_, _]) => self.index_axis(call, view, 0, index)?,
                 ("column", [index], [_, _]) => self.index_axis(call, view, 1, index)?,
+                ("sum", [], _) => self.ndarray_sum(view)?,
+                ("dot", [other], _) => {
+                    self.ndarray_dot(call, view, &self.view_of(other.clone())?)?
+                }
                 ("view", [], _) => Val::View(view.clone()),
                 ("t", [], _) => Val::View(View {
                     axes: view.axes.iter().rev().copied().collect(),

@@ -49,7 +49,7 @@ impl Evaluator<'_> {
                 }),
             ("clone", []) => match self.read(place)? {
                 Val::View(view) => self.to_vector(&view),
-                array => Ok(array),
+                array => self.cloned(array),
             },
             ("into_iter", []) if !receiver.borrowed => {
                 self.iterate(self.read(place)?).map(Val::from)
