@@ -84,20 +84,17 @@ impl Lowering<'_> {
                 declared_names(item, &mut self.local_items);
             }
         }
-        let outer_scope = (self.local_items.len() > items).then(|| self.out.typing.enter(block));
-        let (mut stmts, mut tail) = (Vec::new(), None);
-        let count = block.stmts.len();
-        for (position, statement) in block.stmts.iter_mut().enumerate() {
-            open_statement(statement);
-            match statement {
-                syn::Stmt::Expr(value, None) if position + 1 == count => {
-                    tail = Some(Box::new(self.expecting(value, expect)));
-                }
-                _ => stmts.extend(self.statement(statement)),
-            }
-        }
-        if let Some(outer_scope) = outer_scope {
-            self.out.typing.leave(outer_scope);
+        let outer = (self.local_items.len() > items).then(|| self.out.typing.enter_items());
+        block.stmts.iter_mut().for_each(open_statement);
+        let (stmts, tail) = match &mut block.stmts[..] {
+            [before @ .., syn::Stmt::Expr(tail, None)] => (
+                self.statements(before),
+                Some(Box::new(self.expecting(tail, expect))),
+            ),
+            all => (self.statements(all), None),
+        };
+        if let Some(outer) = outer {
+            self.out.typing.leave_items(outer, &block.stmts);
         }
         self.locals.leave(mark);
         self.local_items.truncate(items);
@@ -105,6 +102,23 @@ impl Lowering<'_> {
             self.targets.pop();
         }
         ExprKind::Block { label, stmts, tail }
+    }
+
+    fn statements(&mut self, all: &mut [syn::Stmt]) -> Vec<Stmt> {
+        let (mut lowered, mut open) = (Vec::new(), None);
+        for position in 0..all.len() {
+            if self.out.typing.part_is_full() {
+                if let Some((first, outer)) = open.take() {
+                    self.out.typing.close_part(outer, &all[first..position]);
+                }
+                open = Some((position, self.out.typing.open_part()));
+            }
+            lowered.extend(self.statement(&mut all[position]));
+        }
+        if let Some((first, outer)) = open {
+            self.out.typing.close_part(outer, &all[first..]);
+        }
+        lowered
     }
 
     pub(super) fn statement(&mut self, statement: &mut syn::Stmt) -> Option<Stmt> {

@@ -203,7 +203,8 @@ impl Typing {
     pub fn signature(&mut self, arity: usize) -> Signature {
         let args: Vec<Tie> = (0..arity).map(|_| self.tie()).collect();
         let (callee, result) = (self.tie(), self.tie());
-        self.probes
+        self.part
+            .probes
             .extend(quote!(#result.is(#callee.never()(#(#args.never()),*));));
         Signature {
             callee,
@@ -279,14 +280,17 @@ impl Typing {
             }
             (None, first) if owner_name.as_ref().is_some_and(is_library_trait) => {
                 let this = first.filter(|_| !name.contains("from")).unwrap_or(result);
-                self.probes
+                self.part
+                    .probes
                     .extend(quote!(#found.is(#this.peel().missing());));
                 quote!()
             }
             (None, _) => {
                 // The fallback's `Self` is otherwise unknown in `Complex::new(..)`.
                 if owner_name.is_some_and(|it| it == "Complex" || name == "new") {
-                    self.probes.extend(quote!(#found.never().makes(#result);));
+                    self.part
+                        .probes
+                        .extend(quote!(#found.never().makes(#result);));
                 }
                 quote!(#found.is(#owner::#mirror #generics((#(#args,)*), #result));)
             }
@@ -385,7 +389,7 @@ impl Typing {
         let found = Ident::new("__acc_callee", generated_at(at));
         let result = result.map_or_else(|| quote!(()), |it| quote!(#it));
         let checked = quote_spanned!(generated_at(at)=> #check(#found, #result));
-        self.probes.extend(quote! {
+        self.part.probes.extend(quote! {
             let #found = #outcome;
             #answer.is(#checked);
         });

@@ -1,6 +1,7 @@
 //! Makes the copy of the code that rustc types.
 
-use super::{Edit, ItemScope, Tie};
+use super::parts::{Around, anchor};
+use super::{Edit, Tie};
 use crate::lower::Extent;
 use crate::names::is_capitalised;
 use crate::tagged;
@@ -16,12 +17,12 @@ pub(super) fn make(
     code: &mut syn::Block,
     edits: &HashMap<Site, Vec<Edit>>,
     extents: &[Extent],
-    lookups: HashMap<ItemScope, TokenStream>,
+    around: HashMap<Site, Around>,
 ) {
     Copier {
         edits,
         extents,
-        lookups,
+        around,
     }
     .visit_block_mut(code);
 }
@@ -35,7 +36,7 @@ pub(super) fn constant(tie: Tie, value: &TokenStream) -> TokenStream {
 struct Copier<'a> {
     edits: &'a HashMap<Site, Vec<Edit>>,
     extents: &'a [Extent],
-    lookups: HashMap<ItemScope, TokenStream>,
+    around: HashMap<Site, Around>,
 }
 
 impl VisitMut for Copier<'_> {
@@ -53,21 +54,25 @@ impl VisitMut for Copier<'_> {
     }
 
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        visit_mut::visit_block_mut(self, block);
-        // A block or an `if` that was wrapped is no longer a statement by itself.
-        if let Some((_, before)) = block.stmts.split_last_mut() {
-            for statement in before {
-                if let Stmt::Expr(Expr::Verbatim(_) | Expr::Unary(_), semicolon) = statement {
-                    semicolon.get_or_insert_default();
-                }
+        let count = block.stmts.len();
+        let verbatim = |tokens| Stmt::Expr(Expr::Verbatim(tokens), None);
+        for (position, mut statement) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
+            let around = anchor(&statement).and_then(|site| self.around.remove(&site));
+            self.visit_stmt_mut(&mut statement);
+            // A block or an `if` that was wrapped is no longer a statement by itself.
+            if let Stmt::Expr(Expr::Verbatim(_) | Expr::Unary(_), semicolon) = &mut statement
+                && position + 1 < count
+            {
+                semicolon.get_or_insert_default();
             }
-        }
-        if !self.lookups.is_empty()
-            && let Some(lookups) = self.lookups.remove(&ItemScope::of(block))
-        {
-            block
-                .stmts
-                .insert(0, Stmt::Expr(Expr::Verbatim(lookups), None));
+            match around {
+                Some(Around { before, after }) => {
+                    block
+                        .stmts
+                        .extend([verbatim(before), statement, verbatim(after)])
+                }
+                None => block.stmts.push(statement),
+            }
         }
     }
 

@@ -6,6 +6,7 @@
 
 mod callee;
 mod copy;
+mod parts;
 
 pub use callee::{Argument, Key, MethodCall, method_mirror, mirror};
 
@@ -49,70 +50,47 @@ pub enum Edit {
     Atomic(AtomicOp, Yields),
 }
 
-/// The block whose items are in scope; the whole code has none.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct ItemScope(Option<String>);
-
-impl ItemScope {
-    fn of(block: &syn::Block) -> Self {
-        Self(Some(format!("{:?}", block.brace_token.span.join())))
-    }
-}
-
 #[derive(Default)]
 pub struct Typing {
     /// One expression of type `Question` for each slot.
     questions: Vec<TokenStream>,
-    /// The slots of the questions that need asking only once, by their text.
-    asked: HashMap<(ItemScope, String), Slot>,
     ties: u32,
     edits: HashMap<Site, Vec<Edit>>,
-    scope: ItemScope,
-    /// Statements that resolve names, for the start of the block in whose scope they stand.
-    lookups: HashMap<ItemScope, TokenStream>,
-    /// Statements that find callees. They come last, when rustc knows most.
-    probes: TokenStream,
+    /// The innermost open part.
+    part: parts::Part,
+    /// The outlets of the closed parts.
+    outlets: Vec<Tie>,
+    lookups: parts::Lookups,
+    around: HashMap<Site, parts::Around>,
     callees: callee::Callees,
 }
 
 impl Typing {
-    pub fn tie(&mut self) -> Tie {
+    fn new_tie(&mut self) -> Tie {
         self.ties += 1;
         Tie(self.ties - 1)
+    }
+
+    pub fn tie(&mut self) -> Tie {
+        let tie = self.new_tie();
+        self.part.ties.push(tie);
+        tie
     }
 
     pub fn edit(&mut self, site: Site, edit: Edit) {
         self.edits.entry(site).or_default().push(edit);
     }
 
-    /// Enters a block that declares items, and gives the scope to come back to.
-    pub fn enter(&mut self, block: &syn::Block) -> ItemScope {
-        std::mem::replace(&mut self.scope, ItemScope::of(block))
-    }
-
-    pub fn leave(&mut self, outer: ItemScope) {
-        self.scope = outer;
-    }
-
-    fn ask(&mut self, question: TokenStream) -> Slot {
-        self.questions.push(question);
-        Slot(self.questions.len() as u32 - 1)
-    }
-
     fn ask_once(&mut self, text: String, ask: impl FnOnce(&mut Self) -> Slot) -> Slot {
-        let key = (self.scope.clone(), text);
-        self.asked.get(&key).copied().unwrap_or_else(|| {
+        self.lookups.asked.get(&text).copied().unwrap_or_else(|| {
             let slot = ask(self);
-            self.asked.insert(key, slot);
+            self.lookups.asked.insert(text, slot);
             slot
         })
     }
 
     fn look_up(&mut self, statement: TokenStream) {
-        self.lookups
-            .entry(self.scope.clone())
-            .or_default()
-            .extend(statement);
+        self.lookups.statements.extend(statement);
     }
 
     /// The tied type. One that kernels may not have is an error at `blame`.
@@ -130,7 +108,8 @@ impl Typing {
     /// The tied type, if kernels may have it.
     pub fn any_type_of(&mut self, tie: Tie) -> Slot {
         let answer = self.tie();
-        self.probes
+        self.part
+            .probes
             .extend(quote!(#answer.is((&&#tie).__acc_resolve());));
         self.answer_of(answer)
     }
@@ -188,20 +167,15 @@ impl Typing {
         mut code: syn::Block,
         enclose: impl FnOnce(syn::Block) -> TokenStream,
     ) -> TokenStream {
-        let Self {
-            questions,
-            probes,
-            mut lookups,
-            ..
-        } = self;
-        let first_lookups = lookups.remove(&ItemScope::default());
-        copy::make(&mut code, &self.edits, extents, lookups);
+        let (questions, probes, first_lookups) =
+            (self.questions, self.part.probes, self.lookups.statements);
+        copy::make(&mut code, &self.edits, extents, self.around);
         let (code, callees) = (enclose(code), self.callees.into_items());
-        let ties = (0..self.ties).map(Tie);
+        let ties = parts::declare(&[self.outlets, self.part.ties].concat());
         let (ir, allow) = (Literal::byte_string(ir), allow_all());
         let (file, overflow_checks) = (quote_spanned!(at=> ::core::file!()), overflow_checks());
         quote!({
-            #(let #ties = ::acc::__private::typing::Slot::new();)*
+            #ties
             #allow
             if false {
                 use ::acc::__private::typing::{Peel as _, Resolve as _};

@@ -1,5 +1,6 @@
 //! A variable that holds nothing but a type.
 
+use super::constant::conjure;
 use super::probe::{Missing, Resolve};
 use super::{Ask, Describer, Question};
 use crate::global::{GlobalReadGuard, GlobalWriteGuard};
@@ -97,6 +98,19 @@ impl<T: ?Sized> Slot<T> {
         T::ask
     }
 }
+
+impl<C: Fn() -> [Question; N] + Copy, const N: usize> Slot<Outlet<C, N>> {
+    /// Ties the slot to a closure that captures only slots.
+    pub fn hand_out(self, _questions: C) {}
+
+    /// One of that closure's questions.
+    pub fn nth(self, position: usize) -> Question {
+        conjure::<C>()()[position]
+    }
+}
+
+/// Carries the questions of a part of a body out of the scope of its slots.
+pub struct Outlet<C, const N: usize>(PhantomData<C>);
 
 /// Leaves alone a slot whose type is no pointer.
 pub trait Peel: Sized {
