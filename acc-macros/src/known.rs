@@ -15,6 +15,8 @@ pub enum Known {
     Number,
     /// Slices, arrays or `Vec`s of numbers, nested this deep.
     Numbers(u8),
+    /// A slice, an array or a `Vec` of anything else.
+    Elements,
     /// `a..b`.
     Range,
     /// An iterator over integers.
@@ -111,6 +113,12 @@ impl Known {
                 (Self::Numbers(depth), _) => Self::Numbers(depth - 1),
                 _ => Self::Unknown,
             },
+            Expr::Call(call) if let Expr::Path(callee) = &*call.func => {
+                let owner = callee.path.segments.iter().rev().nth(1);
+                owner
+                    .filter(|it| it.ident == "Vec")
+                    .map_or(Self::Unknown, |_| Self::Elements)
+            }
             Expr::MethodCall(call) => operand(&call.receiver).method(&call.method.to_string()),
             _ => Self::Unknown,
         }
@@ -121,7 +129,7 @@ impl Known {
         match self {
             Self::Number => Self::Numbers(1),
             Self::Numbers(depth) => Self::Numbers(depth.saturating_add(1)),
-            _ => Self::Unknown,
+            _ => Self::Elements,
         }
     }
 
@@ -136,7 +144,7 @@ impl Known {
     /// The result of the method `name`, where that is surely std's.
     pub fn method(self, name: &str) -> Self {
         match (self, name) {
-            (Self::Numbers(_), "len" | "is_empty") => Self::Number,
+            (Self::Numbers(_) | Self::Elements, "len" | "is_empty") => Self::Number,
             (Self::Range | Self::Counting, "rev" | "step_by") => Self::Counting,
             (Self::Number, "sin_cos" | "total_cmp") => Self::Unknown,
             (Self::Number, _) if name.starts_with("wrapping_") && library::is_supported(name) => {

@@ -1,6 +1,7 @@
 //! Behaviour on the device that `ACC_DEVICE_TYPE` names, against plain Rust.
 
 mod atomics;
+mod calls;
 mod captures;
 mod data;
 mod headers;

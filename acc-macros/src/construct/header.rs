@@ -99,7 +99,7 @@ impl Hoister<'_, '_> {
                 } else if is_source_method(&name) {
                     self.container(&mut call.receiver, name.ends_with("_mut"));
                 } else {
-                    return;
+                    return self.view(expr, &name);
                 }
                 for arg in &mut call.args {
                     if name == "zip" {
@@ -110,6 +110,21 @@ impl Hoister<'_, '_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// A header that ends in a view of its data, such as `a.row(j)`, goes over that view.
+    fn view(&mut self, expr: &mut Expr, method: &str) {
+        const VIEWS: [&str; 7] = ["slice", "row", "column", "view", "t", "index_axis", "diag"];
+        if VIEWS.contains(&method.trim_end_matches("_mut")) {
+            let over = if method.ends_with("_mut") {
+                "iter_mut"
+            } else {
+                "iter"
+            };
+            let over = Ident::new(over, Extent::of(expr).last);
+            *expr = syn::parse_quote_spanned!(over.span()=> #expr.#over());
+            self.iterator(expr);
         }
     }
 
@@ -184,7 +199,10 @@ impl Hoister<'_, '_> {
             Expr::MethodCall(call) => {
                 call.method == "len"
                     && as_ident(&call.receiver).is_some()
-                    && matches!(scope.known(&call.receiver), Known::Numbers(1))
+                    && matches!(
+                        scope.known(&call.receiver),
+                        Known::Numbers(1) | Known::Elements
+                    )
             }
             _ => false,
         }

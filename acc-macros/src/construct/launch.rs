@@ -267,7 +267,8 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
         span,
         &lowered.extents,
         tagged,
-        |copy| quote!(#copy),
+        // In a closure of its own, rustc's search for unused variables is short.
+        |copy| quote!(|| { ::acc::__private::typing::diverge(); #copy }),
     );
     let borrows = holders
         .iter()

@@ -12,6 +12,18 @@ use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::{Expr as Syntax, ExprCall, ExprMethodCall, ExprPath};
 
+/// Refused here on a `Vec`, before the analysis can take them for a race.
+const RESIZING: [&str; 8] = [
+    "push",
+    "pop",
+    "extend",
+    "extend_from_slice",
+    "resize",
+    "truncate",
+    "clear",
+    "remove",
+];
+
 impl Lowering<'_> {
     pub(super) fn call(&mut self, call: &mut ExprCall, pending: &mut Pending) -> ExprKind {
         let is_value = as_ident(&call.func).is_some_and(|name| self.variable(name).is_some());
@@ -36,7 +48,7 @@ impl Lowering<'_> {
         if call.args.is_empty() && from_library && library::is_constant_function(&name) {
             return self.inferred_constant(format!("{}()", paths::text(&path.path)), pending);
         }
-        if let Some(help) = allocation_advice(&path) {
+        if let Some(help) = allocation_advice(&path).or_else(|| host_only_advice(&path)) {
             let problem = format!("a kernel cannot call `{}`", paths::text(&path.path));
             return self.refuse(&path, problem, help);
         }
@@ -135,6 +147,13 @@ impl Lowering<'_> {
         {
             return self.expect(receiver, text.value(), Extent::of(&call.method));
         }
+        if matches!(
+            self.known(&call.receiver),
+            Known::Numbers(_) | Known::Elements
+        ) && let Some(help) = library::advice(&name).filter(|_| RESIZING.contains(&&*name))
+        {
+            return self.refuse(&call.method, format!("a kernel cannot call `{name}`"), help);
+        }
         self.wrap_functions(&name, &mut call.args);
         let args = self.exprs(&mut call.args);
         let surely_library = self.known(&call.receiver).method(&name) != Known::Unknown;
@@ -206,4 +225,20 @@ fn allocation_advice(path: &ExprPath) -> Option<&'static str> {
         "String" => Some("use an enum or a byte string, or keep the text outside the loop"),
         _ => None,
     }
+}
+
+/// For the parts of std that only a host has.
+fn host_only_advice(path: &ExprPath) -> Option<&'static str> {
+    const MODULES: [&str; 8] = [
+        "time", "thread", "fs", "io", "env", "process", "net", "sync",
+    ];
+    let mut names = path.path.segments.iter().map(|it| it.ident.to_string());
+    let host_only = match names.next()?.as_str() {
+        "std" | "core" => MODULES.contains(&names.next()?.as_str()),
+        root => matches!(
+            root,
+            "Instant" | "SystemTime" | "Duration" | "File" | "Mutex"
+        ),
+    };
+    host_only.then_some("do it before or after the loop")
 }

@@ -1,6 +1,6 @@
 //! The borrows that a launch holds on the places that its kernel uses.
 
-use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Reached, Storage};
+use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Reached};
 use crate::residency::{Home, Mirror};
 use std::marker::PhantomData;
 
@@ -44,9 +44,10 @@ pub struct Naming {
 
 impl Naming {
     /// Looks at the type of `place`.
-    pub fn of<S: ?Sized, Via, P: Holds<S, Via> + ?Sized>(_place: &P) -> Self {
+    /// It asks for no trait, or a type that kernels cannot use would be reported twice.
+    pub fn of<P: ?Sized>(_place: &P) -> Self {
         Self {
-            is_reference: P::IS_REFERENCE,
+            is_reference: std::any::type_name::<P>().starts_with('&'),
         }
     }
 
@@ -74,16 +75,13 @@ impl<'a, S: ?Sized> Captured<'a, S> {
     }
 
     /// What the launch needs of it.
-    pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b>
-    where
-        S: Storage,
-    {
+    pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
         Input {
             span: self.reached.span,
-            geometry: self.get().geometry(),
+            geometry: (self.reached.geometry)(self.get()),
             writable: self.reached.writable,
             is_reference: self.is_reference,
-            shape: S::shape,
+            shape: self.reached.shape,
             home,
             owner: self.reached.owner,
         }
@@ -98,10 +96,7 @@ impl<S: ?Sized> CapturedMut<'_, S> {
     }
 
     /// What the launch needs of it.
-    pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b>
-    where
-        S: Storage,
-    {
+    pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
         self.captured.input(home)
     }
 }

@@ -3,8 +3,9 @@
 //! The `Via` parameter records the route, which keeps the impls from overlapping. Only pointers
 //! that are known to be transparent are followed: a user's wrapper may index in its own way.
 
-use super::{Storage, StorageMut};
+use super::{Geometry, Storage, StorageMut};
 use crate::residency::Mirror;
+use acc_kernels::typed::Shape;
 use std::cell::{Ref, RefMut};
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -22,6 +23,8 @@ pub struct Reached<'a, S: ?Sized> {
     pub(crate) storage: *mut S,
     /// Its contents, writable if `writable`.
     pub(crate) span: super::ByteSpan,
+    pub(crate) shape: fn() -> Shape,
+    pub(crate) geometry: fn(&S) -> Geometry,
     pub(crate) writable: bool,
     /// The device copy, if a `Managed` value lies on the route.
     pub(crate) owner: Option<&'a Mirror>,
@@ -32,7 +35,7 @@ pub struct Reached<'a, S: ?Sized> {
     message = "a kernel cannot use `{Self}`",
     label = "neither plain data nor one array of it",
     note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`",
+    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
     note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
 )]
 pub trait Holds<S: ?Sized, Via> {
@@ -48,7 +51,7 @@ pub trait Holds<S: ?Sized, Via> {
     message = "a kernel cannot write to `{Self}`",
     label = "neither mutable plain data nor one mutable array of it",
     note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`",
+    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
     note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
 )]
 pub trait HoldsMut<S: ?Sized, Via> {
@@ -61,6 +64,8 @@ impl<S: Storage + ?Sized> Holds<S, Direct> for S {
         Reached {
             storage: std::ptr::from_ref(self).cast_mut(),
             span: self.span(),
+            shape: S::shape,
+            geometry: S::geometry,
             writable: false,
             owner: None,
         }
@@ -72,6 +77,8 @@ impl<S: StorageMut + ?Sized> HoldsMut<S, Direct> for S {
         Reached {
             span: self.span_mut(),
             storage: self,
+            shape: S::shape,
+            geometry: S::geometry,
             writable: true,
             owner: None,
         }

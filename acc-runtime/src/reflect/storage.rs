@@ -41,7 +41,7 @@ pub struct Geometry {
     message = "a kernel cannot use `{Self}`",
     label = "neither plain data nor one array of it",
     note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`",
+    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
     note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
 )]
 pub unsafe trait Storage {

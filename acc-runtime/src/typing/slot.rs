@@ -99,12 +99,15 @@ impl<T: ?Sized> Slot<T> {
     }
 }
 
-impl<C: Fn() -> [Question; N] + Copy, const N: usize> Slot<Outlet<C, N>> {
+impl<C: Fn() -> [Question; N], const N: usize> Slot<Outlet<C, N>> {
     /// Ties the slot to a closure that captures only slots.
     pub fn hand_out(self, _questions: C) {}
 
     /// One of that closure's questions.
-    pub fn nth(self, position: usize) -> Question {
+    pub fn nth(self, position: usize) -> Question
+    where
+        C: Copy,
+    {
         conjure::<C>()()[position]
     }
 }
