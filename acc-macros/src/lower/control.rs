@@ -340,7 +340,7 @@ impl Lowering<'_> {
             let found = drop_semicolons(syntax, depth);
             if found < depth {
                 let problem = format!(
-                    "this clause covers {depth} loops, but the nest has {found}\n\
+                    "`collapse` or `tile` covers {depth} loops, but the nest has {found}\n\
                      each loop must be alone in the body of the one around it, with no directive"
                 );
                 let help = "cover fewer loops, or move the other statements into the innermost one";

@@ -211,7 +211,10 @@ impl<'a> Races<'a> {
         let mut taint = pair.index_taint(trace);
         indices.iter().for_each(|index| taint |= index.taint);
         let assuming = trace::members(taint.symbols()).filter_map(|number| {
-            let name = self.symbols.names[number].as_ref()?;
+            // The macro makes variables of its own, which mean nothing to the user.
+            let name = self.symbols.names[number]
+                .as_ref()
+                .filter(|it| !it.starts_with("__"))?;
             Some(format!("`{name}` = {}", sample.value(number)))
         });
         Example {

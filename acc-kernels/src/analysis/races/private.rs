@@ -110,13 +110,20 @@ fn is_unset(trace: &Trace<'_>, frame: &Frame, accesses: &[&Access<'_>], at: usiz
         return false;
     }
     let first_index = read.location.steps.iter().find(|step| !step.is_field());
-    let ends = first_index.and_then(|step| match step {
-        Step::Index(index) if trace.terms.summands(index.form).len() == 1 => {
-            reach(trace, read, step)
+    // An index that runs with one inner loop surely takes its first value, and its last if known.
+    let ends = match first_index {
+        Some(step @ Step::Index(index))
+            if index.taint.is_literal()
+                && index.taint.loops & (loop_at(frame.depth + 1) - 1) == 0
+                && let [(_, 1..)] = trace.terms.summands(index.form)[..] =>
+        {
+            [
+                Some(trace.terms.range(index.form).low),
+                reach(trace, read, step).map(|it| it.high),
+            ]
         }
-        _ => None,
-    });
-    let ends = ends.map(|it| [it.low, it.high]);
+        _ => [None; 2],
+    };
     earlier.clone().all(|write| misses(None, write))
         || (ends.into_iter().flatten()).any(|end| {
             earlier

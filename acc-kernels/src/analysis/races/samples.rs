@@ -7,16 +7,18 @@ use super::trace::{Access, Sample, Step, SymbolSet, Taint, Trace, members};
 const LARGE: i128 = 1_000_003;
 /// A parallel loop with fewer iterations says nothing about large trip counts.
 const FEWEST_TRIPS: i128 = 500;
-/// Starts and steps of ranges: below and above the small extents.
-const STARTS: [i128; 3] = [3, 67, 1009];
+/// A large trip count that an index also uses. It may have to be a multiple of something.
+const SIZES: [i128; 2] = [(1 << 12) * 3 * 3 * 5 * 7, LARGE];
+/// Starts and steps of ranges: from below the small extents to near the large ones.
+const STARTS: [i128; 4] = [3, 67, 1009, 700_001];
 /// The lengths of inner loops.
 const EXTENTS: [i128; 3] = [2, 7, LARGE];
 /// Offsets, strides and flags. The first is a stride for rows of `LARGE` elements.
 const OTHERS: [i128; 4] = [(1 << 44) + 7, 0, 1, LARGE];
 /// A pair that needs more samples is left to the launch test.
-const MOST_SAMPLES: usize = 150;
+const MOST_SAMPLES: usize = 256;
 /// So is any pair, once a body has been traced this often.
-pub const MOST_TRACES: usize = 250;
+pub const MOST_TRACES: usize = 400;
 
 pub fn uniform() -> Sample {
     Sample {
@@ -65,7 +67,8 @@ pub fn others<'s>(
     }
     let outermost = pair.frames(trace).next()?.trips.taint;
     let large = outermost.rising & !outermost.falling;
-    let roles: [(SymbolSet, &'static [i128]); 3] = [
+    let roles: [(SymbolSet, &'static [i128]); 4] = [
+        (large & rest.symbols(), &SIZES),
         (rest.symbols() & !trips.symbols(), &OTHERS),
         (trips.falling & !trips.rising, &STARTS),
         (trips.rising & !large, &EXTENTS),

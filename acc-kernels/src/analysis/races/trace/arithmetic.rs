@@ -293,7 +293,13 @@ impl<'a> Tracer<'a, '_> {
             }
             (Value::Int(a), Value::Int(b)) => (*a, *b),
             // A float has no place in an index, but a routine's result has.
-            _ if matches!(op, Add | Sub) && (is_index(a) || is_index(b)) => {
+            _ if matches!(op, Add | Sub | Mul) && (is_index(a) || is_index(b)) => {
+                (self.int(a), self.int(b))
+            }
+            (Value::Int(stride), Value::Unknown(taint, _))
+            | (Value::Unknown(taint, _), Value::Int(stride))
+                if op == Mul && taint.data && stride.taint.is_invariant() =>
+            {
                 (self.int(a), self.int(b))
             }
             _ => return unknown,
@@ -337,7 +343,12 @@ impl<'a> Tracer<'a, '_> {
                 }
                 ("abs_diff", &[a, b]) => self.distance(a, b),
                 ("abs" | "unsigned_abs", &[a]) => self.distance(a, zero),
-                ("saturating_add" | "wrapping_add_signed", &[a, b]) => self.compute(Add, a, b),
+                ("saturating_add", &[a, b]) => self.compute(Add, a, b),
+                ("wrapping_add" | "wrapping_add_signed" | "wrapping_sub", &[a, b]) => {
+                    let exact = self.compute(if name == "wrapping_sub" { Sub } else { Add }, a, b);
+                    let bounds = self.trace.terms.bounds(self.point.path, exact.form);
+                    (bounds.low >= 0).then_some(exact)?
+                }
                 ("div_ceil", &[a, b]) => self.div_ceil(a, b),
                 ("div_euclid", &[a, b]) => self.floored(Div, a, b),
                 ("rem_euclid", &[a, b]) => self.floored(Rem, a, b),

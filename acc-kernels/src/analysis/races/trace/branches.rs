@@ -149,7 +149,13 @@ impl<'a> Tracer<'a, '_> {
         }
     }
 
-    fn blend(&mut self, taken: Truth, a: &Value<'a>, b: &Value<'a>, site: Site) -> Value<'a> {
+    pub(super) fn blend(
+        &mut self,
+        taken: Truth,
+        a: &Value<'a>,
+        b: &Value<'a>,
+        site: Site,
+    ) -> Value<'a> {
         match (a, b) {
             (Value::Int(a), Value::Int(b)) => Value::Int(self.select(taken, *a, *b)),
             (Value::Items(a), Value::Items(b)) if a.len() == b.len() && is_flat(a) => {

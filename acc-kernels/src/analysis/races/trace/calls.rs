@@ -26,12 +26,6 @@ impl<'a> Tracer<'a, '_> {
             } => self.method(name, receiver, args, expr, discarded),
             ExprKind::Call { name, args, .. } => {
                 let args = self.arguments(args);
-                if matches!(name.as_str(), "swap" | "replace" | "take") {
-                    // Those of `std::mem` take one `&mut` or two, and read what they replace.
-                    for arg in &args {
-                        self.copy(arg.value.clone(), arg.expr);
-                    }
-                }
                 self.routine(name, &args, expr, discarded)
             }
             ExprKind::CallValue { callee, args } => {
@@ -126,6 +120,9 @@ impl<'a> Tracer<'a, '_> {
                 return self.adapt(name, sequence, &values, expr);
             }
             Value::Ref(ref mut location) => {
+                if library::changes_receiver(name) {
+                    self.offer(location, receiver);
+                }
                 if let Some(result) = self.slice_method(name, location, &args, expr) {
                     return result;
                 }
@@ -197,7 +194,23 @@ impl<'a> Tracer<'a, '_> {
                 return Some(self.anything(expr.site));
             }
             ("copy_within", 2) => {
-                self.record(AccessKind::Write, Manner::Offered, of, expr);
+                if let [
+                    Value::Range {
+                        start,
+                        end: Some(end),
+                    },
+                    to,
+                ] = self.copies(args).as_slice()
+                {
+                    let length = Some(self.compute(BinaryOp::Sub, *end, *start));
+                    for (kind, start) in [
+                        (AccessKind::Read, *start),
+                        (AccessKind::Write, self.int(to)),
+                    ] {
+                        let part = self.narrow(of.clone(), Step::Window { start, length });
+                        self.record(kind, Manner::Direct, &part, expr);
+                    }
+                }
                 return Some(self.anything(expr.site));
             }
             ("get" | "row" | "column" | "split_at", 1) => {
@@ -245,19 +258,28 @@ impl<'a> Tracer<'a, '_> {
         // A call for its effect alone must write something.
         let must_write = discarded
             && !library::is_supported(name)
-            && taint.is_invariant()
             && args.iter().filter(is_exclusive).count() == 1;
-        let mut values = Vec::new();
+        let (is_invariant, mut values) = (taint.is_invariant(), Vec::new());
         for arg in args {
             values.push(match &arg.value {
                 Value::Ref(location) => {
                     let is_lent = matches!(arg.expr.kind, ExprKind::Borrow { mutable: true, .. });
+                    let is_bounded = matches!(
+                        location.steps.last(),
+                        Some(Step::Window {
+                            length: Some(_),
+                            ..
+                        })
+                    );
+                    let is_written = must_write && (is_bounded || is_invariant);
                     let (kind, manner) = match location.exclusive {
-                        true if is_lent || must_write => (AccessKind::Write, Manner::Lent),
-                        true => (AccessKind::Write, Manner::Offered),
-                        false if args.len() > 1 => (AccessKind::Read, Manner::Steered),
-                        false => (AccessKind::Read, Manner::Lent),
+                        true if is_lent || is_written => (AccessKind::Write, Manner::Lent),
+                        _ if args.len() > 1 => (AccessKind::Read, Manner::Steered),
+                        _ => (AccessKind::Read, Manner::Lent),
                     };
+                    if location.exclusive {
+                        self.offer(location, arg.expr);
+                    }
                     self.record(kind, manner, location, arg.expr);
                     let contents = self.contents(location, arg.expr.site);
                     taint |= self.taint(&contents);

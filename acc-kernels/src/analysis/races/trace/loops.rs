@@ -152,7 +152,13 @@ impl<'a> Tracer<'a, '_> {
             self.assume(stays);
         }
         for (&var, &change) in &scope.changed {
-            self.forget(var, change);
+            match &self.values[var.index()] {
+                // It was last looked up, as when a loop follows links.
+                Some(Value::Int(last)) if last.taint == last.taint.looked_up() => {
+                    self.set(var, Some(Value::Unknown(self.lost().looked_up(), site)));
+                }
+                _ => self.forget(var, change),
+            }
         }
         self.anything(site)
     }

@@ -73,8 +73,16 @@ impl<'a> Tracer<'a, '_> {
         let mut value = self.referent(place);
         if let Value::Ref(location) = &mut value {
             location.exclusive = mutable;
+            if mutable {
+                self.offer(location, place);
+            }
         }
         value
+    }
+
+    /// Notes that `location` may be written from here on in ways that are not followed.
+    pub(super) fn offer(&mut self, location: &Location<'a>, expr: &'a Expr) {
+        self.record(AccessKind::Write, Manner::Offered, location, expr);
     }
 
     pub(super) fn index(&mut self, base: Value<'a>, index: &Value<'a>, site: Site) -> Value<'a> {

@@ -36,6 +36,10 @@ impl<'a> Tracer<'a, '_> {
             Value::Ref(location) => {
                 sequence(Some(self.length(&location)), Items::Elements(location))
             }
+            Value::Items(items) => sequence(
+                Some(Int::constant(items.len() as i128)),
+                Items::Listed(items),
+            ),
             // An array or a shared slice from outside, or an element of one.
             Value::Int(int) => {
                 let trips = self.guess(Taint::default(), site);
@@ -52,6 +56,16 @@ impl<'a> Tracer<'a, '_> {
         match &sequence.items {
             Items::From(start) => Value::Int(self.compute(BinaryOp::Add, *start, at)),
             Items::Elements(of) => Value::Ref(self.narrow(of.clone(), Step::Index(at))),
+            Items::Listed(items) => {
+                let mut items = items.iter().enumerate().rev();
+                let last = items
+                    .next()
+                    .map_or(self.anything(expr.site), |(_, item)| item.clone());
+                items.fold(last, |rest, (position, item)| {
+                    let is_this = self.compare(BinaryOp::Eq, at, Int::constant(position as i128));
+                    self.blend(is_this, item, &rest, expr.site)
+                })
+            }
             Items::Windows { of, stride, length } => {
                 let start = self.compute(BinaryOp::Mul, at, *stride);
                 let length = Some(*length);

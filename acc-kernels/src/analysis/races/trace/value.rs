@@ -163,6 +163,8 @@ pub struct Sequence<'a> {
 pub enum Items<'a> {
     From(Int),
     Elements(Location<'a>),
+    /// Those of an array literal.
+    Listed(Rc<[Value<'a>]>),
     Windows {
         of: Location<'a>,
         stride: Int,
