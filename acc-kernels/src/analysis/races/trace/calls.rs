@@ -259,7 +259,7 @@ impl<'a> Tracer<'a, '_> {
         let must_write = discarded
             && !library::is_supported(name)
             && args.iter().filter(is_exclusive).count() == 1;
-        let (is_invariant, mut values) = (taint.is_invariant(), Vec::new());
+        let (is_unsteered, mut values) = (taint.counted == 0 && !taint.opaque, Vec::new());
         for arg in args {
             values.push(match &arg.value {
                 Value::Ref(location) => {
@@ -271,7 +271,7 @@ impl<'a> Tracer<'a, '_> {
                             ..
                         })
                     );
-                    let is_written = must_write && (is_bounded || is_invariant);
+                    let is_written = must_write && (is_bounded || is_unsteered);
                     let (kind, manner) = match location.exclusive {
                         true if is_lent || is_written => (AccessKind::Write, Manner::Lent),
                         _ if args.len() > 1 => (AccessKind::Read, Manner::Steered),
