@@ -13,6 +13,7 @@ pages! {
     contributing: "docs/contributing.md",
     data: "docs/data.md",
     directives: "docs/directives.md",
+    errors: "docs/errors.md",
     errors_data: "docs/errors-data.md",
     globals: "docs/globals.md",
     independence: "docs/independence.md",

@@ -28,4 +28,20 @@ pub fn over_a_set(set: &std::collections::BTreeSet<u32>, total: &mut u32) {
     }
 }
 
+#[acc::offload]
+pub fn written(rows: &mut [Vec<f64>]) {
+    #[acc::parallel_loop]
+    for i in 0..rows.len() {
+        rows[i][0] = 0.0;
+    }
+}
+
+#[acc::offload]
+pub fn over_letters(total: &mut u32) {
+    #[acc::parallel_loop(reduction(+: total))]
+    for letter in 'a'..='z' {
+        *total += letter as u32;
+    }
+}
+
 fn main() {}
