@@ -154,7 +154,7 @@ impl Case<'_, '_> {
         );
         if write.manner == Manner::Lent {
             let headline = format!(
-                "iterations of the parallel {nest} change the same part of `{name}` through a call"
+                "iterations of the parallel {nest} change the same part of `{name}` in `{text}`"
             );
             let help = format!(
                 "pass each iteration's own part, as in `&mut {name}[i * n..(i + 1) * n]`; for scratch \

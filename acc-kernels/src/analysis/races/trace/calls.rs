@@ -130,8 +130,9 @@ impl<'a> Tracer<'a, '_> {
                 if is_view && (name.ends_with("_mut") || UNMODELLED_VIEWS.contains(&name)) {
                     return self.anything(expr.site);
                 }
-                if discarded && library::changes_receiver(name) {
-                    self.record(AccessKind::Write, Manner::Lent, location, receiver);
+                // A map's `insert` gets a better error from its type.
+                if discarded && library::changes_receiver(name) && name != "insert" {
+                    self.record(AccessKind::Write, Manner::Lent, location, expr);
                     self.overwrite(location, &self.anything(expr.site));
                 }
                 location.exclusive =
@@ -258,6 +259,7 @@ impl<'a> Tracer<'a, '_> {
         // A call for its effect alone must write something.
         let must_write = discarded
             && !library::is_supported(name)
+            && library::advice(name).is_none()
             && args.iter().filter(is_exclusive).count() == 1;
         let (is_unsteered, mut values) = (taint.counted == 0 && !taint.opaque, Vec::new());
         for arg in args {
@@ -280,7 +282,8 @@ impl<'a> Tracer<'a, '_> {
                     if location.exclusive {
                         self.offer(location, arg.expr);
                     }
-                    self.record(kind, manner, location, arg.expr);
+                    let shown = if kind.writes() { expr } else { arg.expr };
+                    self.record(kind, manner, location, shown);
                     let contents = self.contents(location, arg.expr.site);
                     taint |= self.taint(&contents);
                     contents
