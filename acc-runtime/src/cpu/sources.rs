@@ -19,6 +19,10 @@ pub trait IntoHeader {
 }
 
 /// An integer that a range counts.
+#[diagnostic::on_unimplemented(
+    message = "a parallel loop cannot iterate over a range of `{Self}`",
+    note = "write an integer range, and convert its items in the body"
+)]
 pub trait Counter: Copy + PartialOrd {
     /// `end - self`, which is not negative, or `usize::MAX` if it is larger.
     fn distance(self, end: Self) -> usize;

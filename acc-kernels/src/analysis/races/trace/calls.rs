@@ -256,10 +256,12 @@ impl<'a> Tracer<'a, '_> {
             |arg: &&Argument<'a>| matches!(&arg.value, Value::Ref(it) if it.exclusive);
         let taints = args.iter().map(|arg| self.taint(&arg.value));
         let mut taint = taints.fold(Taint::default(), |all, taint| all | taint);
+        let is_refused =
+            matches!(expr.kind, ExprKind::Method { .. }) && library::advice(name).is_some();
         // A call for its effect alone must write something.
         let must_write = discarded
             && !library::is_supported(name)
-            && library::advice(name).is_none()
+            && !is_refused
             && args.iter().filter(is_exclusive).count() == 1;
         let (is_unsteered, mut values) = (taint.counted == 0 && !taint.opaque, Vec::new());
         for arg in args {
