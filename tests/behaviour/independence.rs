@@ -145,6 +145,21 @@ fn one_colour_of_a_chequerboard_may_read_the_other() {
 }
 
 #[test]
+fn a_chequerboard_may_be_coloured_by_xor() {
+    is_silent(|| {
+        agrees!(a[50 * 50], n = 50, colour = 0; (collapse = 2)
+            for j in 1..n - 1 {
+                for i in 1..n - 1 {
+                    if (i ^ j) & 1 == colour {
+                        a[j * n + i] = a[j * n + i - 1] + a[(j + 1) * n + i];
+                    }
+                }
+            }
+        );
+    });
+}
+
+#[test]
 fn a_periodic_chequerboard_of_odd_size_runs_in_order() {
     warns_about("a", || {
         agrees!(a[1001], n = 1001; ()

@@ -8,13 +8,17 @@ use crate::ir::Scalar;
 const MOST_MASK_RUNS: u32 = 8;
 /// A 64-bit value that wraps more often than this is a hash, and no index.
 const MOST_WRAPS: i128 = 4;
+/// How many nested `^` are looked into for their lowest bit.
+const PARITY_DEPTH: u32 = 3;
 /// Reversing a longer number is not worth a quotient for each bit.
 const MOST_REVERSED_BITS: u32 = 30;
 
 /// The names of the [`Terms::function`]s made here; a client's own are small numbers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Opaque {
     And = 1 << 30,
+    Or,
+    Xor,
     Quotient,
     Remainder,
     Wrap,
@@ -144,7 +148,28 @@ impl Terms {
         }
         let quotient = self.div_floor(a, divisor);
         self.learn_bounds(path, quotient, bounds);
+        let a = if divisor == 2 {
+            self.with_sums_for_xors(a, PARITY_DEPTH)
+        } else {
+            a
+        };
         (quotient, self.mod_floor(a, divisor))
+    }
+
+    /// A term of the same parity: `(i ^ j) & 1` colours a chequerboard as `(i + j) % 2` does.
+    fn with_sums_for_xors(&mut self, mut term: Term, depth: u32) -> Term {
+        for (summand, coefficient) in self.summands(term) {
+            if let Some(id) = self.sole_atom(summand).filter(|_| depth > 0)
+                && let Kind::Function(name, ref inputs, _) = self.atom(id).kind
+                && let (true, &[a, b]) = (name == Opaque::Xor as u64, &inputs[..])
+            {
+                let sum = self.add(a, b);
+                let sum = self.with_sums_for_xors(sum, depth - 1);
+                let change = self.sub(sum, summand);
+                term = self.add_multiple(term, change, coefficient);
+            }
+        }
+        term
     }
 
     fn signed_div_rem(&mut self, path: &mut Path, a: Term, divisor: i128) -> (Term, Term) {
@@ -213,24 +238,24 @@ impl Terms {
 
     /// `a | b`, in two's complement.
     pub fn bit_or(&mut self, path: &mut Path, a: Term, b: Term) -> Term {
-        self.sum_less_shared_bits(path, a, b, 1)
+        self.sum_less_shared_bits(path, a, b, Opaque::Or)
     }
 
     /// `a ^ b`, in two's complement.
     pub fn bit_xor(&mut self, path: &mut Path, a: Term, b: Term) -> Term {
-        self.sum_less_shared_bits(path, a, b, 2)
+        self.sum_less_shared_bits(path, a, b, Opaque::Xor)
     }
 
-    fn sum_less_shared_bits(&mut self, path: &mut Path, a: Term, b: Term, times: i128) -> Term {
+    fn sum_less_shared_bits(&mut self, path: &mut Path, a: Term, b: Term, op: Opaque) -> Term {
         let range = bit_hull(self.bounds(*path, a).hull(self.bounds(*path, b)));
         let shared = self.bit_and(path, a, b);
         let is_opaque = |id| matches!(self.atom(id).kind, Kind::Function(..));
         if self.sole_atom(shared).is_some_and(is_opaque) {
             // A sum would grow with each round of a hash, and tell nothing.
-            return self.function(Opaque::Wrap as u64 + times as u64, &[a, b], range);
+            return self.function(op as u64, &[a, b], range);
         }
         let sum = self.add(a, b);
-        let result = self.add_multiple(sum, shared, -times);
+        let result = self.add_multiple(sum, shared, if op == Opaque::Xor { -2 } else { -1 });
         self.learn_bounds(path, result, range);
         result
     }
