@@ -1,6 +1,7 @@
 //! The `multicore` device against hand-tuned rayon and C with OpenMP.
 //!
-//! `cargo bench --bench cpu [NAME...]` runs the named workloads, `small` and `scaling`, or all.
+//! `cargo bench --bench cpu [NAME...]` runs the named workloads, `small`, `medium`, `scaling`,
+//!, or all.
 
 mod openmp;
 mod tuned;
@@ -128,6 +129,16 @@ fn small() {
     println!("dot of 1,024: {acc:.2} µs, plain loop {plain:.2} µs");
 }
 
+/// Loops that fit the caches, where waking the threads is much of the time.
+fn medium() {
+    for len in [1 << 14, 1 << 16, 1 << 18, 1 << 20] {
+        let (mut a, b, c) = (stream(len, 0), stream(len, 1), stream(len, 2));
+        let [acc, rayon, plain] = [kernels::triad, tuned::triad, tuned::plain_triad]
+            .map(|triad| 100.0 * median_ms(|| (0..10).for_each(|_| triad(&mut a, &b, &c))));
+        println!("triad of {len}: {acc:.1} µs, rayon {rayon:.1} µs, plain loop {plain:.1} µs");
+    }
+}
+
 /// How the time grows with ten times the data, and what memory the launches add.
 fn scaling() {
     let long = 2 * LEN;
@@ -171,6 +182,9 @@ fn main() {
     }
     if wanted("small") {
         small();
+    }
+    if wanted("medium") {
+        medium();
     }
     if wanted("scaling") {
         scaling();

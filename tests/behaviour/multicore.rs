@@ -38,8 +38,8 @@ fn a_sum_has_the_same_bits_on_any_number_of_threads() {
 #[acc::offload]
 fn in_order_a_sum_rounds_as_the_plain_loop_does() {
     let terms = Vec::from_iter((0..LONG).map(term));
-    let (mut total, mut rows) = (0.0, [0.0; 2]);
-    #[acc::parallel_loop(if(false), reduction(+: total))]
+    let mut rows = [0.0; 2];
+    #[acc::parallel_loop(if(false))]
     for row in 0..2 {
         let mut sum = 0.0;
         #[acc::for_loop(vector, reduction(+: sum))]
@@ -47,12 +47,37 @@ fn in_order_a_sum_rounds_as_the_plain_loop_does() {
             sum += terms[i];
         }
         rows[row] = sum;
-        total += sum;
     }
     let want: f32 = terms.iter().sum();
-    assert_eq!((total, rows), (2.0 * want, [want; 2]));
+    assert_eq!(rows, [want; 2]);
     if acc::device_type() == DeviceKind::Host {
         assert_eq!(sum(&terms), want);
+    }
+}
+
+#[test]
+#[acc::offload]
+fn the_lanes_of_an_inner_loop_lose_no_iteration() {
+    let mut rows = [(0.0, 0.0, 0.0); 200];
+    #[acc::parallel_loop]
+    for len in 0..rows.len() {
+        let (mut sum, mut product, mut low) = (0.5, 3.0, 1000.0f32);
+        #[acc::for_loop(reduction(+: sum), reduction(*: product), reduction(min: low))]
+        for i in (0..len).rev() {
+            sum += i as f64;
+            if i % 2 == 0 {
+                continue;
+            }
+            product *= 2.0;
+            low = low.min(-(i as f32));
+        }
+        rows[len] = (sum, product, low);
+    }
+    for (len, row) in rows.into_iter().enumerate() {
+        let odd = (1..len).step_by(2);
+        let low = odd.clone().next_back().map_or(1000.0, |i| -(i as f32));
+        let sum = 0.5 + (0..len).sum::<usize>() as f64;
+        assert_eq!(row, (sum, 3.0 * 2f64.powi(odd.len() as i32), low));
     }
 }
 
@@ -78,6 +103,8 @@ fn the_winning_chunk_is_the_one_that_wins_in_order() {
     let mut values = vec![0.0; LONG];
     let last = LONG - 1;
     assert_eq!(extremes(&values, 0.0), [(0.0, usize::MAX), (0.0, last)]);
+    values[100_000..].fill(1.0);
+    assert_eq!(extremes(&values, 0.0), [(1.0, 100_000), (0.0, 99_999)]);
     for at in [70_001, 70_002, 250_000] {
         (values[at], values[at + 5], values[at + 9]) = (2.0, -2.0, f32::NAN);
     }

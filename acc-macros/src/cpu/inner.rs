@@ -45,6 +45,7 @@ impl Rewriter<'_> {
         let ops = reductions.clone().map(operator);
         let header = self.header(std::mem::replace(&mut syntax.expr, Expr::PLACEHOLDER));
         let depth = self.roots.len();
+        self.reorders_inner = true;
         let (mut places, mut values, mut bindings) = (quote!(()), quote!(()), quote!(()));
         for Reduction { place, .. } in reductions.rev() {
             let (storage, copy) = (self.storage_at(place), self.copy_of(place, Access::Owned));

@@ -96,6 +96,7 @@ impl<'a> Nest<'a> {
         let reductions = Reductions::new(self.each, rewriter);
         let audit = rewriter.iteration(&mut self.body, self.each);
         let (stash, hoists) = (rewriter.stash_captures(), rewriter.hoists);
+        let reorders_inner = rewriter.reorders_inner;
         let audited = match &self.each.directive {
             Some(it) if it.mode == Mode::Trusted => quote!(::core::cfg!(debug_assertions)),
             _ => quote!(false),
@@ -131,6 +132,7 @@ impl<'a> Nest<'a> {
             let __acc_nest = #cpu::Nest {
                 reductions: &[#(#described),*],
                 replays: #replays,
+                reorders_inner: #reorders_inner,
                 audited: #audited,
             };
             match (#(#headers,)*) {

@@ -84,7 +84,7 @@ impl Reductions {
         self.variable(place, update, peak, Some(won.clone()), rewriter);
         self.before.extend(quote!(let mut #won = false;));
         let pointer = self.describe("", quote!(#won), quote!(Companion));
-        self.scalar(&pointer, won, Keeping::Single);
+        self.scalar(&pointer, won, companion);
         for place in &form.companions {
             self.variable(place, quote!(Companion), companion, None, rewriter);
         }

@@ -39,6 +39,8 @@ pub struct Rewriter<'a> {
     pub has_variant: bool,
     /// Some check depends on it.
     pub hoists: bool,
+    /// Some inner loop's order depends on it.
+    pub reorders_inner: bool,
     names: usize,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Rewriter<'a> {
             audit: None,
             has_variant: false,
             hoists: false,
+            reorders_inner: false,
             names: 0,
         };
         walk::descendants(&body.code, &mut |expr| match &expr.kind {

@@ -56,7 +56,8 @@ impl Function<'_> {
             .iter()
             .any(|it| it.path().is_ident("inline") || it.path().is_ident("cold"))
         {
-            attributes.push(syn::parse_quote!(#[inline]));
+            // A routine gets the vector instructions of a CPU kernel only by being part of it.
+            attributes.push(syn::parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
         }
         mirror.describe(&ir::encode(&ir), lowered, tagged);
         (mirror, uses)

@@ -40,6 +40,8 @@ pub struct Nest<'a> {
     /// It has a peak and changes nothing but scalar reductions. So the fast code seeks only each
     /// chunk's peak, and the winning chunk is run again for the companions.
     pub replays: bool,
+    /// Its fast code reorders the reductions of an inner loop.
+    pub reorders_inner: bool,
     /// It is audited, and so runs in order.
     pub audited: bool,
 }
@@ -88,8 +90,9 @@ impl Nest<'_> {
         };
         let splits = !self.audited && self.reductions.iter().all(Reduced::splits);
         let lanes_pay = !self.reductions.is_empty() && !self.replays && iterations >= 64;
+        let is_long = run.work >= 2 * WORK_PER_THREAD;
         match Team::of(run.threads) {
-            Some(team) if splits && (run.work >= 2 * WORK_PER_THREAD || lanes_pay) => {
+            Some(team) if splits && (is_long || lanes_pay || self.reorders_inner) => {
                 launch.in_chunks(team);
             }
             _ => launch.in_order(),
@@ -168,7 +171,8 @@ impl Launch<'_> {
     fn in_order(&self) {
         let reductions = self.nest.reductions;
         let places: Vec<_> = reductions.iter().map(Reduced::address).collect();
-        let code = match reductions.iter().all(Reduced::is_array) {
+        let keeps_order = !self.nest.reorders_inner && reductions.iter().all(Reduced::is_array);
+        let code = match keeps_order {
             true => fastest(&self.run),
             false => Code::Exact,
         };
@@ -248,7 +252,11 @@ impl Launch<'_> {
                 unsafe { place.start(partials[number]) };
             }
         }
-        self.call(code, self.bound(chunk)..self.bound(chunk + 1), partials);
+        self.call(code, self.iterations_of(chunk), partials);
+    }
+
+    fn iterations_of(&self, chunk: usize) -> Range<usize> {
+        self.bound(chunk)..self.bound(chunk + 1)
     }
 
     /// The first iteration of a chunk. Long chunks start at round numbers, to keep vectors aligned.
@@ -266,42 +274,43 @@ impl Launch<'_> {
     /// Every chunk has run, and no thread is at work.
     unsafe fn take_winner(&self, number: usize, results: &Results, replays: bool) {
         let reductions = self.nest.reductions;
-        let (peak, peaks, won) = (
-            &reductions[number],
-            &results.0[number],
-            &results.0[number + 1],
-        );
-        // SAFETY: these hold each chunk's peak, and a `bool`.
-        let winner = unsafe {
-            (0..self.chunks)
-                .filter(|&chunk| won.get(chunk).cast::<bool>().read())
-                .reduce(
-                    |best, later| match peak.beats(peaks.get(later), peaks.get(best)) {
-                        true => later,
-                        false => best,
-                    },
-                )
+        let (peak, peaks) = (&reductions[number], &results.0[number]);
+        // SAFETY: the partial results after a peak's are flags.
+        let has_won = |results: &Results, slot| unsafe { *results.0[number + 1].get(slot) != 0 };
+        // SAFETY: both are values of the peak.
+        let beats = |later: *mut u8, earlier: *mut u8| unsafe { peak.beats(later, earlier) };
+        let best = |among: &mut dyn Iterator<Item = usize>| {
+            among.reduce(|best, later| match beats(peaks.get(later), peaks.get(best)) {
+                true => later,
+                false => best,
+            })
         };
-        let Some(winner) = winner else { return };
-        let replayed;
-        let (results, slot) = if replays {
-            replayed = Results(reductions.iter().map(|it| Partials::new(it, 1)).collect());
-            let partials: Vec<_> = replayed.0.iter().map(|it| it.get(0)).collect();
+        let take = |results: &Results, slot| {
+            let companions = reductions[number + 1..].iter();
+            let companions = companions.take_while(|it| it.update == Update::Companion);
+            for number in number..=number + companions.count() {
+                // SAFETY: the winning chunk has filled it.
+                unsafe { reductions[number].take(results.0[number].get(slot)) };
+            }
+        };
+        if !replays {
+            let winner = best(&mut (0..self.chunks).filter(|&chunk| has_won(results, chunk)));
+            return winner.into_iter().for_each(|chunk| take(results, chunk));
+        }
+        // The fast code raises no flags. So where ties count, a chunk that ends on the value at
+        // entry may or may not have a winner, and the search goes on backwards.
+        let last = best(&mut (0..self.chunks)).filter(|&it| beats(peaks.get(it), peak.address()));
+        let replayed = Results(reductions.iter().map(|it| Partials::new(it, 1)).collect());
+        let partials: Vec<_> = replayed.0.iter().map(|it| it.get(0)).collect();
+        for chunk in last.into_iter().flat_map(|last| (0..=last).rev()) {
             for (place, &partial) in reductions.iter().zip(&partials) {
                 // SAFETY: there is room for one value.
                 unsafe { place.start(partial) };
             }
-            let iterations = self.bound(winner)..self.bound(winner + 1);
-            self.call(Code::Exact, iterations, &partials);
-            (&replayed, 0)
-        } else {
-            (results, winner)
-        };
-        let companions = reductions[number + 1..].iter();
-        let companions = companions.take_while(|it| it.update == Update::Companion);
-        for number in number..=number + companions.count() {
-            // SAFETY: the winning chunk has filled it.
-            unsafe { reductions[number].take(results.0[number].get(slot)) };
+            self.call(Code::Exact, self.iterations_of(chunk), &partials);
+            if has_won(&replayed, 0) {
+                return take(&replayed, 0);
+            }
         }
     }
 }

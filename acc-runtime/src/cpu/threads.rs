@@ -3,6 +3,7 @@
 use crate::device::CpuThreads;
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -85,17 +86,22 @@ impl<'a> Team<'a> {
             let _stop = StopOnPanic(&queue.stopped);
             work(number, &mut queue.starting_at(number));
         };
-        fn start<'s>(scope: &Scope<'s>, workers: usize, worker: &'s (impl Fn(usize) + Sync)) {
-            for number in 1..workers {
-                scope.spawn(move |_| worker(number));
-            }
-            worker(0);
-        }
         match self.pool() {
-            Some(pool) => pool.in_place_scope(|scope| start(scope, workers, worker)),
-            None => rayon::in_place_scope(|scope| start(scope, workers, worker)),
+            Some(pool) => pool.in_place_scope(|scope| start(scope, 0..workers, worker)),
+            None => rayon::in_place_scope(|scope| start(scope, 0..workers, worker)),
         }
     }
+}
+
+/// Runs the first of `numbers` here. The others are woken as a tree, since each waking costs its
+/// thread a system call.
+fn start<'s>(scope: &Scope<'s>, mut numbers: Range<usize>, worker: &'s (impl Fn(usize) + Sync)) {
+    while numbers.len() > 1 {
+        let upper = numbers.start + numbers.len() / 2..numbers.end;
+        numbers.end = upper.start;
+        scope.spawn(move |scope| start(scope, upper, worker));
+    }
+    worker(numbers.start);
 }
 
 /// The chunks that nobody has taken. Each worker streams through a share of its own, and then

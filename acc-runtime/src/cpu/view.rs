@@ -64,6 +64,7 @@ impl Stash {
     }
 
     /// Moves a header here. It is never dropped.
+    #[cfg(feature = "ndarray")]
     #[inline(always)]
     pub(super) fn keep<H>(&mut self, header: H) -> *mut H {
         assert!(size_of::<H>() <= size_of::<Self>() && align_of::<H>() <= align_of::<Self>());
