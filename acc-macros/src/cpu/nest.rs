@@ -120,9 +120,9 @@ impl<'a> Nest<'a> {
             true => quote!(#label for __acc_lane in 0..__acc_row.len #body),
             // The body stands in a loop of its own, so that a `continue` still stores the lanes.
             false => quote!(for __acc_lane in 0..__acc_row.len {
-                #(let mut #values = *#lanes.lane(__acc_lane);)*
+                #(let mut #values = #lanes.get(__acc_lane);)*
                 #label for () in ::core::iter::once(()) #body
-                #(*#lanes.lane(__acc_lane) = #values;)*
+                #(#lanes.set(__acc_lane, #values);)*
             }),
         };
         // The `match` keeps the headers' temporaries alive.

@@ -2,7 +2,7 @@
 
 use super::{Duplicate, Reduced, Stash, Variant};
 use crate::reflect::DeviceType;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Range;
 
 /// How many partial results a float reduction keeps in a chunk. Each iteration of a row updates its
@@ -127,6 +127,7 @@ impl Chunk<'_> {
             number,
             single,
             cells,
+            opaque_zero: std::hint::black_box(0),
         }
     }
 }
@@ -149,6 +150,7 @@ pub struct Lanes<'c, T> {
     single: T,
     /// One for each iteration of the longest row, all initialised.
     cells: Option<&'c mut [MaybeUninit<T>]>,
+    opaque_zero: u64,
 }
 
 impl<T: Copy> Lanes<'_, T> {
@@ -163,11 +165,36 @@ impl<T: Copy> Lanes<'_, T> {
     /// # Safety
     /// The row comes from [`Chunk::rows`], with `laned` set if [`Self::is_laned`].
     #[inline(always)]
-    pub unsafe fn lane(&mut self, lane: usize) -> &mut T {
-        match &mut self.cells {
+    pub unsafe fn get(&self, lane: usize) -> T {
+        match &self.cells {
             // SAFETY: no row is longer than the cells.
-            Some(cells) => unsafe { cells.get_unchecked_mut(lane).assume_init_mut() },
-            None => &mut self.single,
+            Some(cells) => unsafe { cells.get_unchecked(lane).assume_init() },
+            None => self.single,
+        }
+    }
+
+    /// Replaces what [`Self::get`] gives.
+    ///
+    /// # Safety
+    /// As there.
+    #[inline(always)]
+    pub unsafe fn set(&mut self, lane: usize, value: T) {
+        let Some(cells) = &mut self.cells else {
+            self.single = value;
+            return;
+        };
+        // LLVM makes a masked store of a lane that may keep its value, which takes several times
+        // as long on AMD's processors. It cannot, once the bits pass through an unknown mask.
+        // SAFETY: each float has the size of its integer, and no row is longer than the cells.
+        unsafe {
+            let value = if typeid::of::<T>() == typeid::of::<f32>() {
+                transmute_copy(&(transmute_copy::<T, u32>(&value) ^ self.opaque_zero as u32))
+            } else if typeid::of::<T>() == typeid::of::<f64>() {
+                transmute_copy(&(transmute_copy::<T, u64>(&value) ^ self.opaque_zero))
+            } else {
+                value
+            };
+            cells.get_unchecked_mut(lane).write(value);
         }
     }
 

@@ -5,12 +5,13 @@ use super::reduce::Partials;
 use super::threads::{KernelScope, Team};
 use super::{Chunk, Reduced, Update};
 use crate::launch::CpuRun;
+use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The least work in a chunk, in statements. Unoptimised code takes far longer over each.
 const GRAIN: u64 = if cfg!(debug_assertions) { 512 } else { 16_384 };
-/// The least work that repays waking a thread.
+/// The least work that may repay waking a thread.
 const WORK_PER_THREAD: u64 = 4 * GRAIN;
 /// Bounds the memory for partial results.
 const MOST_CHUNKS: u64 = 2048;
@@ -150,10 +151,17 @@ struct Launch<'a> {
 unsafe impl Sync for Launch<'_> {}
 
 /// The partial results of each reduction: one for each chunk of a scalar, or each worker of an array.
-struct Results(Vec<Partials>);
+struct Results(SmallVec<[Partials; 4]>);
 
 // SAFETY: each partial result belongs to one thread at a time.
 unsafe impl Sync for Results {}
+
+impl Results {
+    /// Each reduction's partial result number `slot`.
+    fn of(&self, slot: usize) -> impl Iterator<Item = *mut u8> {
+        self.0.iter().map(move |partials| partials.get(slot))
+    }
+}
 
 impl Launch<'_> {
     fn call(&self, code: Code, iterations: Range<usize>, partials: &[*mut u8]) {
@@ -170,7 +178,7 @@ impl Launch<'_> {
     /// Runs every iteration on this thread, on the user's own variables.
     fn in_order(&self) {
         let reductions = self.nest.reductions;
-        let places: Vec<_> = reductions.iter().map(Reduced::address).collect();
+        let places: SmallVec<[_; 8]> = reductions.iter().map(Reduced::address).collect();
         let keeps_order = !self.nest.reorders_inner && reductions.iter().all(Reduced::is_array);
         let code = match keeps_order {
             true => fastest(&self.run),
@@ -190,12 +198,14 @@ impl Launch<'_> {
             true => Code::Exact,
             false => fastest(&self.run),
         };
-        let started: Vec<_> = (0..workers).map(|_| AtomicBool::new(false)).collect();
-        team.share(self.chunks, workers, &|worker, chunks| {
-            let mut partials = Vec::new();
+        let started: SmallVec<[_; 16]> = (0..workers).map(|_| AtomicBool::new(false)).collect();
+        let are_short = self.run.work / self.chunks as u64 <= 4 * GRAIN;
+        team.share(self.chunks, are_short, workers, &|worker, chunks| {
+            let mut partials: SmallVec<[_; 8]> = results.of(worker).collect();
             for chunk in chunks {
-                if !started[worker].swap(true, Relaxed) {
-                    partials = self.start_arrays(worker, results);
+                if !started[worker].load(Relaxed) {
+                    started[worker].store(true, Relaxed);
+                    self.start_arrays(&partials);
                 }
                 self.run_chunk(code, chunk, results, &mut partials);
             }
@@ -230,17 +240,12 @@ impl Launch<'_> {
         }
     }
 
-    fn start_arrays(&self, worker: usize, results: &Results) -> Vec<*mut u8> {
-        let start = |(place, partials): (&Reduced, &Partials)| {
-            let partial = partials.get(worker);
-            if place.is_array() {
-                // SAFETY: the partial result is this worker's.
-                unsafe { place.start(partial) };
-            }
-            partial
-        };
-        let places = self.nest.reductions.iter();
-        places.zip(&results.0).map(start).collect()
+    fn start_arrays(&self, partials: &[*mut u8]) {
+        let places = self.nest.reductions.iter().zip(partials);
+        for (place, &partial) in places.filter(|(place, _)| place.is_array()) {
+            // SAFETY: the partial result is this worker's.
+            unsafe { place.start(partial) };
+        }
     }
 
     /// Runs a chunk, after pointing `partials` at its own results for the scalars.
@@ -280,10 +285,12 @@ impl Launch<'_> {
         // SAFETY: both are values of the peak.
         let beats = |later: *mut u8, earlier: *mut u8| unsafe { peak.beats(later, earlier) };
         let best = |among: &mut dyn Iterator<Item = usize>| {
-            among.reduce(|best, later| match beats(peaks.get(later), peaks.get(best)) {
-                true => later,
-                false => best,
-            })
+            among.reduce(
+                |best, later| match beats(peaks.get(later), peaks.get(best)) {
+                    true => later,
+                    false => best,
+                },
+            )
         };
         let take = |results: &Results, slot| {
             let companions = reductions[number + 1..].iter();
@@ -301,7 +308,7 @@ impl Launch<'_> {
         // entry may or may not have a winner, and the search goes on backwards.
         let last = best(&mut (0..self.chunks)).filter(|&it| beats(peaks.get(it), peak.address()));
         let replayed = Results(reductions.iter().map(|it| Partials::new(it, 1)).collect());
-        let partials: Vec<_> = replayed.0.iter().map(|it| it.get(0)).collect();
+        let partials: Vec<_> = replayed.of(0).collect();
         for chunk in last.into_iter().flat_map(|last| (0..=last).rev()) {
             for (place, &partial) in reductions.iter().zip(&partials) {
                 // SAFETY: there is room for one value.

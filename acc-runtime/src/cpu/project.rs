@@ -73,16 +73,18 @@ unsafe fn select<T, I: SliceIndex<[T]> + 'static>(
     check: bool,
     name: &str,
 ) -> *mut I::Output {
-    let len = elements.len();
+    let (first, len) = (elements as *mut T, elements.len());
     // SAFETY: `SliceIndex` is sealed: a `usize` selects a `T`, and anything else a `[T]`. Each
     // offset is in bounds, by the check or by the caller's promise.
     unsafe {
         if const { size_of::<*mut I::Output>() == size_of::<usize>() } {
-            let position: usize = transmute_copy(&index);
+            // Casts, since each call here would be one for every index in an unoptimised build.
+            let position = *(&raw const index as *const usize);
             if check && position >= len {
                 index_out_of_bounds(name, position, len);
             }
-            return transmute_copy(&elements.cast::<T>().add(position));
+            let element = first.add(position);
+            return *(&raw const element as *const *mut I::Output);
         }
         let Some(range) = as_range(&index, len) else {
             return &raw mut (&mut *elements)[index];
@@ -90,7 +92,7 @@ unsafe fn select<T, I: SliceIndex<[T]> + 'static>(
         if check && (range.start > range.end || range.end > len) {
             range_out_of_bounds(name, range, len);
         }
-        let first = elements.cast::<T>().add(range.start);
+        let first = first.add(range.start);
         transmute_copy(&ptr::slice_from_raw_parts_mut(
             first,
             range.end - range.start,

@@ -6,10 +6,14 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 /// The stack of a worker. Private arrays that fit the main thread's stack must fit here too, and
 /// pages that are never touched cost nothing.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
+
+/// The least time that repays waking a thread.
+const NANOSECONDS_PER_WORKER: usize = 20_000;
 
 thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
@@ -70,18 +74,37 @@ impl<'a> Team<'a> {
         pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
     }
 
-    /// Calls `work` for each of `workers`, the first on this thread. Between them they are given
-    /// each of `chunks` once, unless one panics.
+    /// Calls `work` with the numbers of up to `workers`, and 0 on this thread. Between them they are
+    /// given each of `chunks` once, unless one panics.
+    ///
+    /// If the chunks `are_short`, this thread starts alone, and wakes only as many others as the
+    /// clock shows to be worth it.
     pub(super) fn share(
         self,
         chunks: usize,
-        workers: usize,
+        are_short: bool,
+        mut workers: usize,
         work: &(dyn Fn(usize, &mut dyn Iterator<Item = usize>) + Sync),
     ) {
         if workers == 1 {
             return work(0, &mut (0..chunks));
         }
-        let queue = &Queue::new(chunks, workers);
+        let (began, mut done) = (Instant::now(), 0);
+        while are_short && done < chunks {
+            // Doubling notices in time a loop whose later iterations are longer.
+            let next = (2 * done + 1).min(chunks);
+            work(0, &mut (done..next));
+            done = next;
+            let left = began.elapsed().as_nanos() as usize / done * (chunks - done);
+            if left >= 2 * NANOSECONDS_PER_WORKER {
+                workers = workers.min(left / NANOSECONDS_PER_WORKER);
+                break;
+            }
+        }
+        if done == chunks {
+            return;
+        }
+        let queue = &Queue::new(done..chunks, workers);
         let worker = &|number: usize| {
             let _stop = StopOnPanic(&queue.stopped);
             work(number, &mut queue.starting_at(number));
@@ -118,10 +141,10 @@ struct Share {
 }
 
 impl Queue {
-    fn new(chunks: usize, workers: usize) -> Self {
+    fn new(chunks: Range<usize>, workers: usize) -> Self {
         let share = |number: usize| Share {
-            next: AtomicUsize::new(chunks * number / workers),
-            end: chunks * (number + 1) / workers,
+            next: AtomicUsize::new(chunks.start + chunks.len() * number / workers),
+            end: chunks.start + chunks.len() * (number + 1) / workers,
         };
         Self {
             shares: (0..workers).map(share).collect(),
