@@ -16,7 +16,7 @@ const WORK_PER_THREAD: u64 = 4 * GRAIN;
 /// Bounds the memory for partial results.
 const MOST_CHUNKS: u64 = 2048;
 
-/// What one compiled copy of a nest's body may assume. It is a constant in each.
+/// What one compiled copy of a nest's body may assume. Optimised, it is a constant in each.
 #[derive(Clone, Copy)]
 pub struct Variant {
     /// Indices that the region marks `hoistable` must be checked.
@@ -66,8 +66,11 @@ impl Nest<'_> {
         body: impl Fn(Variant, &Chunk<'_>),
     ) {
         self.drive(run, &|code, chunk| {
-            // Unoptimised code gains nothing from more copies.
-            if cfg!(debug_assertions) || code == Code::Exact {
+            if cfg!(debug_assertions) {
+                // Unoptimised code gains nothing from more copies, but rounds as they do.
+                let (checks, reorders) = (true, code != Code::Exact);
+                body(Variant { checks, reorders }, chunk);
+            } else if code == Code::Exact {
                 exact(&body, chunk);
             } else if HOISTS && code == Code::Unchecked {
                 // SAFETY: `fastest` has found the processor's features.
