@@ -50,7 +50,8 @@ impl Evaluator<'_> {
     fn no_routine<T>(&self, call: &Call<'_>) -> Eval<T> {
         let name = call.name;
         self.refuse(format!(
-            "`{name}` is no routine for this type: put `#[acc::routine]` on its `impl`"
+            "`{name}` is no routine for this type: put `#[acc::routine]` on its `impl`, and \
+             define it there even if the trait provides it"
         ))
     }
 
