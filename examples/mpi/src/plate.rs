@@ -18,7 +18,8 @@ pub fn relax(side: usize, sweeps: usize) -> Vec<f64> {
     let mut next = u.clone();
     for _ in 0..sweeps {
         for row in 1..=side {
-            for at in row * width + 1..=row * width + side {
+            for column in 1..=side {
+                let at = row * width + column;
                 next[at] = mean_of_neighbours(&u, at, width);
             }
         }
