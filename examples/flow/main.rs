@@ -41,7 +41,7 @@ const WIDTH: usize = 420;
 const HEIGHT: usize = 140;
 const DEFAULT_STEPS: usize = 4000;
 /// The picture leaves out the cells that feel the edge of the grid.
-const MARGIN: isize = 8;
+const MARGIN: usize = 8;
 /// How many steps plain Rust repeats as a check.
 const CHECKED_STEPS: usize = 50;
 
@@ -70,7 +70,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let rate = (WIDTH * HEIGHT * steps) as f64 / time.as_secs_f64() / 1e6;
     println!("{time:.2?}, {rate:.0} million cell updates a second");
 
-    let shown = s![MARGIN..-MARGIN, MARGIN..-MARGIN];
+    let shown = s![MARGIN..HEIGHT - MARGIN, MARGIN..WIDTH - MARGIN];
     picture::write(
         &path,
         channel.vorticity().slice(shown),
