@@ -101,6 +101,6 @@ fn offload(
     // Index loops are what directives stand on.
     attributes.insert(
         0,
-        syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy)]),
+        syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_slice_fill)]),
     );
 }

@@ -13,7 +13,7 @@ use syn::{Block, Expr, ExprForLoop, Stmt};
 
 /// A directive asks for an index loop, so these lints would be wrong.
 fn allow_index_loops() -> syn::Attribute {
-    syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy)])
+    syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_slice_fill)])
 }
 
 /// The loop that `block` consists of.

@@ -100,10 +100,7 @@ impl<'a> Rewriter<'a> {
             Expr::Tuple(tuple) => tuple.elems.iter_mut().collect(),
             Expr::Array(array) => array.elems.iter_mut().collect(),
             Expr::Call(call) => call.args.iter_mut().collect(),
-            Expr::Struct(record) => {
-                record.fields.iter_mut().for_each(spell_out);
-                record.fields.iter_mut().map(|it| &mut it.expr).collect()
-            }
+            Expr::Struct(record) => record.fields.iter_mut().map(|it| &mut it.expr).collect(),
             _ => {
                 if let Some(rooted) = self.use_place(expr).filter(|it| it.is_whole()) {
                     self.may_replace(&rooted.root);
@@ -290,19 +287,17 @@ impl VisitMut for Rewriter<'_> {
         }
     }
 
+    /// Lowering spelt out the shorthand `S { x }`, and clippy would blame the user for that.
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
-        let place = self.named_place(&field.expr);
-        if place.is_some_and(|place| self.root_of(&place).is_some()) {
-            spell_out(field);
-        }
         self.visit_expr_mut(&mut field.expr);
+        if let (syn::Member::Named(name), Expr::Path(value)) = (&mut field.member, &field.expr)
+            && let Some(variable) = value.path.get_ident().filter(|it| *it == name)
+        {
+            // The variable's own token keeps its hygiene.
+            *name = variable.clone();
+            field.colon_token = None;
+        }
     }
-}
-
-/// Turns `S { x }` into `S { x: x }`.
-fn spell_out(field: &mut syn::FieldValue) {
-    let span = syn::spanned::Spanned::span(&field.member);
-    field.colon_token.get_or_insert(syn::Token![:](span));
 }
 
 fn is_comparison(op: BinOp) -> bool {
