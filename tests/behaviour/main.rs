@@ -16,3 +16,4 @@ mod privates;
 mod reductions;
 mod regions;
 mod support;
+mod translation;
