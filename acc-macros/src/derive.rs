@@ -139,41 +139,11 @@ fn enum_type(input: &DeriveInput, choice: &syn::DataEnum, errors: &mut Errors) -
     quote!(::acc::__private::enum_type::<Self>(false #(|| (Self::#variants as i128) < 0)*, #derives))
 }
 
-/// Which comparisons the item with this keyword derives. A derive is not shown its own attribute,
-/// and a hand-written comparison must not be taken for a derived one, so this reads the source.
-/// Where that fails, a kernel that compares such values runs on the CPU and says so.
+/// A hand-written comparison must not be taken for a derived one. Where the source does not show
+/// the derive, a kernel that compares such values runs on the CPU and says so.
 fn derives(keyword: Span) -> TokenStream {
-    let source = keyword
-        .local_file()
-        .and_then(|path| std::fs::read_to_string(path).ok());
-    let start = keyword.start();
-    let lines = source
-        .iter()
-        .flat_map(|source| source.lines())
-        .take(start.line)
-        .enumerate();
-    let mut before = String::new();
-    for (index, line) in lines {
-        let line = line.split("//").next().unwrap_or_default();
-        before.extend(line.chars().take(if index + 1 == start.line {
-            start.column
-        } else {
-            usize::MAX
-        }));
-    }
-    let attributes = before
-        .rsplit(['}', ';', '{'])
-        .next()
-        .unwrap_or_default()
-        .replace(char::is_whitespace, "");
-    let lists = attributes
-        .split("#[derive(")
-        .skip(1)
-        .filter_map(|rest| rest.split(')').next());
-    let derived: Vec<&str> = lists.flat_map(|list| list.split([',', ':'])).collect();
-    let (equality, ordering) = (
-        derived.contains(&"PartialEq"),
-        derived.contains(&"PartialOrd"),
-    );
+    let derived = crate::source::derives(keyword);
+    let [equality, ordering] =
+        ["PartialEq", "PartialOrd"].map(|name| derived.iter().any(|it| it == name));
     quote!(::acc::__private::Derives { equality: #equality, ordering: #ordering })
 }

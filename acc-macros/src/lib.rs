@@ -21,6 +21,7 @@ mod names;
 mod nesting;
 mod routine;
 mod scope;
+mod source;
 mod tagged;
 mod tokens;
 mod typing;

@@ -3,7 +3,7 @@
 use crate::support::stderr_of;
 use num_traits::Float;
 use std::cmp::Ordering;
-use std::ops::{Add, Sub};
+use std::ops::{Add, Index, IndexMut, Sub};
 
 /// A test that evaluates the block for each `i`, in a kernel that must not warn and in plain Rust.
 macro_rules! agrees {
@@ -97,6 +97,49 @@ agrees!(a_method_through_a_mutable_reference, |i, a| {
     reference.norm()
 });
 
+#[acc::routine]
+impl<T> Index<usize> for Pair<T> {
+    type Output = T;
+
+    fn index(&self, axis: usize) -> &T {
+        match axis {
+            0 => &self.x,
+            1 => &self.y,
+            _ => panic!("a pair has no axis {axis}"),
+        }
+    }
+}
+
+#[acc::routine]
+impl<T> IndexMut<usize> for Pair<T> {
+    fn index_mut(&mut self, axis: usize) -> &mut Self::Output {
+        if axis == 0 { &mut self.x } else { &mut self.y }
+    }
+}
+
+agrees!(indexing_a_local_struct, |i, a| {
+    let mut p = Pair::new(a[i], 2.0);
+    p[i % 2] += 1.0;
+    p[0] * p[1] + p[i % 2]
+});
+
+#[test]
+#[acc::offload]
+fn indexing_the_structs_of_an_array() {
+    let said = stderr_of(&[], || {
+        let mut all = vec![Pair::new(1.0, 2.0); 100];
+        let shift = Pair::new(0.5, 0.25);
+        #[acc::parallel_loop]
+        for i in 0..100 {
+            for axis in 0..2 {
+                all[i][axis] = all[i][axis] * i as f64 + shift[axis];
+            }
+        }
+        assert!((0..100).all(|i| (all[i].x, all[i].y) == (i as f64 + 0.5, 2.0 * i as f64 + 0.25)));
+    });
+    assert!(!said.is_some_and(|said| said.contains("acc: warning")));
+}
+
 /// Nothing about it is what a derive would make.
 #[derive(Clone, Copy, acc::DeviceType)]
 struct Depth(f64);
@@ -136,8 +179,8 @@ impl Depth {
     }
 
     #[acc::routine]
-    fn deepest() -> Self {
-        Self(4.0)
+    fn deepest() -> Depth {
+        Depth(4.0)
     }
 }
 

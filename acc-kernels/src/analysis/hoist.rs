@@ -60,6 +60,7 @@ impl Marker<'_> {
                 base,
                 index,
                 hoistable,
+                ..
             } => {
                 let captured = uses::root(base).is_some_and(|(place, _)| self.is_outer(place.var));
                 *hoistable = captured && self.is_predictable(index);

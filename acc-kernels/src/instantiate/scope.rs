@@ -159,7 +159,19 @@ impl<'p> Evaluator<'p> {
             ExprKind::Index {
                 base,
                 index,
+                callee: Some(callee),
+                ..
+            } if let Answer::Routine(routine) = *self.answer(callee.routine)? => {
+                let whole = self.target(&self.place(base, mutable)?)?.place;
+                let element =
+                    self.call_routine(routine, vec![Val::Ref(whole), self.eval(index)?])?;
+                self.deref(self.declare(self.temporary_key(), None, false, element)?)
+            }
+            ExprKind::Index {
+                base,
+                index,
                 hoistable,
+                ..
             } => self.index_expr(base, index, *hoistable, mutable),
             ExprKind::Global { global, name } => {
                 let answer = self.answer(*global)?;

@@ -37,6 +37,8 @@ pub enum ExprKind {
         base: Box<Expr>,
         index: Box<Expr>,
         hoistable: bool,
+        /// Absent where `base` is visibly one of std's containers.
+        callee: Option<Indexer>,
     },
     Deref(Box<Expr>),
     Borrow {
@@ -162,6 +164,13 @@ pub enum ExprKind {
     /// Whether the user's crate has debug assertions.
     DebugAssertions,
     Atomic(Box<Atomic>),
+}
+
+/// The `index` or, if it `writes`, the `index_mut` that an element may come from.
+#[derive(Clone, Copy, Debug, PartialEq, SerBin, DeBin)]
+pub struct Indexer {
+    pub routine: Slot,
+    pub writes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, SerBin, DeBin)]

@@ -5,8 +5,10 @@ use super::roots::{Access, Ends, Root};
 use super::runtime;
 use crate::tagged;
 use acc_kernels::ir::Place;
+use acc_kernels::ir::Site;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
+use std::collections::HashSet;
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprIndex, ExprParen, ExprUnary, Member, UnOp};
@@ -162,7 +164,7 @@ impl Rewriter<'_> {
             self.visit_expr_mut(expr);
             return None;
         }
-        let hoistable = tagged::take_site(expr).is_some_and(|site| self.hoistable.contains(&site));
+        let site = tagged::take_site(expr);
         match expr {
             Expr::Field(field) => {
                 let mut rooted = self.project(&mut field.base)?;
@@ -175,7 +177,7 @@ impl Rewriter<'_> {
                 Some(rooted)
             }
             Expr::Index(index) => {
-                let (rooted, element) = self.index(index, hoistable, ends)?;
+                let (rooted, element) = self.index(index, site, ends)?;
                 *expr = element;
                 Some(rooted)
             }
@@ -189,7 +191,7 @@ impl Rewriter<'_> {
     fn index(
         &mut self,
         indexing: &mut ExprIndex,
-        hoistable: bool,
+        site: Option<Site>,
         ends: Ends,
     ) -> Option<(Rooted, Expr)> {
         let rooted = self.project(&mut indexing.expr);
@@ -204,7 +206,10 @@ impl Rewriter<'_> {
             Access::Read => quote!(#cpu::Reading::new(&raw const #expr)),
             Access::Write | Access::Partial => quote!(#cpu::Writing::new(&raw mut #expr)),
         };
-        let check = match hoistable && self.has_variant {
+        let among = |sites: &HashSet<Site>| site.is_some_and(|site| sites.contains(&site));
+        let writes = among(&self.mutably_indexed) && !matches!(rooted.root.access, Access::Read);
+        let at = syn::Ident::new(if writes { "at_mut" } else { "at" }, ends.first);
+        let check = match among(&self.hoistable) && self.has_variant {
             true => {
                 self.hoists = true;
                 let variant = variant();
@@ -213,7 +218,7 @@ impl Rewriter<'_> {
             false => quote!(true),
         };
         // The method's span is the location of the panic.
-        let (method, name) = (quote_spanned!(ends.first=> (#base).at), &rooted.name);
+        let (method, name) = (quote_spanned!(ends.first=> (#base).#at), &rooted.name);
         let call = quote_spanned!(ends.last=> #method(#index, #check, #name));
         rooted.name += "[..]";
         rooted.extent = if open {

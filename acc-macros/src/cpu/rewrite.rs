@@ -30,6 +30,8 @@ pub struct Rewriter<'a> {
     pub loops: HashMap<Site, &'a ir::For>,
     pub atomics: HashMap<Site, &'a ir::Atomic>,
     pub hoistable: HashSet<Site>,
+    /// The elements that a user's `index_mut` may give.
+    pub mutably_indexed: HashSet<Site>,
     pub captures: Vec<Captured<'a>>,
     /// The captures, and then the copies in scope, innermost last.
     pub roots: Vec<Root>,
@@ -63,6 +65,7 @@ impl<'a> Rewriter<'a> {
             loops: HashMap::new(),
             atomics: HashMap::new(),
             hoistable: HashSet::new(),
+            mutably_indexed: HashSet::new(),
             captures: Vec::new(),
             roots: Vec::new(),
             audit: None,
@@ -77,8 +80,12 @@ impl<'a> Rewriter<'a> {
             }
             ExprKind::Atomic(atomic) => _ = this.atomics.insert(expr.site, atomic),
             ExprKind::Index {
-                hoistable: true, ..
-            } => _ = this.hoistable.insert(expr.site),
+                hoistable, callee, ..
+            } => {
+                this.hoistable.extend(hoistable.then_some(expr.site));
+                this.mutably_indexed
+                    .extend(callee.filter(|it| it.writes).map(|_| expr.site));
+            }
             _ => {}
         });
         this

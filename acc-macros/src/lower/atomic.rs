@@ -72,7 +72,7 @@ impl Lowering<'_> {
 
     fn access(&mut self, mut access: Access, yields: Yields, at: Extent) -> (Syntax, Expr) {
         let operand = access.operand.as_mut().map(|operand| self.expr(operand));
-        let place = self.expr(&mut access.place);
+        let place = *self.place(&mut access.place, access.op != AtomicOp::Read);
         let op = access.op;
         let atomic = Atomic {
             place,

@@ -141,7 +141,10 @@ impl Lowering<'_> {
             return self.global_access(global, call, pending);
         }
         let name = call.method.unraw().to_string();
-        let receiver = self.boxed(&mut call.receiver);
+        let receiver = self.place(
+            &mut call.receiver,
+            library::changes_receiver(&name) && name != "take",
+        );
         if let (true, Some(Syntax::Lit(text))) = (name == "expect", call.args.first())
             && let syn::Lit::Str(text) = &text.lit
         {

@@ -6,7 +6,8 @@ use crate::names::unwrapped;
 use crate::tagged;
 use crate::typing::{Edit, Tie};
 use acc_kernels::ir::{
-    BinaryOp, Expr, ExprKind, FieldValue, LiteralType, Pat, Scalar, Site, Slot, Stmt, UnaryOp,
+    BinaryOp, Expr, ExprKind, FieldValue, Indexer, LiteralType, Pat, Scalar, Site, Slot, Stmt,
+    UnaryOp,
 };
 use syn::ext::IdentExt;
 use syn::{BinOp, Expr as Syntax, UnOp};
@@ -17,6 +18,8 @@ pub(super) enum Expect {
     Nothing,
     Scalar(Scalar),
     CastTo(Slot),
+    /// It is no number but a place, which is assigned or borrowed mutably.
+    Written,
     /// The number that is tied. Leaving the literal as it is keeps rustc's advice about it.
     Like(Tie),
 }
@@ -35,6 +38,17 @@ impl Lowering<'_> {
 
     pub(super) fn boxed(&mut self, syntax: &mut Syntax) -> Box<Expr> {
         Box::new(self.expr(syntax))
+    }
+
+    pub(super) fn place(&mut self, syntax: &mut Syntax, written: bool) -> Box<Expr> {
+        Box::new(self.expecting(
+            syntax,
+            if written {
+                Expect::Written
+            } else {
+                Expect::Nothing
+            },
+        ))
     }
 
     pub(super) fn exprs<'s>(
@@ -94,17 +108,13 @@ impl Lowering<'_> {
             Syntax::Cast(it) => self.cast(it, pending),
             Syntax::Struct(it) => self.record(it, pending),
             Syntax::Field(it) => ExprKind::Field {
-                base: self.boxed(&mut it.base),
+                base: self.place(&mut it.base, matches!(expect, Expect::Written)),
                 name: member_name(&it.member),
             },
-            Syntax::Index(it) => ExprKind::Index {
-                base: self.boxed(&mut it.expr),
-                index: Box::new(self.expecting(&mut it.index, Expect::Scalar(Scalar::U64))),
-                hoistable: false,
-            },
+            Syntax::Index(it) => self.index(it, expect),
             Syntax::Reference(it) => ExprKind::Borrow {
                 mutable: it.mutability.is_some(),
-                place: self.boxed(&mut it.expr),
+                place: self.place(&mut it.expr, it.mutability.is_some()),
             },
             Syntax::Tuple(it) => ExprKind::Tuple(self.exprs(&mut it.elems)),
             Syntax::Array(it) => ExprKind::Array(self.exprs(&mut it.elems)),
@@ -131,7 +141,7 @@ impl Lowering<'_> {
             Expect::Scalar(ty) => LiteralType::Suffix(ty),
             Expect::Like(tie) => LiteralType::Inferred(self.out.typing.number_of(tie)),
             Expect::CastTo(ty) => LiteralType::CastTo(ty),
-            Expect::Nothing => {
+            Expect::Nothing | Expect::Written => {
                 let tie = self.out.typing.tie();
                 pending.edits.push(Edit::Value(tie));
                 LiteralType::Inferred(self.out.typing.type_of(tie, None))
@@ -144,6 +154,38 @@ impl Lowering<'_> {
         let tie = self.out.typing.tie();
         pending.edits.push(Edit::Place(tie));
         self.out.typing.type_of(tie, None)
+    }
+
+    fn index(&mut self, syntax: &mut syn::ExprIndex, expect: Expect) -> ExprKind {
+        let writes = matches!(expect, Expect::Written);
+        let base = self.place(&mut syntax.expr, writes);
+        let of_std = matches!(
+            self.known(&syntax.expr),
+            Known::Numbers(_) | Known::Elements
+        );
+        let expect = if of_std {
+            Expect::Scalar(Scalar::U64)
+        } else {
+            Expect::Nothing
+        };
+        let index = Box::new(self.expecting(&mut syntax.index, expect));
+        let callee = (!of_std).then(|| {
+            let (name, at) = (
+                if writes { "index_mut" } else { "index" },
+                syntax.bracket_token.span.join(),
+            );
+            let routine = self
+                .out
+                .typing
+                .operator(name, at, base.site, Some(index.site));
+            Indexer { routine, writes }
+        });
+        ExprKind::Index {
+            base,
+            index,
+            hoistable: false,
+            callee,
+        }
     }
 
     fn unary(&mut self, syntax: &mut syn::ExprUnary, expect: Expect) -> ExprKind {
@@ -180,7 +222,7 @@ impl Lowering<'_> {
                 right,
             )
         } else {
-            let left = self.boxed(&mut syntax.left);
+            let left = self.place(&mut syntax.left, assigns);
             let alike = alike && self.known(&syntax.left) == Known::Number;
             let right = self.operand(&mut syntax.right, alike.then_some(left.site));
             (left, right)
@@ -224,7 +266,7 @@ impl Lowering<'_> {
 
     fn assign(&mut self, syntax: &mut syn::ExprAssign) -> ExprKind {
         if !destructures(&syntax.left) {
-            let place = self.boxed(&mut syntax.left);
+            let place = self.place(&mut syntax.left, true);
             let value = self.operand(&mut syntax.right, Some(place.site));
             return ExprKind::Assign { place, value };
         }
@@ -270,7 +312,7 @@ impl Lowering<'_> {
                 Pat::Struct(fields.collect())
             }
             place => {
-                let place = self.boxed(place);
+                let place = self.place(place, true);
                 let extent = self.out.extents[place.site.index()];
                 let var = self.temporary("assigned", extent);
                 let value = Box::new(self.node(ExprKind::Var(var), extent));

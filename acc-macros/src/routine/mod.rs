@@ -66,8 +66,18 @@ impl Function<'_> {
 
 /// A routine outside any annotated `impl` block.
 pub fn function(mut item: syn::ItemFn, errors: &mut Errors) -> TokenStream {
-    let names_self = |word: &syn::Ident| word == "Self";
-    let is_associated = item.sig.receiver().is_some() || mentions(&item, names_self);
+    let block = crate::source::enclosing_impl(item.sig.fn_token.span);
+    if block.as_ref().is_some_and(|it| it.of_trait) {
+        let help = "move `#[acc::routine]` to the `impl` block";
+        errors.report(
+            &item.sig.ident,
+            "one function of a trait's `impl` cannot be a routine by itself",
+            help,
+        );
+        return item.into_token_stream();
+    }
+    let is_associated =
+        block.is_some() || item.sig.receiver().is_some() || mentions(&item, |word| word == "Self");
     let function = Function {
         attributes: &mut item.attrs,
         signature: &item.sig,

@@ -72,6 +72,17 @@ pub(super) fn self_type(code: TokenStream, block: &ItemImpl) -> TokenStream {
                 (ImplItem::Type(it), TokenTree::Ident(name)) if it.ident == *name => Some(&it.ty),
                 _ => None,
             });
+        // `IndexMut` has the `Output` of `Index`.
+        if let (None, Some(TokenTree::Ident(output)), Some((_, path, _))) =
+            (associated, member(after), &block.trait_)
+            && let Some(last) = path
+                .segments
+                .last()
+                .filter(|it| it.ident == "IndexMut" && output == "Output")
+        {
+            let (this, index) = (&block.self_ty, &last.arguments);
+            return Some((quote!(<#this as ::core::ops::Index #index>), 0));
+        }
         let (ty, more) = associated.map_or((&*block.self_ty, 0), |ty| (ty, 3));
         let written = anywhere(ty, member(&after[more..]).is_some());
         let is_other = associated.is_some() && !written.to_string().starts_with("Self ::");

@@ -15,7 +15,7 @@ use syn::visit_mut::VisitMut;
 use syn::{GenericParam, Generics, ItemImpl, Type};
 
 const OPERATORS: &str =
-    "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq PartialOrd";
+    "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq PartialOrd Index IndexMut";
 
 pub(super) fn implement(block: &ItemImpl, mut mirrors: Vec<Mirror>) -> TokenStream {
     let Some((_, path, _)) = &block.trait_ else {

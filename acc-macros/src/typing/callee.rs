@@ -353,7 +353,10 @@ impl Typing {
                 quote!(#tie)
             }
         };
-        let (left, right) = (operand(left), right.map(operand));
+        let (mut left, right) = (operand(left), right.map(operand));
+        if name.starts_with("index") {
+            left.extend(quote!(.peel().peel()));
+        }
         let right = right.map(|it| {
             if compares {
                 quote!(#it.borrowed(),)

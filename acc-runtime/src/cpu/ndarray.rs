@@ -1,6 +1,7 @@
 //! `ndarray` arrays and views on the CPU.
 
 use super::header::Zip;
+use super::project::ProjectMut;
 use super::sources::Lend;
 use super::{Duplicate, Header, IntoHeader, Project, Stash};
 use crate::reflect::{DeviceType, Storage};
@@ -44,6 +45,8 @@ unsafe fn view_at<'a, A, D: Dimension>(
 
 macro_rules! arrays {
     ($array:ty, $fixed:ty, [$($storage:tt)*]) => {
+        impl<A, D: Dimension, I: NdIndex<D> + Copy, $($storage)*> ProjectMut<I> for $array {}
+
         impl<A, D: Dimension, I: NdIndex<D> + Copy, $($storage)*> Project<I> for $array {
             type Output = A;
 

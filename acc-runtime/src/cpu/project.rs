@@ -1,9 +1,11 @@
 //! Indexing on raw pointers, so that threads which share an array make no overlapping references.
 
+use crate::typing::Derived;
 use std::any::Any;
 use std::mem::transmute_copy;
 use std::ops::{
-    Deref, DerefMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+    Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo,
+    RangeToInclusive,
 };
 use std::ptr;
 use std::slice::SliceIndex;
@@ -20,6 +22,40 @@ pub trait Project<I> {
     /// `this` is valid, and the index is in bounds unless `check` is set.
     #[track_caller]
     unsafe fn project(this: *mut Self, index: I, check: bool, name: &str) -> *mut Self::Output;
+}
+
+/// `IndexMut`, likewise.
+#[diagnostic::on_unimplemented(message = "a kernel cannot index `{Self}` by `{I}`")]
+pub trait ProjectMut<I>: Project<I> {
+    /// The address of `this[index]`, which is about to be written.
+    ///
+    /// # Safety
+    /// As for [`Project::project`].
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn project_mut(this: *mut Self, index: I, check: bool, name: &str) -> *mut Self::Output {
+        // SAFETY: the caller's promise.
+        unsafe { Self::project(this, index, check, name) }
+    }
+}
+
+/// A user's struct indexes in its own way.
+impl<S: Derived + Index<I>, I> Project<I> for S {
+    type Output = S::Output;
+
+    #[inline(always)]
+    unsafe fn project(this: *mut Self, index: I, _: bool, _: &str) -> *mut S::Output {
+        // SAFETY: the caller's promise.
+        ptr::from_ref(unsafe { &(&*this)[index] }).cast_mut()
+    }
+}
+
+impl<S: Derived + IndexMut<I>, I> ProjectMut<I> for S {
+    #[inline(always)]
+    unsafe fn project_mut(this: *mut Self, index: I, _: bool, _: &str) -> *mut S::Output {
+        // SAFETY: the caller's promise.
+        unsafe { &raw mut (&mut *this)[index] }
+    }
 }
 
 /// A container whose elements lie side by side.
@@ -212,6 +248,34 @@ indexable!(
     /// An array that the body indexes, and may write.
     Writing, WritingAny, mut
 );
+
+impl<S: Run + ?Sized> Writing<S> {
+    /// # Safety
+    /// As for [`Project::project`].
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut O
+    where
+        I: SliceIndex<[S::Element], Output = O> + 'static,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { self.at(index, check, name) }
+    }
+}
+
+impl<S: ?Sized> WritingAny<S> {
+    /// # Safety
+    /// As for [`Project::project`].
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut O
+    where
+        S: ProjectMut<I, Output = O>,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { S::project_mut(self.0, index, check, name) }
+    }
+}
 
 /// The receiver of `len`, `is_empty` or `swap` on a written array, whose own methods would borrow
 /// every element. Any other type gets its own methods, through `Deref`.

@@ -241,7 +241,8 @@ impl<N, C, A, F> Resolve for &&&&&&Probe<N, Found<C>, A, F, ()> {
 }
 rung!([&&&&&] () => Library, where S: Inherent<O>);
 rung!([&&&&] M, M => ByImpl<M, S, A, H>, where Dispatch: Method<M, S, A, H>);
-rung!([&&&] () => OfLibraryTrait<S, A, F, H>, where B: Offers<S>);
-rung!([&&] () => OfLibraryTrait<S, A, F, H>, where C: Offers<S>);
-rung!([&] () => Refused, where S: Refuses<K, T>);
+// Before the bounds: a user's struct that is `Ord` may still have a `max` of its own.
+rung!([&&&] () => Refused, where S: Refuses<K, T>);
+rung!([&&] () => OfLibraryTrait<S, A, F, H>, where B: Offers<S>);
+rung!([&] () => OfLibraryTrait<S, A, F, H>, where C: Offers<S>);
 rung!([] () => Late<S, A, F, H, T>);
