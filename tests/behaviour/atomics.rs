@@ -112,9 +112,8 @@ fn reads_see_only_whole_writes() {
     for i in 0..2000 {
         #[acc::atomic]
         latest = (i as u64 + 1) * 0x1_0000_0001;
-        let value;
         #[acc::atomic]
-        value = latest;
+        let value = latest;
         seen[i] = value;
     }
     let is_whole = |x: u64| x >> 32 == x & 0xffff_ffff && (1..=2000).contains(&(x >> 32));
