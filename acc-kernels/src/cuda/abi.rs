@@ -1,7 +1,7 @@
 //! The bytes that the host and a kernel exchange.
 
 use super::spelling::type_name;
-use crate::schedule::{Route, SPLIT_TICKETS, Setting, Variant};
+use crate::schedule::{Route, Setting, TICKETS, Variant};
 use crate::typed::{FaultPart, Kernel, Location, Scalar};
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ pub(super) const LOCKS: usize = 1024;
 pub const MOST_RESULTS: usize = 1000;
 
 /// The size of the device memory that a queue's kernels coordinate through. It starts as zeros.
-pub const CONTROL_BYTES: usize = 4 * (2 + LOCKS + SPLIT_TICKETS as usize);
+pub const CONTROL_BYTES: usize = 4 * (1 + LOCKS + TICKETS as usize);
 
 /// What a queue's kernels tell the host: `acc_report` in the support code.
 #[repr(C)]
@@ -161,6 +161,7 @@ pub(super) fn setting_name(setting: Setting) -> String {
         Setting::Units => "units".to_owned(),
         Setting::Iterations => "iterations".to_owned(),
         Setting::Parts => "parts".to_owned(),
+        Setting::Skew => "skew".to_owned(),
         Setting::Radix(depth) => format!("radix{depth}"),
         Setting::Magic(depth) => format!("magic{depth}"),
         Setting::Shift(depth) => format!("shift{depth}"),

@@ -90,34 +90,28 @@ impl<'a> Emitter<'a> {
         self.order(hazard);
         self.start_partials(&format!("{first} != 0"), reductions, copies.clone());
         let (ty, step, trips) = self.stepper(counter, copies.start);
+        let rounds = shared.rounds;
+        let head =
+            format!("for ({ty} {step} = {first}; {step} < {trips}; {step} += {rounds} * {stride})");
+        // A round past the end repeats the first one's loads, so that the loop needs no tail.
+        let number = |round| format!("{step} + {round} * {stride}");
+        let exists = |round| (round > 0).then(|| format!("{} < {trips}", number(round)));
+        let start = |it: &mut Self| {
+            for round in 0..rounds {
+                let later = exists(round).map(|it| format!("{it} ? {} : {step}", number(round)));
+                it.set(counter.register, round, later.as_ref().unwrap_or(&step));
+            }
+        };
         let mut can_fail = self.guarded(|it| {
-            it.braces("", |it| {
-                it.line(format!("{ty} {step} = {first};"));
-                if shared.rounds > 1 {
-                    let (rounds, last) = (shared.rounds, shared.rounds - 1);
-                    let head = format!(
-                        "for (; {step} + {last} * {stride} < {trips}; {step} += {rounds} * {stride})"
-                    );
-                    let start = |it: &mut Self| {
-                        for round in 0..rounds {
-                            it.set(counter.register, round, &format!("{step} + {round} * {stride}"));
-                        }
-                    };
-                    it.line("#pragma unroll 1");
-                    it.line(head + " {");
-                    it.with_lanes(1, |it| {
-                        let jam = (body, &shared.jam, rounds);
-                        it.jammed(jam, &[counter.register], reductions, start);
-                    });
-                    it.line("}");
-                }
-                if shared.rounds > 1 || copies != ONE {
-                    it.line("#pragma unroll 1");
-                }
-                let head = format!("for (; {step} < {trips}; {step} += {stride})");
-                it.with_lanes(shared.lanes, |it| {
-                    it.iterations(&head, &step, counter, body, copies.clone());
-                });
+            if rounds > 1 || copies != ONE {
+                it.line("#pragma unroll 1");
+            }
+            it.with_lanes(shared.lanes, |it| match rounds {
+                1 => it.iterations(&head, &step, counter, body, copies.clone()),
+                _ => it.braces(&head, |it| {
+                    let jam = (body, &shared.jam, rounds);
+                    it.jammed(jam, &[counter.register], reductions, exists, start);
+                }),
             });
         });
         can_fail |= self.fold(shared.lanes, reductions, copies.clone());

@@ -7,7 +7,7 @@ use super::emitter::{Copies, Emitter, Pending};
 use super::spelling::{self, type_name, unsigned};
 use crate::facts::effects::visit;
 use crate::schedule::{Mapping, Partial, Placement, Route, Setting, Staged};
-use crate::typed::{Block, BufferId, LocalId, Operand, Space, Stmt, Value};
+use crate::typed::{Block, BufferId, LocalId, Operand, Scalar, Space, Stmt, Value};
 use std::collections::BTreeSet;
 
 impl Emitter<'_> {
@@ -75,9 +75,8 @@ impl Emitter<'_> {
             Space::Table(table) => format!("(ptr)table{}", table.0),
             Space::Local(local) => self.local_name(local, copy),
             Space::Buffer(BufferId(index)) => match self.variant.buffers[index as usize] {
-                Route::Device { .. } => format!("(ptr)buffer{index}"),
+                Route::Device { .. } | Route::Staged(_) => format!("(ptr)buffer{index}"),
                 Route::Inline(_) => format!("(ptr)a.buffer{index}"),
-                Route::Staged(_) => format!("staged{index} - record{index}"),
                 Route::Partial(it) => {
                     let (offset, replicas, size) = (it.offset, it.replicas, it.ty.size());
                     format!("shared + {offset} + threadIdx.x % {replicas} * {size}")
@@ -98,6 +97,19 @@ impl Emitter<'_> {
         format!("{} + (i64){index} * {stride}", self.get(base, copy))
     }
 
+    /// The value of type `ty` at `address`, as something to read or assign.
+    pub(super) fn place(&self, ty: Scalar, address: Operand, copy: u32) -> String {
+        let (ty, at) = (type_name(ty), self.get(address, copy));
+        match *self.origins.of(address) {
+            [Space::Buffer(BufferId(index))]
+                if matches!(self.variant.buffers[index as usize], Route::Staged(_)) =>
+            {
+                format!("*({ty}*)(staged{index} - record{index} + ({at} - buffer{index}))")
+            }
+            _ => format!("*({ty}*){at}"),
+        }
+    }
+
     /// Writes the barrier that an access at `address` needs, if any.
     pub(super) fn order_access(&mut self, address: Operand, access: Pending) {
         if self
@@ -111,9 +123,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store(&mut self, address: Operand, value: Operand, copy: u32) {
-        let ty = type_name(self.type_of(value));
-        let (at, value) = (self.get(address, copy), self.get(value, copy));
-        let store = |it: &mut Self| it.line(format!("*({ty}*){at} = {value};"));
+        let place = self.place(self.type_of(value), address, copy);
+        let store = |it: &mut Self| it.line(format!("{place} = {};", it.get(value, copy)));
         if self
             .origins
             .of(address)

@@ -17,7 +17,7 @@ mod statements;
 mod text;
 mod values;
 
-use crate::schedule::{SPLIT_TICKETS, Variant};
+use crate::schedule::{TICKETS, Variant};
 use crate::typed::Kernel;
 use emitter::Emitter;
 use text::Text;
@@ -52,7 +52,7 @@ impl Source {
     /// The support code that comes before the kernel.
     pub fn support(&self) -> String {
         let mut text = format!(
-            "#define ACC_LOCKS {}\n#define ACC_TICKETS {SPLIT_TICKETS}\n\
+            "#define ACC_LOCKS {}\n#define ACC_TICKETS {TICKETS}\n\
              #define ACC_RESULTS {MOST_RESULTS}\n\n",
             abi::LOCKS
         );

@@ -2,10 +2,10 @@
 
 use super::emitter::{Emitter, ONE};
 use super::spelling;
-use crate::facts::effects::{Effects, visit};
-use crate::schedule::survey::registers;
+use crate::facts::effects::visit;
+use crate::schedule::survey::{any, registers};
 use crate::schedule::{Mapping, Route, WARP};
-use crate::typed::{Constant, Counter, Operand, Reduction, Reg, Space, Stmt};
+use crate::typed::{Constant, Counter, Operand, Reduction, Reg, Space, Stmt, Value};
 
 impl<'a> Emitter<'a> {
     fn loops(&self) -> &'a [Counter] {
@@ -42,8 +42,7 @@ impl<'a> Emitter<'a> {
         ));
         self.braces(&format!("{name}({params})"), |it| {
             it.declarations();
-            let (_, prologue) = it.staged_addresses();
-            if it.guarded(|it| it.statements(&prologue, ONE)) {
+            if it.guarded(|it| it.statements(&it.kernel.prologue, ONE)) {
                 it.line("if (failed) return;");
             }
             it.clear_partials();
@@ -182,11 +181,17 @@ impl<'a> Emitter<'a> {
             &format!("if (iteration + {} < {end})", distance(copies - 1)),
             |it| {
                 let jam = (body, &it.variant.jam, copies);
-                it.jammed(jam, &counters, it.reductions(), |it| {
-                    for copy in 0..copies {
-                        it.digits(&format!("iteration + {}", distance(copy)), copy);
-                    }
-                });
+                it.jammed(
+                    jam,
+                    &counters,
+                    it.reductions(),
+                    |_| None,
+                    |it| {
+                        for copy in 0..copies {
+                            it.digits(&format!("iteration + {}", distance(copy)), copy);
+                        }
+                    },
+                );
             },
         );
         (self.pending, self.text.location) = (before, self.kernel.location);
@@ -212,17 +217,33 @@ impl<'a> Emitter<'a> {
     }
 
     fn rows(&mut self, rows: u32) {
+        let counter = self.loops()[self.loops().len() - 1];
+        let (column, trips) = (self.name(counter.register, 0), self.get(counter.trips, 0));
+        self.digits("unit", 0);
+        self.line(format!("{column} -= (i32)a.skew;"));
+        self.braces(&format!("if ((u64){column} < {trips})"), |it| {
+            it.column(rows)
+        });
+    }
+
+    fn column(&mut self, rows: u32) {
         let body = &self.kernel.body;
         let counter = self.loops()[self.loops().len() - 2];
         let (row, trips) = (self.name(counter.register, 0), self.get(counter.trips, 0));
-        self.digits("unit", 0);
         self.line(format!("{row} *= {rows};"));
         self.braces(&format!("if ({row} + {} < {trips})", rows - 1), |it| {
             let jam = (body, &it.variant.jam, rows);
-            it.jammed(jam, &[counter.register], it.reductions(), |it| {
-                (1..rows)
-                    .for_each(|copy| it.set(counter.register, copy, &format!("{row} + {copy}")));
-            });
+            it.jammed(
+                jam,
+                &[counter.register],
+                it.reductions(),
+                |_| None,
+                |it| {
+                    (1..rows).for_each(|copy| {
+                        it.set(counter.register, copy, &format!("{row} + {copy}"))
+                    });
+                },
+            );
         });
         self.text.location = self.kernel.location;
         self.braces("else", |it| {
@@ -248,17 +269,6 @@ impl<'a> Emitter<'a> {
         self.braces(&head, |it| it.statements(&it.kernel.body, ONE));
     }
 
-    /// The prologue's addresses in staged buffers, which differ for each iteration, and its rest.
-    fn staged_addresses(&self) -> (Vec<Stmt>, Vec<Stmt>) {
-        let staged = self.staged();
-        let is_staged = |register: Reg| {
-            let origins = self.origins.of(Operand::Reg(register));
-            staged.iter().any(|it| origins == [Space::Buffer(it.0)])
-        };
-        let prologue = self.kernel.prologue.iter().cloned();
-        prologue.partition(|it| matches!(it, Stmt::Assign { to, .. } if is_staged(*to)))
-    }
-
     /// Every lane of a warp helps to move the records, also one with no iteration, or that fails.
     fn staged_iteration(&mut self) {
         let (index, body) = (self.index(), &self.kernel.body);
@@ -267,20 +277,29 @@ impl<'a> Emitter<'a> {
         let counters = self.loops().iter();
         let counters: Vec<String> = counters.map(|it| self.name(it.register, 0)).collect();
         self.fetch_records(&counters);
-        self.statements(&self.staged_addresses().0, ONE);
-        // The statements before the first that needs a record run while the records arrive.
+        // The records arrive during the statements before the first that needs one or can fail.
         let staged: Vec<Space> = self.staged().iter().map(|it| Space::Buffer(it.0)).collect();
-        let needs_record = |statement: &Stmt| {
-            let effects = Effects::of(self.kernel, &self.origins, &vec![statement.clone()]);
-            effects.touched().any(|space| staged.contains(&space))
+        let mut must_wait = |statement: &Stmt| match *statement {
+            Stmt::Check { fault, .. } => !self.variant.assumptions.proven[fault.index()],
+            Stmt::Store { address, .. }
+            | Stmt::Assign {
+                value: Value::Load(address),
+                ..
+            } => self
+                .origins
+                .of(address)
+                .iter()
+                .any(|it| staged.contains(it)),
+            _ => false,
         };
-        let (early, late) = body.split_at(body.iter().position(needs_record).unwrap_or(0));
-        self.line("failed = false;");
-        self.braces("if (live)", |it| it.guarded(|it| it.statements(early, ONE)));
-        self.line("acc_finish_fetch();");
-        self.braces("if (live && !failed)", |it| {
-            it.guarded(|it| it.statements(late, ONE))
+        let early = body.iter().position(|it| any(it, &mut must_wait));
+        let (early, late) = body.split_at(early.unwrap_or(0));
+        self.braces("if (live)", |it| {
+            it.statements(early, ONE);
+            it.line("acc_finish_fetch();");
+            it.guarded(|it| it.statements(late, ONE));
         });
+        self.line("else acc_finish_fetch();");
         self.write_records_back();
     }
 }

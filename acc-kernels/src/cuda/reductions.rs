@@ -1,19 +1,21 @@
 //! Combines partial results, always in the same order: first among lanes, then among blocks.
 
-use super::Support;
 use super::emitter::{Copies, Emitter, ONE};
-use crate::schedule::slot_bytes;
+use crate::schedule::{GROUP, WARP, slot_bytes};
 use crate::typed::{Reduction, Reg};
+use std::ops::Range;
 
-/// Where the blocks that share a reduction leave their partial results.
+/// Where the blocks that share a reduction leave their partial results: a row for each value.
 struct Slots<'a> {
     /// How many blocks there are, and which one this is.
     count: &'a str,
     own: &'a str,
-    /// The counter of the blocks that have finished.
+    /// The number of the ticket that counts the blocks that have finished.
     ticket: &'a str,
-    /// The number of the first row of slots. A row has a slot for each block.
-    first_row: &'a str,
+    /// The number of the first block's slot in the first row.
+    first: &'a str,
+    /// The distance between rows, in slots.
+    pitch: &'a str,
     /// The rows that each copy has.
     rows: usize,
 }
@@ -63,19 +65,39 @@ impl Emitter<'_> {
         })
     }
 
-    /// Combines the partial results of each `members` lanes into the first, and says whether that
-    /// can fail.
+    /// Combines the partial results of each `members` lanes into the first lane, and says whether
+    /// that can fail.
     pub(super) fn fold(&mut self, members: u32, reductions: &[Reduction], copies: Copies) -> bool {
         let lanes = self.lanes;
         if reductions.is_empty() || members == lanes {
             return false;
         }
+        let in_warps = self.fold_in_warp(members..lanes.min(WARP), reductions, copies.clone());
+        if lanes <= WARP {
+            return in_warps;
+        }
+        for copy in copies.clone() {
+            for (own, _) in pairs(reductions) {
+                let args = format!("{}, exchange", self.name(own, copy));
+                let of_warp = self.team_call("acc_from_warps", &args);
+                self.set(own, copy, &of_warp);
+            }
+        }
+        self.fold_in_warp(1..lanes / WARP, reductions, copies) | in_warps
+    }
+
+    /// A tree over the lanes that are `gaps` apart.
+    fn fold_in_warp(&mut self, gaps: Range<u32>, reductions: &[Reduction], copies: Copies) -> bool {
+        if gaps.is_empty() {
+            return false;
+        }
         self.line("#pragma unroll");
+        let (members, lanes) = (gaps.start, gaps.end);
         let head = format!("for (u32 gap = {members}; gap < {lanes}; gap *= 2)");
         self.braces(&head, |it| {
             for copy in copies.clone() {
                 for (own, incoming) in pairs(reductions) {
-                    let args = format!("{}, gap, exchange", it.name(own, copy));
+                    let args = format!("{}, gap", it.name(own, copy));
                     let partner = it.team_call("acc_from_partner", &args);
                     it.set(incoming, copy, &partner);
                 }
@@ -94,11 +116,10 @@ impl Emitter<'_> {
         reductions: &[Reduction],
         copies: Copies,
     ) -> bool {
-        self.support.insert(Support::Teams);
         let bytes = slot_bytes(self.kernel, reductions);
         let slot = |ty: &str, row: usize, block: &str| {
-            let (first, count) = (slots.first_row, slots.count);
-            format!("*({ty}*)(a.workspace + (({first} + {row}ull) * {count} + {block}) * {bytes})")
+            let (first, pitch) = (slots.first, slots.pitch);
+            format!("*({ty}*)(a.workspace + ({first} + {row}ull * {pitch} + {block}) * {bytes})")
         };
         let mut places = Vec::new();
         for copy in copies.clone() {
@@ -118,7 +139,9 @@ impl Emitter<'_> {
                 it.line(format!("{} = failed;", flag(slots.own)));
             }
         });
-        self.skip_if(&format!("!acc_is_last({}, {})", slots.ticket, slots.count));
+        let ticket = format!("&a.control->tickets[{}], {}", slots.ticket, slots.count);
+        let is_last = self.team_call("acc_is_last", &ticket);
+        self.skip_if(&format!("!{is_last}"));
         self.clear(reductions, copies.clone());
         let (count, lanes) = (slots.count, self.lanes);
         self.line("#pragma unroll 4");
@@ -151,26 +174,43 @@ impl Emitter<'_> {
         let slots = Slots {
             count: "(u32)a.parts",
             own: "part",
-            ticket: "&a.control->tickets[iteration]",
-            first_row: &format!("iteration * {rows}"),
+            ticket: "iteration",
+            first: &format!("iteration * {rows} * a.parts"),
+            pitch: "a.parts",
             rows,
         };
         self.gather(&slots, can_fail, reductions, copies)
     }
 
-    /// Ends the kernel: combines the nest's reductions and hands the results to the host.
+    /// Ends the kernel: combines the nest's reductions and hands the results to the host. One warp
+    /// of each block stays for that, and the blocks combine in groups, then groups of groups.
     pub(super) fn deliver(&mut self, reductions: &[Reduction]) {
         let slots = Slots {
-            count: "gridDim.x",
-            own: "blockIdx.x",
-            ticket: "&a.control->arrived",
-            first_row: "0",
+            count: "members",
+            own: &format!("own % {GROUP}"),
+            ticket: "tickets + group",
+            first: &format!("slots + group * {GROUP}"),
+            pitch: "2 * gridDim.x",
             rows: pairs(reductions).len(),
         };
         self.lanes = self.variant.block;
         self.fold(self.variant.team, reductions, ONE);
+        self.lanes = self.lanes.min(WARP);
+        self.line(format!("if (threadIdx.x >= {WARP}) return;"));
         self.guarded(|it| {
-            it.gather(&slots, false, reductions, ONE);
+            let start = "u32 count = gridDim.x, own = blockIdx.x, slots = 0, tickets = 0";
+            it.line("#pragma unroll 1");
+            it.braces(&format!("for ({start}; count > 1;)"), |it| {
+                it.line(format!("u32 group = own / {GROUP};"));
+                it.line(format!(
+                    "u32 members = acc_min(count - group * {GROUP}, {GROUP}u);"
+                ));
+                it.gather(&slots, false, reductions, ONE);
+                it.line(format!(
+                    "slots += count, count = (count - 1) / {GROUP} + 1;"
+                ));
+                it.line("tickets += count, own = group;");
+            });
             it.braces("if (threadIdx.x == 0)", |it| {
                 for (index, result) in it.kernel.results.iter().enumerate() {
                     let (ty, name) = (it.storage(result.register), it.name(result.register, 0));

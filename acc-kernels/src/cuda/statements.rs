@@ -10,12 +10,14 @@ use crate::typed::{Block, Math, Operand, Reduction, Reg, Stmt, Value};
 
 impl<'a> Emitter<'a> {
     /// Writes `copies` iterations of `body`, interleaved as `jam` says. They differ in `counters`,
-    /// which `start` sets, and share the accumulators of `reductions`.
+    /// which `start` sets, and share the accumulators of `reductions`. A copy that has a
+    /// `condition` stops after the statements in lockstep unless that holds.
     pub(super) fn jammed(
         &mut self,
         (body, jam, copies): (&Block, &'a Jam, u32),
         counters: &[Reg],
         reductions: &[Reduction],
+        condition: impl Fn(u32) -> Option<String>,
         start: impl FnOnce(&mut Self),
     ) {
         self.copied.extend(counters);
@@ -36,7 +38,11 @@ impl<'a> Emitter<'a> {
         let location = self.text.location;
         for copy in 0..copies {
             self.text.location = location;
-            self.statements(&body[jam.lockstep..], copy..copy + 1);
+            let rest = |it: &mut Self| it.statements(&body[jam.lockstep..], copy..copy + 1);
+            match condition(copy) {
+                Some(condition) => self.braces(&format!("if ({condition})"), rest),
+                None => rest(self),
+            }
         }
         self.jam = outer;
         self.copied.clear();

@@ -37,7 +37,7 @@ impl Emitter<'_> {
                 index,
                 stride,
             } => self.offset(base, &smallest(index), stride, copy),
-            Value::Load(address) => format!("*({}*){}", type_name(ty), get(address)),
+            Value::Load(address) => self.place(ty, address, copy),
         }
     }
 

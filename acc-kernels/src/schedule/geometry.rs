@@ -2,8 +2,8 @@
 
 use super::locals::{Scratch, bytes_per_block};
 use super::routes::Records;
-use super::survey::Survey;
-use super::{Mapping, Route, SPLIT_TICKETS, Schedule, Setting, Variant, WARP, teams};
+use super::survey::{AccessKind, Survey};
+use super::{GROUP, Mapping, Route, Schedule, Setting, TICKETS, Variant, WARP, teams};
 use crate::typed::{Kernel, Reduction, Stmt};
 
 /// CUDA's limit on a grid's first dimension.
@@ -12,6 +12,10 @@ const MOST_BLOCKS: u64 = i32::MAX as u64;
 /// How many times over a grid fills the GPU when each block has a fixed cost. With more than one
 /// wave, the blocks that do not fit at first do not leave the GPU half empty at the end.
 const WAVES: u64 = 4;
+
+/// The same, for a kernel that writes arrays as well. Blocks that live long drift apart, and then
+/// no longer meet their neighbours' data in the cache.
+const WAVES_WHEN_WRITING: u64 = 16;
 
 /// The iterations of a split loop that each lane should have at least.
 const TRIPS_PER_PART: u64 = 16;
@@ -35,29 +39,34 @@ pub(super) fn complete(
     records: &[Records],
 ) -> Schedule {
     let (kernel, machine) = (survey.kernel, survey.request.machine);
-    let (radices, units) = numbering(survey, &variant.mapping);
+    let skew = matches!(variant.mapping, Mapping::Rows(_)).then(|| skew(survey));
+    let (radices, units) = numbering(survey, &variant.mapping, skew.flatten());
     let mut settings = vec![
         (Setting::Units, units),
         (Setting::Iterations, survey.iterations),
     ];
+    settings.extend(skew.map(|skew| (Setting::Skew, skew.unwrap_or(0))));
     let teams_per_block = u64::from(variant.block / variant.team);
-    let filling = (WAVES * machine.threads).div_ceil(variant.block.into());
+    let wave = machine.threads.div_ceil(variant.block.into());
+    let writes = survey.request.summary.buffers.iter().any(|it| it.written);
+    let waves = if writes { WAVES_WHEN_WRITING } else { WAVES };
     let has_partials = (variant.buffers.iter()).any(|it| matches!(it, Route::Partial(_)));
     let limits = [
         survey.request.gangs.map(|gangs| gangs as u64),
-        (!survey.reductions.is_empty()).then_some(filling),
-        has_partials.then_some(filling / WAVES),
+        (!survey.reductions.is_empty()).then_some((waves * wave).min(TICKETS / 2 * GROUP)),
+        has_partials.then_some(wave),
         (machine.scratch_bytes).checked_div(bytes_per_block(scratch, variant.block)),
-        (!scratch.is_empty()).then_some(filling / WAVES),
+        (!scratch.is_empty()).then_some(wave),
     ];
     let limit = limits.into_iter().flatten().min();
     let needed = units.div_ceil(teams_per_block);
     let mut blocks = needed.min(limit.unwrap_or(needed)).clamp(1, MOST_BLOCKS);
     variant.strides = limit.is_some() || blocks < needed;
-    let mut workspace = blocks * partial_bytes(kernel, survey.reductions, 0);
+    // The groups' own results take at most as much again.
+    let mut workspace = 2 * blocks * partial_bytes(kernel, survey.reductions, 0);
 
-    let can_split = !variant.strides && survey.iterations <= SPLIT_TICKETS;
-    let split = split(survey, &variant, filling / blocks).filter(|_| can_split);
+    let can_split = !variant.strides && survey.iterations <= TICKETS;
+    let split = split(survey, &variant, WAVES * wave / blocks).filter(|_| can_split);
     variant.split = variant.split.filter(|_| split.is_some());
     if let Some((parts, reductions)) = split {
         settings.push((Setting::Parts, parts));
@@ -101,8 +110,24 @@ pub(super) fn complete(
     }
 }
 
+/// How far to shift long rows so that each warp stores whole cache lines. Memory takes much longer
+/// over a line that two warps each write a part of.
+fn skew(survey: &Survey<'_>) -> Option<u64> {
+    let [.., row, column] = *survey.loops else {
+        return None;
+    };
+    (*survey.trips.last()? >= 8 * u64::from(WARP)).then_some(())?;
+    let accesses = survey.accesses(&survey.kernel.body).into_iter();
+    let mut stores = accesses.filter(|it| it.kind == AccessKind::Store);
+    stores.find_map(|store| {
+        let (size, (_, offset)) = (store.ty.size() as i64, survey.in_buffer(store)?);
+        (offset.coefficient(column.register) == size && offset.coefficient(row.register) % 32 == 0)
+            .then(|| (offset.constant / size).rem_euclid(WARP.into()) as u64)
+    })
+}
+
 /// The radix of each loop in the numbering of units or iterations, and the number of units.
-fn numbering(survey: &Survey<'_>, mapping: &Mapping) -> (Vec<u64>, u64) {
+fn numbering(survey: &Survey<'_>, mapping: &Mapping, skew: Option<u64>) -> (Vec<u64>, u64) {
     let mut radices = survey.trips.clone();
     let product = |radices: &[u64]| {
         radices
@@ -118,6 +143,9 @@ fn numbering(survey: &Survey<'_>, mapping: &Mapping) -> (Vec<u64>, u64) {
         Mapping::Rows(rows) => {
             let row = radices.len() - 2;
             radices[row] = radices[row].div_ceil(rows.into());
+            if let Some(skew) = skew {
+                radices[row + 1] = (radices[row + 1] + skew).next_multiple_of(WARP.into());
+            }
             product(&radices)
         }
         Mapping::Tiled(ref sizes) => {

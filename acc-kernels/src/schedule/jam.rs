@@ -31,11 +31,14 @@ struct Lockstep {
 }
 
 impl Lockstep {
-    /// The iterations differ in `counters`.
-    fn new(survey: &Survey<'_>, body: &Block, counters: &[Reg], reductions: &[Reduction]) -> Self {
-        let is_accumulator = |it| reductions.iter().any(|own| own.accumulators.contains(&it));
-        let mut accumulates = |it: &Stmt| reads(it).chain(writes(it)).any(is_accumulator);
-        let lockstep = body.iter().position(|it| any(it, &mut accumulates));
+    /// The iterations differ in `counters`, and part company at the first statement that `ends` it.
+    fn new(
+        survey: &Survey<'_>,
+        body: &Block,
+        counters: &[Reg],
+        mut ends: impl FnMut(&Stmt) -> bool,
+    ) -> Self {
+        let lockstep = body.iter().position(|it| any(it, &mut ends));
         let lockstep = lockstep.unwrap_or(body.len());
         let mut varying: FxHashSet<Reg> = counters.iter().copied().collect();
         visit(body, &mut |statement| varying.extend(writes(statement)));
@@ -97,6 +100,13 @@ impl Lockstep {
                 && (survey.forms.of(load.address)).is_some_and(|it| it.terms.iter().any(moves))
         })
     }
+}
+
+fn accumulates(statement: &Stmt, reductions: &[Reduction]) -> bool {
+    let is_accumulator = |it| reductions.iter().any(|own| own.accumulators.contains(&it));
+    reads(statement)
+        .chain(writes(statement))
+        .any(is_accumulator)
 }
 
 pub(super) fn choose(survey: &Survey<'_>, variant: &mut Variant) {
@@ -171,10 +181,12 @@ fn rows(survey: &Survey<'_>, room: u32) -> Option<(Mapping, Jam)> {
     };
     let rows = COPIES.min(room).min(spare_iterations(survey));
     // A thread's next unit must lie in later rows, so that a reduction sees iterations in order.
-    let keeps_order = width <= survey.request.machine.threads;
+    let keeps_order = width + u64::from(2 * WARP) <= survey.request.machine.threads;
     (rows > 1 && height >= 4 * u64::from(rows) && keeps_order).then_some(())?;
     let body = &survey.kernel.body;
-    let lockstep = Lockstep::new(survey, body, &[row.register], survey.reductions);
+    let lockstep = Lockstep::new(survey, body, &[row.register], |it| {
+        accumulates(it, survey.reductions)
+    });
     let loads = lockstep.loads(survey).filter_map(|it| survey.in_buffer(it));
     let loads: Vec<_> = loads.collect();
     let is_stencil = loads.iter().any(|(buffer, offset)| {
@@ -188,7 +200,9 @@ fn rows(survey: &Survey<'_>, room: u32) -> Option<(Mapping, Jam)> {
 
 fn nest_lockstep(survey: &Survey<'_>) -> Lockstep {
     let counters: Vec<Reg> = survey.loops.iter().map(|it| it.register).collect();
-    Lockstep::new(survey, &survey.kernel.body, &counters, survey.reductions)
+    Lockstep::new(survey, &survey.kernel.body, &counters, |it| {
+        accumulates(it, survey.reductions)
+    })
 }
 
 fn flat(survey: &Survey<'_>, variant: &Variant, room: u32) -> Option<(Mapping, Jam)> {
@@ -218,7 +232,11 @@ fn flat(survey: &Survey<'_>, variant: &Variant, room: u32) -> Option<(Mapping, J
     let mut wide = lockstep.accesses.clone();
     wide.retain(|access| is_stream(access) && can_widen(access));
     // A stream that is not widened would leave gaps between the lanes of each access.
-    let is_wide = width > 1 && wide.len() == streams.len();
+    let is_covered = |stream: &Access| {
+        let place = survey.in_buffer(*stream);
+        (wide.iter()).any(|it| it.kind == stream.kind && survey.in_buffer(*it) == place)
+    };
+    let is_wide = width > 1 && streams.iter().all(is_covered);
     let width = if is_wide { width } else { 1 };
     let loaded: u32 = lockstep.loads(survey).map(|it| it.ty.size() as u32).sum();
     let rounds = match loaded {
@@ -271,7 +289,10 @@ fn inner(survey: &Survey<'_>, variant: &mut Variant, statement: &Stmt) {
     let trips = teams::trips(survey, *counter, body);
     let each = (trips / u64::from(variant.team)).min(COPIES.into()) as u32;
     let rounds = each.min(room(survey, variant, body));
-    let lockstep = Lockstep::new(survey, body, &[counter.register], &parallel.reductions);
+    let lockstep = Lockstep::new(survey, body, &[counter.register], |it| {
+        matches!(it, Stmt::Store { .. } | Stmt::Atomic { .. })
+            || accumulates(it, &parallel.reductions)
+    });
     let is_large = survey.iterations.saturating_mul(trips) >= 4 * survey.request.machine.threads;
     if rounds > 1 && is_large && lockstep.loads(survey).next().is_some() {
         variant.shared_loops[at].rounds = rounds;

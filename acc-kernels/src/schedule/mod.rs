@@ -32,8 +32,11 @@ pub const WARP: u32 = 32;
 /// The shared memory that a block may have on every supported GPU without asking for more.
 pub const SHARED_BYTES: u32 = 48 * 1024;
 
-/// How many loops can be spread over several blocks each in one launch.
-pub const SPLIT_TICKETS: u64 = 4096;
+/// How many blocks combine their partial results at a time.
+pub const GROUP: u64 = 128;
+
+/// How many groups of blocks, or split loops, one launch can count the finished blocks of.
+pub const TICKETS: u64 = 4096;
 
 /// The size of a GPU.
 #[derive(Clone, Copy, Debug)]

@@ -100,14 +100,16 @@ fn partial(
     let bytes = elements * ty.size() as u64;
     // Each block clears and flushes every element, which the updates must outweigh.
     let flushes = elements * survey.request.machine.processors;
-    let room = variant.spare_shared().saturating_sub(4096);
+    let room = variant.spare_shared().saturating_sub(8 * 1024);
     (bytes <= room && flushes * 64 <= survey.request.facts.work).then_some(())?;
     let replicas = 1
         << (room.min(REPLICA_BYTES) / bytes)
             .clamp(1, WARP.into())
             .ilog2();
     if may_resize && bytes * replicas > REPLICA_BYTES / 2 {
-        variant.block *= 2;
+        // Large blocks share the copies among more threads, but leave each fewer registers.
+        let is_small = survey.effects(&survey.kernel.body).statements <= 64;
+        variant.block *= if is_small { 4 } else { 2 };
     }
     Some(Partial {
         offset: variant.take_shared((bytes * replicas) as u32),

@@ -58,7 +58,7 @@ pub struct SharedLoop {
     pub lanes: u32,
     /// The iterations that a lane takes at a time.
     pub rounds: u32,
-    /// How those are interleaved.
+    /// How those are interleaved. The statements in lockstep write no memory.
     pub jam: Jam,
 }
 
@@ -192,6 +192,8 @@ pub enum Setting {
     Iterations,
     /// The number of blocks that share the loop of [`Variant::split`].
     Parts,
+    /// How many idle units come before the first iteration of each row of a [`Mapping::Rows`].
+    Skew,
     /// How many values this loop of the nest takes in the numbering of units.
     Radix(usize),
     /// With `Shift`, divides by that radix: `x / radix == x * magic >> shift` for a 31-bit `x`.

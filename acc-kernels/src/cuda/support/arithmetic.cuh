@@ -78,7 +78,7 @@ template <class U> ACC_INLINE U acc_reverse_bits(U x) {
 
 // What the threads of a queue's kernels coordinate through. It is all zero between kernels.
 struct acc_control {
-    u32 faulted, arrived, locks[ACC_LOCKS], tickets[ACC_TICKETS];
+    u32 faulted, locks[ACC_LOCKS], tickets[ACC_TICKETS];
 };
 
 // What a kernel tells the host, in the host's memory.

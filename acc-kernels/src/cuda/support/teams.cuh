@@ -41,19 +41,26 @@ template <u32 N, class T> ACC_INLINE T acc_from_first(T x, u64* exchange) {
     return acc_from<N>(x, threadIdx.x / N * N, true, exchange);
 }
 
-template <u32 N, class T> ACC_INLINE T acc_from_partner(T x, u32 step, u64* exchange) {
-    return acc_from<N>(x, threadIdx.x ^ step, step >= 32, exchange);
+// The partner is in the same warp.
+template <u32 N, class T> ACC_INLINE T acc_from_partner(T x, u32 gap) {
+    return acc_from<N>(x, threadIdx.x ^ gap, false, nullptr);
 }
 
-// Whether this block is the last of `count` to get here; it then sees what the others wrote. The
-// ticket is back at zero afterwards.
-ACC_INLINE bool acc_is_last(u32* ticket, u32 count) {
+// Gives lane k of each warp the `x` of warp k's first lane.
+template <u32 N, class T> ACC_INLINE T acc_from_warps(T x, u64* exchange) {
+    return acc_from<N>(x, threadIdx.x * 32 % N, true, exchange);
+}
+
+// Whether these lanes are the last of `count` teams to get here; they then see what the others
+// wrote. The ticket is back at zero afterwards.
+template <u32 N> ACC_INLINE bool acc_is_last(u32* ticket, u32 count) {
     bool last = false;
-    __syncthreads();
+    acc_sync<N>();
     if (threadIdx.x == 0) {
         __threadfence();
         last = atomicInc(ticket, count - 1) == count - 1;
-        __threadfence();
+        if (last) __threadfence();
     }
-    return __syncthreads_or(last);
+    acc_sync<N>();
+    return acc_any<N>(last);
 }
