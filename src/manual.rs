@@ -12,6 +12,7 @@ pages! {
     architecture: "docs/architecture.md",
     contributing: "docs/contributing.md",
     data: "docs/data.md",
+    devices: "docs/devices.md",
     directives: "docs/directives.md",
     errors: "docs/errors.md",
     errors_data: "docs/errors-data.md",
