@@ -66,7 +66,16 @@ impl Chunk<'_> {
             next,
             trips,
             left: self.iterations.len(),
-            longest: if laned { LANES } else { usize::MAX },
+            longest: if laned { self.lanes() } else { usize::MAX },
+        }
+    }
+
+    /// A short chunk would spend its time on starting and joining all the lanes.
+    #[inline]
+    fn lanes(&self) -> usize {
+        match self.iterations.len() < 8 * LANES {
+            true => LANES / 4,
+            false => LANES,
         }
     }
 
@@ -119,7 +128,8 @@ impl Chunk<'_> {
                 let widest = self.trips[self.trips.len() - 1].min(self.iterations.len());
                 let first = cells.0.as_mut_ptr().cast::<MaybeUninit<T>>();
                 // SAFETY: a `T` is no larger than a cell, and so no more aligned.
-                let cells = unsafe { std::slice::from_raw_parts_mut(first, widest.min(LANES)) };
+                let cells =
+                    unsafe { std::slice::from_raw_parts_mut(first, widest.min(self.lanes())) };
                 cells.fill(MaybeUninit::new(single));
                 cells
             });

@@ -15,6 +15,8 @@ const GRAIN: u64 = if cfg!(debug_assertions) { 512 } else { 16_384 };
 const WORK_PER_THREAD: u64 = 4 * GRAIN;
 /// Bounds the memory for partial results.
 const MOST_CHUNKS: u64 = 2048;
+/// How many reductions a short nest keeps on the stack.
+const FEW_SCALARS: usize = 8;
 
 /// What one compiled copy of a nest's body may assume. Optimised, it is a constant in each.
 #[derive(Clone, Copy)]
@@ -93,12 +95,15 @@ impl Nest<'_> {
             chunks: ((run.work / GRAIN).clamp(1, MOST_CHUNKS) as usize).min(iterations),
         };
         let splits = !self.audited && self.reductions.iter().all(Reduced::splits);
-        let lanes_pay = !self.reductions.is_empty() && !self.replays && iterations >= 64;
-        let is_long = run.work >= 2 * WORK_PER_THREAD;
-        match Team::of(run.threads) {
-            Some(team) if splits && (is_long || lanes_pay || self.reorders_inner) => {
-                launch.in_chunks(team);
-            }
+        let is_small_scalar = |it: &Reduced| {
+            matches!(it.update, Update::Scalar { .. }) && it.bytes() <= size_of::<u128>()
+        };
+        let lanes_pay = (self.reorders_inner || (iterations >= 64 && !self.reductions.is_empty()))
+            && self.reductions.len() <= FEW_SCALARS
+            && self.reductions.iter().all(is_small_scalar);
+        match Team::of(run.threads).filter(|_| splits) {
+            Some(team) if run.work >= 2 * WORK_PER_THREAD => launch.in_chunks(team),
+            Some(_) if lanes_pay => launch.in_lanes(),
             _ => launch.in_order(),
         }
     }
@@ -181,13 +186,32 @@ impl Launch<'_> {
     /// Runs every iteration on this thread, on the user's own variables.
     fn in_order(&self) {
         let reductions = self.nest.reductions;
-        let places: SmallVec<[_; 8]> = reductions.iter().map(Reduced::address).collect();
+        let mut places = SmallVec::<[_; 8]>::new();
+        reductions.iter().for_each(|it| places.push(it.address()));
         let keeps_order = !self.nest.reorders_inner && reductions.iter().all(Reduced::is_array);
         let code = match keeps_order {
             true => fastest(&self.run),
             false => Code::Exact,
         };
         self.call(code, 0..self.iterations, &places);
+    }
+
+    /// Runs a short nest that reduces only scalars, in lanes but with no chunks to keep apart.
+    fn in_lanes(&self) {
+        let reductions = self.nest.reductions;
+        let mut room = [0u128; FEW_SCALARS];
+        let partials = room
+            .each_mut()
+            .map(|it| std::ptr::from_mut(it).cast::<u8>());
+        for (place, partial) in reductions.iter().zip(partials) {
+            // SAFETY: there is room for the value.
+            unsafe { place.start(partial) };
+        }
+        self.call(fastest(&self.run), 0..self.iterations, &partials);
+        for (place, partial) in reductions.iter().zip(partials) {
+            // SAFETY: the chunk has left its result there.
+            unsafe { place.take(partial) };
+        }
     }
 
     fn in_chunks(&self, team: Team<'_>) {

@@ -94,8 +94,8 @@ impl Device for Cpu {
         }]
     }
 
-    fn shares_host_memory(&self) -> bool {
-        true
+    fn cpu_threads(&self) -> Option<CpuThreads<'static>> {
+        Some(self.0)
     }
 
     fn allocate(&self, _bytes: usize) -> Result<Box<dyn Allocation>, OutOfMemory> {

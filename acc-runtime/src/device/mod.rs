@@ -38,7 +38,14 @@ pub(crate) trait Device: Send + Sync {
 
     /// Whether kernels work on the host's own memory. Such a device's allocations hold nothing,
     /// its transfers do nothing, and its queues run [`Job::on_cpu`] at once.
-    fn shares_host_memory(&self) -> bool;
+    fn shares_host_memory(&self) -> bool {
+        self.cpu_threads().is_some()
+    }
+
+    /// How it runs the user's own Rust, if that is what it does.
+    fn cpu_threads(&self) -> Option<CpuThreads<'static>> {
+        None
+    }
 
     /// Memory aligned to 256 bytes, from the pool. The pool is emptied before this fails.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Allocation>, OutOfMemory>;

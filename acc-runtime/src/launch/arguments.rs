@@ -91,6 +91,7 @@ impl Argument<'_> {
 }
 
 impl<'a> Arguments<'a> {
+    #[inline(always)]
     pub(super) fn new(
         site: Site,
         translation: &'a Translation,
@@ -143,7 +144,12 @@ impl<'a> Arguments<'a> {
         Self { each, translation }
     }
 
+    pub(super) fn any_resident(&self) -> bool {
+        self.each.iter().any(|it| it.whole().is_resident())
+    }
+
     /// The bits of each of the kernel's parameters.
+    #[inline(always)]
     pub(super) fn params(&self, kernel: &Kernel, trips: &[usize]) -> SmallVec<[u128; 16]> {
         let bits = kernel.params.iter().map(|param| match param.source {
             ParamSource::Field(input, offset) => {
@@ -162,7 +168,10 @@ impl<'a> Arguments<'a> {
             ParamSource::Origin(input) => self.each[input.index()].geometry().origin as u128,
             ParamSource::Trips(level) => trips[level] as u128,
         });
-        bits.collect()
+        // `collect` would build it elsewhere, and copy all of its room.
+        let mut params = SmallVec::new();
+        bits.for_each(|bits| params.push(bits));
+        params
     }
 
     /// Each of the kernel's buffers, and whether it travels with the parameters.

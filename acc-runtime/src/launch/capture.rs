@@ -75,6 +75,7 @@ impl<'a, S: ?Sized> Captured<'a, S> {
     }
 
     /// What the launch needs of it.
+    #[inline]
     pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
         Input {
             span: self.reached.span,
@@ -96,6 +97,7 @@ impl<S: ?Sized> CapturedMut<'_, S> {
     }
 
     /// What the launch needs of it.
+    #[inline]
     pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
         self.captured.input(home)
     }

@@ -105,7 +105,10 @@ impl SiteKernel {
                 return run.in_order(&Arguments::new(site, translation, captures, &[]), None);
             }
         };
-        let locked = translation.lock_globals(site);
+        let mut locked = SmallVec::new();
+        if !translation.globals.is_empty() {
+            locked = translation.lock_globals(site);
+        }
         let mut arguments = Arguments::new(site, translation, captures, &locked);
         let params = arguments.params(&instance.kernel, trips);
         let plan = self
@@ -116,6 +119,14 @@ impl SiteKernel {
             return run.in_order(&arguments, Some(&plan));
         }
         self.reported.inner_loops(site, &plan);
+        // With no books to keep and nobody to tell, a short loop on the CPU skips the bindings.
+        if let (Some(threads), None) = (device.cpu_threads(), options.queue)
+            && !arguments.any_resident()
+            && crate::trace::is_off()
+            && report::is_off()
+        {
+            return run.on_cpu(threads, Some(&plan));
+        }
         let mut bindings = Bindings::new(device, options.queue, site);
         let on_host = device.shares_host_memory();
         let mut results: SmallVec<[u128; 4]> = smallvec![0; instance.kernel.results.len()];

@@ -42,7 +42,8 @@ impl Plans {
             .iter()
             .zip(&instance.summary.steering_params)
             .filter(|(_, steers)| **steers);
-        let mut numbers: SmallVec<[u128; 24]> = steering.map(|(bits, _)| *bits).collect();
+        let mut numbers: SmallVec<[u128; 24]> = SmallVec::new();
+        steering.for_each(|(bits, _)| numbers.push(*bits));
         let mut contents: SmallVec<[Option<&[u8]>; 8]> = SmallVec::new();
         for ((argument, inline), usage) in
             arguments.buffers(instance).zip(&instance.summary.buffers)
@@ -51,7 +52,9 @@ impl Plans {
             let shown = usage.steers && argument.is_dense() && argument.len() <= STEERING_BYTES;
             contents.push(shown.then(|| argument.bytes()));
         }
-        numbers.extend(misaligned.iter().map(|position| *position as u128));
+        for position in misaligned {
+            numbers.push(*position as u128);
+        }
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         {
             let mut recent = lock();
@@ -66,7 +69,9 @@ impl Plans {
                         .eq(contents.iter().copied())
             });
             if let Some(position) = found {
-                recent[..=position].rotate_right(1);
+                if position > 0 {
+                    recent[..=position].rotate_right(1);
+                }
                 return recent[0].plan.clone();
             }
         }

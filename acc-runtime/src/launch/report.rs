@@ -19,6 +19,11 @@ static INFO: LazyLock<bool> = LazyLock::new(|| match settings::text("ACC_INFO").
     }
 });
 
+/// Whether `ACC_INFO` is unset.
+pub(super) fn is_off() -> bool {
+    !*INFO
+}
+
 /// What the analysis said of one line.
 pub(super) struct Note {
     line: u32,

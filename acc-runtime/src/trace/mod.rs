@@ -17,6 +17,12 @@ struct Switches {
     profile: bool,
 }
 
+/// Whether neither launches nor transfers are reported or timed.
+pub(crate) fn is_off() -> bool {
+    let switches = switches();
+    !(switches.launches || switches.transfers || switches.profile)
+}
+
 /// # Panics
 /// If a variable is malformed.
 fn switches() -> &'static Switches {

@@ -99,10 +99,6 @@ impl<D: Driver> Device for Gpu<D> {
         }
     }
 
-    fn shares_host_memory(&self) -> bool {
-        false
-    }
-
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Allocation>, OutOfMemory> {
         Ok(Box::new(self.0.driver.memory().take(bytes)?))
     }
