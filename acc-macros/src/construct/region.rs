@@ -52,6 +52,7 @@ impl Walker<'_> {
         let span = region.directive.span;
         let mut inner = block_of(vec![statement(expr)], span);
         inner.attrs.extend(data_attribute(&region.directive));
+        inner.attrs.push(crate::host::compute_region_marker());
         let mut outer = block_of(
             [prologue, vec![Stmt::Expr(inner.into(), None)]].concat(),
             span,

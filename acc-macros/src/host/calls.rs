@@ -41,9 +41,11 @@ impl Walker<'_> {
         .unzip();
         if let (Some(attributes), Some(Rewrite { call, before, .. })) = (attributes, rewrite) {
             self.activity += 1;
-            // A tuple, unlike a block or a function, leaves temporaries and coercions as they were.
-            *expr =
-                Expr::Verbatim(quote!(#(#attributes)* ((#(#before,)*), #expr, #call.finish()).1));
+            let (before, after) = (quote!((#(#before,)*)), quote!(#call.finish()));
+            emit::wrap(expr, |it| {
+                let call = emit::between(&before, it, &after);
+                quote!(#(#attributes)* #call)
+            });
         }
     }
 
@@ -56,8 +58,10 @@ impl Walker<'_> {
             _ => None,
         };
         let offers = self.offers(&call.args);
-        let lends =
-            |name: &Ident| !is_capitalised(name) && offers.iter().any(Argument::may_be_resident);
+        let wraps = is_standard_wrapper(&call.func);
+        let lends = |name: &Ident| {
+            !is_capitalised(name) && !wraps && offers.iter().any(Argument::may_be_resident)
+        };
         let Some(name) = name.clone().filter(lends) else {
             self.visit_expr_mut(&mut call.func);
             self.plain_arguments(name.as_ref(), call.args.iter_mut());
@@ -65,12 +69,11 @@ impl Walker<'_> {
         };
         let mut rewrite = self.begin(name);
         let is_ready = self.arguments(&mut rewrite, 0, call.args.iter_mut(), offers);
-        let (handle, function) = (&rewrite.call, &call.func);
-        let function = quote!(#handle.function(#function));
-        *call.func = Expr::Verbatim(match is_ready {
-            true => function,
-            false => quote!(#handle.ready(#function)),
-        });
+        let handle = &rewrite.call;
+        emit::wrap(&mut call.func, |it| quote!(#handle.function(#it)));
+        if !is_ready {
+            emit::wrap(&mut call.func, |it| quote!(#handle.ready(#it)));
+        }
         Some(rewrite)
     }
 
@@ -80,11 +83,21 @@ impl Walker<'_> {
         let on_array = place
             .as_ref()
             .is_some_and(|it| it.contents() == Contents::Array);
+        let receiver = match &place {
+            Some(place) if self.must_not_borrow(place) => None,
+            Some(Place { variable, path }) if variable.reference.is_some() && path.is_empty() => {
+                let name = without_derefs(&call.receiver);
+                Some(Receiver::Place(
+                    quote!(#Runtime::Referent::at(&raw const *#name)),
+                ))
+            }
+            _ => Receiver::of(&call.receiver),
+        };
         let lent = place.filter(|it| self.links(&it.variable).is_some());
         let offers = self.offers(&call.args);
         let has_arguments = offers.iter().any(Argument::may_be_resident);
-        let is_known = on_array && methods::on_array(&call.method) != Access::Write;
-        let receiver = Receiver::of(&call.receiver);
+        let is_known = on_array && methods::on_array(&call.method) != Access::Write
+            || call.method == "then_some";
         if is_known || lent.is_none() && (on_array || !has_arguments) || receiver.is_none() {
             self.plain_method(call, |this, call| {
                 this.plain_arguments(Some(&call.method), call.args.iter_mut());
@@ -121,9 +134,9 @@ impl Walker<'_> {
         if let Some(Receiver::Place(referent)) = receiver {
             (rewrite.before).push(ready(quote!(#handle.method(#referent, #name, #opaque))));
         } else {
-            let value = &call.receiver;
-            *call.receiver =
-                Expr::Verbatim(ready(quote!(#handle.method_of(#value, #name, #opaque))));
+            emit::wrap(&mut call.receiver, |it| {
+                ready(quote!(#handle.method_of(#it, #name, #opaque)))
+            });
         }
         Some(rewrite)
     }
@@ -212,16 +225,15 @@ impl Walker<'_> {
                 Argument::Element => {
                     self.visit_expr_mut(argument);
                     let call = &rewrite.call;
-                    *argument = Expr::Verbatim(
-                        quote!(#call.close(#position, (), #call.inspect(#position, #argument).0)),
-                    );
+                    emit::wrap(argument, |it| quote!(#call.inspect(#position, #it).0));
+                    emit::wrap(argument, |it| quote!(#call.close(#position, (), #it)));
                 }
                 Argument::Plain => self.plain_argument(Some(&rewrite.callee), argument),
             }
             last_to_run_code = runs_code.then_some(argument).or(last_to_run_code);
         }
         let call = &rewrite.call;
-        let wrap = |last: &mut Expr| *last = Expr::Verbatim(quote!(#call.ready(#last)));
+        let wrap = |last| emit::wrap(last, |it| quote!(#call.ready(#it)));
         last_to_run_code.map(wrap).is_some()
     }
 
@@ -252,11 +264,10 @@ impl Walker<'_> {
             (Form::Indexed, Expr::Reference(borrow)) => {
                 if let Expr::Index(part) = &mut *borrow.expr {
                     self.visit_expr_mut(&mut part.index);
-                    let index = &part.index;
-                    let is_range = matches!(unwrapped(index), Expr::Range(_));
-                    *part.index = Expr::Verbatim(quote!(#call.index(#position, #index)));
+                    let is_range = matches!(unwrapped(&part.index), Expr::Range(_));
+                    emit::wrap(&mut part.index, |it| quote!(#call.index(#position, #it)));
                     if !is_range {
-                        *argument = Expr::Verbatim(quote!(#call.inspect(#position, #argument).0));
+                        emit::wrap(argument, |it| quote!(#call.inspect(#position, #it).0));
                     }
                 }
                 quote!(())
@@ -265,7 +276,7 @@ impl Walker<'_> {
             _ if offer.may_be_managed => quote!(#call.open(#position)),
             _ => return,
         };
-        *argument = Expr::Verbatim(quote!(#call.close(#position, #opened, #argument)));
+        emit::wrap(argument, |it| quote!(#call.close(#position, #opened, #it)));
     }
 }
 
@@ -292,6 +303,14 @@ impl Receiver {
             _ => None,
         }
     }
+}
+
+/// Whether `function` is `Box::new` or the like, whose argument is coerced by the type that is
+/// expected of the result. A rewritten call would lose that, as would one of `then_some`.
+fn is_standard_wrapper(function: &Expr) -> bool {
+    let owner = place_path(function).and_then(|(path, _)| path.segments.iter().nth_back(1));
+    let wrappers = ["Box", "Rc", "Arc", "Cell", "RefCell", "Mutex"];
+    owner.is_some_and(|owner| wrappers.iter().any(|name| owner.ident == name))
 }
 
 /// Whether evaluating `expr` runs none of the user's code.

@@ -4,7 +4,7 @@
 //! borrows keep kernels from changing anything. A closure that merely wraps some steps, as in
 //! `time(|| step(&mut a))`, takes a copy of the links along instead.
 
-use super::variables::{Tracking, Variable, declare_hooks};
+use super::variables::{Place, Tracking, Variable, declare_hooks};
 use super::walk::{Walker, block};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -17,6 +17,8 @@ pub struct Closure {
     pub unit: usize,
     pub moves: bool,
     pub is_async: bool,
+    /// It may outlive the variables whose referents it borrows.
+    pub may_escape: bool,
 }
 
 impl Walker<'_> {
@@ -25,10 +27,20 @@ impl Walker<'_> {
         (self.closures.last()).map_or(self.function.is_async, |closure| closure.is_async)
     }
 
+    /// Whether borrowing `place` itself, where the user's code borrows only what it points at,
+    /// could keep an enclosing closure from living as long as it must.
+    pub fn must_not_borrow(&self, place: &Place) -> bool {
+        place.path.is_empty()
+            && place.variable.reference.is_none()
+            && self.links(&place.variable).is_none()
+            && self.closures.iter().any(|it| it.may_escape && !it.moves)
+    }
+
     /// `is_local` says that it is unlikely to outlive the enclosing block.
     pub fn closure(&mut self, closure: &mut syn::ExprClosure, is_local: bool) {
         let (moves, is_async) = (closure.capture.is_some(), closure.asyncness.is_some());
-        let may_share = is_local && !moves && !is_async && !self.function.may_return_a_closure;
+        let may_escape = !is_local || self.function.may_return_a_closure;
+        let may_share = !may_escape && !moves && !is_async;
         let shared = if may_share {
             self.shareable(closure)
         } else {
@@ -43,7 +55,7 @@ impl Walker<'_> {
             set_depth(variable, self.closures.len() + 1);
         }
         let before = self.activity;
-        self.inside(moves, is_async, |this| {
+        self.inside(moves, is_async, may_escape, |this| {
             for input in &closure.inputs {
                 this.declare_pattern(input, None, None);
             }
@@ -55,22 +67,30 @@ impl Walker<'_> {
         if shared.is_empty() {
             self.activity = before;
         } else {
+            self.sharing_closures += 1;
             let body = &closure.body;
             *closure.body = block(quote!(#opening #body));
         }
     }
 
     pub fn async_block(&mut self, task: &mut syn::ExprAsync) {
-        self.inside(task.capture.is_some(), true, |this| {
+        self.inside(task.capture.is_some(), true, true, |this| {
             this.visit_block_mut(&mut task.block)
         });
     }
 
-    fn inside(&mut self, moves: bool, is_async: bool, walk: impl FnOnce(&mut Self)) {
+    fn inside(
+        &mut self,
+        moves: bool,
+        is_async: bool,
+        may_escape: bool,
+        walk: impl FnOnce(&mut Self),
+    ) {
         self.closures.push(Closure {
             unit: self.units.len().saturating_sub(1),
             moves,
             is_async,
+            may_escape,
         });
         self.scoped(walk);
         self.closures.pop();

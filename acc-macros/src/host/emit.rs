@@ -45,6 +45,24 @@ pub fn generated_at(span: Span) -> Span {
     Span::call_site().located_at(span)
 }
 
+/// Replaces `expr` with the code that `around` makes of it. Errors about the result show at `expr`.
+pub fn wrap(expr: &mut Expr, around: impl FnOnce(&TokenStream) -> TokenStream) {
+    let inner = expr.to_token_stream();
+    let spans = || inner.clone().into_iter().map(|token| token.span());
+    let mut code = Vec::from_iter(around(&inner));
+    for (position, span) in [(0, spans().next()), (code.len() - 1, spans().last())] {
+        let token = &mut code[position];
+        token.set_span(token.span().located_at(span.unwrap_or(token.span())));
+    }
+    *expr = Expr::Verbatim(TokenStream::from_iter(code));
+}
+
+/// The value of `call`, with other expressions evaluated around it. A block would drop its
+/// temporaries early, and a function would force the expected type on it.
+pub fn between(before: &TokenStream, call: &TokenStream, after: &TokenStream) -> TokenStream {
+    quote!((#Runtime::Between(#before, #call, #[allow(unreachable_code)] #after)).value())
+}
+
 pub fn site(span: Span) -> TokenStream {
     let line = u32::try_from(span.start().line).unwrap_or(0);
     quote!(#Runtime::Site { file: ::core::file!(), line: #line })

@@ -13,7 +13,7 @@ use quote::quote;
 use std::collections::HashSet;
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, Path, Signature, Stmt};
+use syn::{Attribute, Block, Expr, Path, Signature, Stmt};
 
 /// Older changes than this many are forgotten, which keeps the number of rules linear.
 const REMEMBERED: usize = 16;
@@ -47,6 +47,8 @@ struct Flow<'a> {
     stated: HashSet<(Position, Position)>,
     /// Inside that second walk.
     repeating: bool,
+    /// Among a compute region's own statements, where no `update!` can stand.
+    in_compute_region: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -66,6 +68,23 @@ fn span_of(path: &Path) -> Span {
     (path.segments.last()).map_or_else(Span::call_site, |it| it.ident.span())
 }
 
+/// The attribute that the first pass puts on the block that a compute region has become.
+pub fn compute_region_marker() -> Attribute {
+    syn::parse_quote!(#[__acc_compute_region])
+}
+
+fn is_marker(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("__acc_compute_region")
+}
+
+struct Unmark;
+
+impl VisitMut for Unmark {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
+        attributes.retain(|attribute| !is_marker(attribute));
+    }
+}
+
 /// Inserts the rules into `body`.
 pub fn check_updates(signature: &Signature, body: &mut Block, launches: &[Launch]) {
     let mut bindings = Bindings::default();
@@ -79,10 +98,10 @@ pub fn check_updates(signature: &Signature, body: &mut Block, launches: &[Launch
         rules: TokenStream::new(),
         stated: HashSet::new(),
         repeating: false,
+        in_compute_region: false,
     };
-    if !launches.is_empty() {
-        flow.visit_block_mut(body);
-    }
+    flow.visit_block_mut(body);
+    Unmark.visit_block_mut(body);
 }
 
 impl Flow<'_> {
@@ -301,7 +320,12 @@ impl VisitMut for Flow<'_> {
             &mut Errors::default(),
         );
         self.transfers(&directives, false);
+        let was_inside = self.in_compute_region;
+        self.in_compute_region |= attributes.iter().any(is_marker);
         match expr {
+            Expr::MethodCall(_) | Expr::Call(_) if self.in_compute_region => {
+                visit_mut::visit_expr_mut(self, expr)
+            }
             Expr::MethodCall(call) => self.method_call(call),
             Expr::Call(call) => {
                 visit_mut::visit_expr_call_mut(self, call);
@@ -344,6 +368,7 @@ impl VisitMut for Flow<'_> {
             }
             _ => visit_mut::visit_expr_mut(self, expr),
         }
+        self.in_compute_region = was_inside;
         self.transfers(&directives, true);
     }
 

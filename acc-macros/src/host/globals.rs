@@ -209,7 +209,7 @@ pub fn declare(clauses: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 fn marker(global: &syn::ItemStatic) -> TokenStream {
-    let syn::ItemStatic { vis, ident, ty, .. } = global;
+    let syn::ItemStatic { vis, ident, .. } = global;
     let (text, line) = (ident.to_string(), ident.span().start().line.to_string());
     let identity =
         quote!(#Runtime::rules::identity(::core::concat!(::core::module_path!(), #text, #line)));
@@ -233,7 +233,7 @@ fn marker(global: &syn::ItemStatic) -> TokenStream {
         }
     }));
     let name = Ident::new(&text.replace("r#", ""), generated_at(ident.span()));
-    let is_global = quote_spanned!(generated_at(ty.span())=> #Runtime::GlobalRef::new(&#name));
+    let is_global = quote_spanned!(generated_at(ident.span())=> #Runtime::GlobalRef::new(&#name));
     quote! {
         #[doc(hidden)]
         #[allow(dead_code, non_camel_case_types, clippy::upper_case_acronyms)]

@@ -21,6 +21,7 @@ mod statements;
 mod variables;
 mod walk;
 
+pub use flow::compute_region_marker;
 pub use globals::{declare, routine_checks, routine_summary};
 pub use statements::{data_statement, wait};
 

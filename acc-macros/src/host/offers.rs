@@ -93,6 +93,7 @@ impl Walker<'_> {
                 quote!(#Runtime::Referent::of(&#bare))
             }
             (Some(_), _) => quote!(#Runtime::Referent::of(&*#bare)),
+            _ if self.must_not_borrow(&place) => return None,
             _ => quote!(#Runtime::Referent::at(&raw const #bare)),
         };
         Some(Offer {

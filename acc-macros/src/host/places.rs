@@ -84,9 +84,12 @@ impl Walker<'_> {
             return self.visit_expr_mut(&mut element.index);
         };
         self.visit_expr_mut(&mut element.index);
-        let (links, path, index) = (hooks_of(&links), &array.path, &element.index);
+        let (hooks, path) = (hooks_of(&links), &array.path);
         let site = emit::site(element.bracket_token.span.open());
-        *element.index = Expr::Verbatim(quote!(#links.index(#path, #access, #site, #index)));
+        emit::wrap(
+            &mut element.index,
+            |it| quote!(#hooks.index(#path, #access, #site, #it)),
+        );
         if access != Access::Shape {
             self.function.note_read(&array);
         }

@@ -156,7 +156,7 @@ impl Walker<'_> {
         let owns_all = variable.contents == Contents::Array && variable.reference.is_none();
         let mut code = TokenStream::new();
         if !variable.is_parameter && !owns_all {
-            let (guard, name) = (self.fresh("lifetimes"), &variable.ident);
+            let (guard, name) = (self.fresh("data_region"), &variable.ident);
             code.extend(quote!(let #guard = #Runtime::Lifetimes::of(&raw const #name);));
         }
         if self.links(variable).is_none() {

@@ -60,7 +60,7 @@ pub fn wait(queues: TokenStream) -> TokenStream {
 
 impl Walker<'_> {
     pub fn data_statement(&mut self, kind: Kind, call: &Macro) -> TokenStream {
-        let mut directive = parse(kind, call.bang_token.span, call.tokens.clone(), self.errors);
+        let mut directive = parse(kind, call.path.span(), call.tokens.clone(), self.errors);
         self.clause_expressions(&mut directive);
         self.activity += 1;
         let code = expand(&directive, |item| {

@@ -6,7 +6,7 @@
 
 use super::Launch;
 use super::closures::Closure;
-use super::emit::{self, Access};
+use super::emit::{self, Access, Runtime};
 use super::parameters::Function;
 use super::regions::{OpenClause, Renaming};
 use super::variables::{Bindings, Variable};
@@ -46,6 +46,8 @@ pub struct Walker<'a> {
     pub local_macros: TokenStream,
     /// Counts the launches, and the calls that may launch.
     pub activity: usize,
+    /// Counts the closures that took links along, and so may launch when anything calls them.
+    pub sharing_closures: usize,
     generated: usize,
 }
 
@@ -64,6 +66,7 @@ impl<'a> Walker<'a> {
             default: None,
             local_macros: TokenStream::new(),
             activity: 0,
+            sharing_closures: 0,
             generated: 0,
         }
     }
@@ -106,7 +109,8 @@ impl<'a> Walker<'a> {
     pub fn own_unit(&mut self, expr: &mut Expr) {
         let before = self.unit(|this| this.matched(expr, false));
         if !before.is_empty() {
-            *expr = block(quote!(#before #expr));
+            let value = unwrapped(expr);
+            *expr = block(quote!(#before #value));
         }
     }
 
@@ -140,18 +144,25 @@ impl<'a> Walker<'a> {
 
     /// Walks an operand, and repeats the unit's hooks after it if it may run a kernel.
     fn operand(&mut self, expr: &mut Expr) {
-        let before = self.activity;
+        let before = (self.activity, self.sharing_closures);
+        let was_call = matches!(expr, Expr::Call(_) | Expr::MethodCall(_));
         self.whole_unit(expr);
-        if self.activity != before {
-            self.repeat_hooks_after(expr);
+        // The operands of a plain call have repeated the hooks themselves.
+        let is_plain = was_call && !matches!(expr, Expr::Verbatim(_));
+        if self.sharing_closures != before.1 || self.activity != before.0 && !is_plain {
+            self.repeat_hooks_after(expr, was_call);
         }
     }
 
-    fn repeat_hooks_after(&mut self, expr: &mut Expr) {
+    /// The expected type coerces a block's value, and so must reach it, but only guides a call's.
+    fn repeat_hooks_after(&mut self, expr: &mut Expr, is_call: bool) {
         let fresh = self.fresh("hooks");
         if let Some(unit) = self.units.last_mut() {
             let again = unit.again.get_or_insert(fresh);
-            *expr = Expr::Verbatim(quote!((#expr, #again()).0));
+            emit::wrap(expr, |it| match is_call {
+                true => emit::between(&quote!(()), it, &quote!(#again())),
+                false => quote!(#Runtime::first(#it, #[allow(unreachable_code)] #again())),
+            });
         }
     }
 
@@ -377,7 +388,7 @@ impl Walker<'_> {
                 let before = self.activity;
                 self.condition(&mut pair.right);
                 if self.activity != before && !binds(&pair.right) {
-                    self.repeat_hooks_after(&mut pair.right);
+                    self.repeat_hooks_after(&mut pair.right, true);
                 }
             }
             Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_) => {

@@ -17,6 +17,7 @@ mod mirror;
 mod part;
 mod pending;
 mod ranges;
+mod sequence;
 
 pub(crate) use bindings::{Bindings, HostArray};
 pub use directives::is_present;
@@ -38,5 +39,6 @@ pub mod generated {
     pub use super::lending::{Call, Loan, Referent};
     pub use super::links::{Access, Found, Home, Hooks, Links, SharedLinks};
     pub use super::part::Part;
+    pub use super::sequence::{Between, first};
     pub use inventory::submit;
 }

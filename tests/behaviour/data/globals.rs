@@ -160,3 +160,21 @@ fn a_launch_sees_whole_values_while_another_thread_sets_them() {
         assert!((0..50).all(|_| imbalance() == 0));
     });
 }
+
+#[acc::declare(create)]
+static LIMIT: Global<usize> = Global::new(0);
+
+#[test]
+#[acc::offload]
+fn a_region_needs_no_update_between_its_own_parts() {
+    let mut a = vec![0; N];
+    #[acc::parallel]
+    {
+        LIMIT.set(10);
+        #[acc::for_loop]
+        for i in 0..LIMIT.get() {
+            a[i] = LIMIT.get();
+        }
+    }
+    assert_eq!(a.iter().sum::<usize>(), 100);
+}

@@ -7,6 +7,7 @@ mod host_code;
 mod lending;
 mod managed;
 mod model;
+mod ordinary_rust;
 mod queues;
 mod regions;
 mod tracing;

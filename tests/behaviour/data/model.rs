@@ -1,7 +1,6 @@
 //! Random sequences of regions, kernels and host code, against plain `Vec`s.
 //!
-//! `ACC_MODEL_SEQUENCES=100000 cargo test --release --features emulator --test behaviour
-//! data::model` plays the long run, with `ACC_DEVICE_TYPE=emulator`.
+//! `ACC_MODEL_SEEDS=0..100000` plays the long run, or any other range of seeds.
 
 use super::queues::add_later;
 use super::{ramp, total};
@@ -196,8 +195,9 @@ fn act_on_owned(owned: &mut Managed<Vec<i64>>, model: &mut Model) {
 
 #[test]
 fn random_sequences_agree_with_plain_vectors() {
-    let sequences = std::env::var("ACC_MODEL_SEQUENCES").map_or(300, |it| it.parse().unwrap());
-    for seed in 0..sequences {
+    let seeds = std::env::var("ACC_MODEL_SEEDS").unwrap_or("0..300".to_owned());
+    let (first, end) = seeds.split_once("..").unwrap();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut model = Model {
             random: fastrand::Rng::with_seed(seed),
             a: Vec::new(),
