@@ -273,6 +273,7 @@ impl Walker<'_> {
                 quote!(())
             }
             (Form::AsSlice, _) => quote!({ #call.index(#position, ..); }),
+            (Form::View, _) => quote!(#call.open_view(#position)),
             _ if offer.may_be_managed => quote!(#call.open(#position)),
             _ => return,
         };

@@ -80,14 +80,6 @@ pub fn optional(value: Option<impl ToTokens>) -> TokenStream {
     }
 }
 
-/// What the reference `variable` points at.
-pub fn referent(variable: &syn::Ident, mutable: bool) -> TokenStream {
-    match mutable {
-        true => quote!(#Runtime::Referent::of_mut(&mut *#variable)),
-        false => quote!(#Runtime::Referent::of(&*#variable)),
-    }
-}
-
 /// The storage in a place that a directive names.
 pub fn storage(place: &Expr) -> TokenStream {
     let span = generated_at(syn::spanned::Spanned::span(place));

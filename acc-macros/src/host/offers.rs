@@ -41,6 +41,8 @@ pub enum Form {
     Indexed,
     /// `a.as_slice()`.
     AsSlice,
+    /// `a.view()`.
+    View,
 }
 
 impl Walker<'_> {
@@ -63,9 +65,14 @@ impl Walker<'_> {
                 }
             }
             Expr::MethodCall(call) if call.args.is_empty() => {
-                let mutable = call.method == "as_mut_slice";
-                (mutable || call.method == "as_slice").then_some(())?;
-                (&*call.receiver, Form::AsSlice, Some(mutable))
+                let (form, mutable) = match call.method.to_string().as_str() {
+                    "as_slice" => (Form::AsSlice, false),
+                    "as_mut_slice" => (Form::AsSlice, true),
+                    "view" => (Form::View, false),
+                    "view_mut" => (Form::View, true),
+                    _ => return None,
+                };
+                (&*call.receiver, form, Some(mutable))
             }
             _ => (argument, Form::Whole, None),
         };

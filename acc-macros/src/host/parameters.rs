@@ -163,7 +163,8 @@ impl Walker<'_> {
             variable.is_parameter = true;
             // Through a `&mut &[T]` the callee could point the caller's variable elsewhere.
             let points_at_data = matches!(ungrouped(ty), Type::Reference(to) if !matches!(ungrouped(&to.elem), Type::Reference(_)));
-            if takes_loans && points_at_data {
+            variable.view = view(ty).filter(|_| takes_loans);
+            if takes_loans && points_at_data || variable.view.is_some() {
                 statements.extend(self.take_loan(position, variable, ty));
             } else {
                 self.declare(variable);
@@ -173,7 +174,7 @@ impl Walker<'_> {
     }
 
     fn take_loan(&mut self, position: usize, mut variable: Variable, ty: &Type) -> TokenStream {
-        let mutable = variable.reference == Some(Reference::Mutable);
+        let mutable = variable.reference.or(variable.view) == Some(Reference::Mutable);
         self.function.parameters.push(Parameter {
             position,
             mutable,
@@ -197,6 +198,19 @@ impl Walker<'_> {
                 .push(type_name.into_token_stream());
         }
         statements
+    }
+}
+
+/// The kind of `ndarray` view that `ty` names, if it is one.
+fn view(ty: &Type) -> Option<Reference> {
+    let Type::Path(path) = ungrouped(ty) else {
+        return None;
+    };
+    let name = path.path.segments.last()?.ident.to_string();
+    match name.trim_end_matches(['1', '2', '3', '4', '5', '6']) {
+        "ArrayView" => Some(Reference::Shared),
+        "ArrayViewMut" => Some(Reference::Mutable),
+        _ => None,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The variables of an offload function, and the places below them.
 
-use super::emit;
+use super::emit::{self, Runtime};
 use super::walk::Walker;
 use crate::directive::place_path;
 use crate::names::{is_capitalised, unwrapped};
@@ -56,6 +56,8 @@ pub struct Variable {
     pub is_item: bool,
     /// Set if it surely is one.
     pub reference: Option<Reference>,
+    /// Set if it is an `ndarray` view that a caller may have lent.
+    pub view: Option<Reference>,
     pub contents: Contents,
     /// What it refers to.
     pub origin: Option<Origin>,
@@ -72,6 +74,7 @@ impl Variable {
             is_parameter: false,
             is_item: false,
             reference: None,
+            view: None,
             contents: Contents::Unknown,
             origin: None,
             tracking: RefCell::new(None),
@@ -96,12 +99,22 @@ impl Variable {
 
     /// Whether it may come to hold another reference than the one that its links came with.
     pub fn is_rebindable(&self) -> bool {
-        self.mutable && self.reference.is_some()
+        self.mutable && self.reference.or(self.view).is_some()
+    }
+
+    /// What this reference or view now points at. `exposes` lets hooks write there.
+    fn referent(&self, exposes: bool) -> TokenStream {
+        let name = &self.ident;
+        match self.reference {
+            None => quote!(#Runtime::Referent::of_view(#name.as_ptr(), #name.len())),
+            Some(Reference::Mutable) if exposes => quote!(#Runtime::Referent::of_mut(&mut *#name)),
+            Some(_) => quote!(#Runtime::Referent::of(&*#name)),
+        }
     }
 
     /// Completes the expression `links`, which makes the links of this reference.
     pub fn initial_links(&self, links: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
-        let referent = emit::referent(&self.ident, self.reference == Some(Reference::Mutable));
+        let referent = self.referent(true);
         let links = links(&referent);
         match self.is_rebindable() {
             true => quote!(#links.rebindable(#referent)),
@@ -269,7 +282,7 @@ impl Walker<'_> {
     /// A reference to those links, for code that finds device copies by them.
     pub fn verified_links(&self, variable: &Variable) -> Option<TokenStream> {
         let links = self.links(variable)?;
-        let (name, now) = (&variable.ident, emit::referent(&variable.ident, false));
+        let (name, now) = (&variable.ident, variable.referent(false));
         if variable.may_be_hidden.get() {
             let (text, site) = (name.to_string(), emit::site(name.span()));
             let verify = variable.is_rebindable().then(|| quote!(.verify(#now)));

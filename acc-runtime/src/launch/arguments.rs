@@ -68,6 +68,7 @@ impl Argument<'_> {
             name,
             address: span.address,
             bytes: span.bytes,
+            geometry: self.geometry,
             home,
             owner,
         }

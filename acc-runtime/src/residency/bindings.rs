@@ -8,6 +8,7 @@ use super::pending::Work;
 use super::ranges::{Addresses, shifted};
 use crate::device::{Device, Queue};
 use crate::queues::{self, QueueId};
+use crate::reflect::Geometry;
 use crate::site::Site;
 use crate::trace;
 use acc_kernels::facts::Footprint;
@@ -22,6 +23,7 @@ pub(crate) struct HostArray<'a> {
     /// Writable if the kernel may write it. For an owned array it may be stale.
     pub(crate) address: *mut u8,
     pub(crate) bytes: usize,
+    pub(crate) geometry: &'a Geometry,
     pub(crate) home: Home<'a>,
     /// Set for the contents of a `Managed` or a global, and then `home` does not matter.
     pub(crate) owner: Option<&'a Mirror>,
@@ -115,7 +117,7 @@ impl Bindings {
             let (on, whole) = ((self.device, &self.queue), start..start + array.bytes);
             let buffer = mirror.edit_as(array.name, |books| {
                 if array.owner.is_some() || array.home.is_whole() {
-                    books.set_extent(&whole, self.site);
+                    books.set_extent(&whole, array.geometry, self.site);
                 }
                 // SAFETY: the footprint lies in the array, which is borrowed.
                 unsafe { books.prepare(on, &whole, &work, &overwritten, self.site) }

@@ -12,6 +12,7 @@ use super::pending::{Pending, Work};
 use super::ranges::{self, AddressSet, Addresses, EVERYTHING};
 use crate::device::{self, Device, KernelPanic, Queue, StagedDownload};
 use crate::queues;
+use crate::reflect::Geometry;
 use crate::site::Site;
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::Arc;
@@ -36,6 +37,8 @@ pub(super) struct Books {
     extent: Option<Addresses>,
     /// The size of an element, if `a[i]` and `a[lo..hi]` count elements from the start.
     pub(super) stride: Option<usize>,
+    /// The axes that go with the extent, if there are several.
+    axes: Option<Box<Geometry>>,
     /// What the data clauses name, and so what is worth allocating.
     named: Addresses,
     single_elements: u32,
@@ -64,12 +67,12 @@ impl Books {
     ///
     /// # Panics
     /// If it has moved while the device held newer values, against the module's rule.
-    pub(super) fn set_extent(&mut self, extent: &Addresses, site: Site) {
-        if self
-            .extent
-            .replace(extent.clone())
-            .is_some_and(|old| old != *extent)
-        {
+    pub(super) fn set_extent(&mut self, extent: &Addresses, geometry: &Geometry, site: Site) {
+        if self.extent.as_ref() == Some(extent) {
+            return;
+        }
+        self.axes = (geometry.rank > 1).then(|| Box::new(*geometry));
+        if self.extent.replace(extent.clone()).is_some() {
             let lost = self.host_is_behind();
             self.release();
             assert!(
@@ -89,6 +92,7 @@ impl Books {
     pub(super) fn locate(&self, part: &Part, window: Option<&Addresses>) -> Option<Addresses> {
         match (part, &self.extent) {
             (Part::Whole, _) => Some(window.cloned().unwrap_or(EVERYTHING)),
+            (Part::At(index), Some(extent)) => index.within(extent, self.axes.as_deref()?),
             (_, Some(extent)) => part.within(window.unwrap_or(extent), self.stride?),
             (_, None) => None,
         }
@@ -105,7 +109,8 @@ impl Books {
         let all = || window.cloned().unwrap_or(EVERYTHING);
         let mut run = self.locate(part, window).unwrap_or_else(all);
         let affected = if writes { &self.fresh } else { &self.stale };
-        if matches!(part, Part::Element(_)) && affected.within(&run).next().is_some() {
+        if matches!(part, Part::Element(_) | Part::At(_)) && affected.within(&run).next().is_some()
+        {
             self.single_elements += 1;
             if self.single_elements > SINGLE_ELEMENTS {
                 run = all();

@@ -3,8 +3,8 @@
 //! A caller must know that before the call, and stable Rust cannot ask it of a callee's type. So
 //! each offload function registers itself at link time, and is found by its `type_name`.
 
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// An offload function that has reference parameters.
@@ -54,8 +54,10 @@ impl Callee {
 impl Parameter {
     /// Whether host code is expected to read the array at `path`, here or further down. The calls
     /// are known by name alone; after a wrong guess the hooks transfer later.
+    #[inline]
     pub(super) fn is_read_on_host(&self, path: &str) -> bool {
-        self.is_read_within(path, DEEPEST_PASS)
+        (!self.reads.is_empty() || !self.passes.is_empty())
+            && self.is_read_within(path, DEEPEST_PASS)
     }
 
     fn is_read_within(&self, path: &str, depth: usize) -> bool {
@@ -94,7 +96,7 @@ pub(super) fn find(target: Target) -> Option<&'static Callee> {
     /// A string constant's address and length identify it, and are cheap to hash.
     type Key = ([*const str; 2], bool);
     thread_local! {
-        static KNOWN: RefCell<HashMap<Key, Option<&'static Callee>>> = RefCell::default();
+        static KNOWN: RefCell<FxHashMap<Key, Option<&'static Callee>>> = RefCell::default();
     }
     let key: Key = match target {
         Target::Function(name) => ([name, ""], false),
@@ -104,7 +106,7 @@ pub(super) fn find(target: Target) -> Option<&'static Callee> {
             is_opaque,
         } => ([receiver, name], is_opaque),
     };
-    let recall = |known: &RefCell<HashMap<_, _>>| {
+    let recall = |known: &RefCell<FxHashMap<_, _>>| {
         *(known.borrow_mut().entry(key)).or_insert_with(|| search(target))
     };
     KNOWN.try_with(recall).unwrap_or_else(|_| search(target))
@@ -148,8 +150,8 @@ struct Entry {
 }
 
 /// By the last word of the function's name.
-static REGISTERED: LazyLock<HashMap<&'static str, Vec<Entry>>> = LazyLock::new(|| {
-    let mut registered = HashMap::<_, Vec<_>>::new();
+static REGISTERED: LazyLock<FxHashMap<&'static str, Vec<Entry>>> = LazyLock::new(|| {
+    let mut registered = FxHashMap::<_, Vec<_>>::default();
     for &Registered(callee) in inventory::iter::<Registered> {
         let function = split_last((callee.inner_item)(), "::").map(|(function, _)| function);
         if let Some(name) = function.and_then(Name::parse) {
@@ -222,11 +224,21 @@ fn is_instance(actual: &str, pattern: &str) -> bool {
 }
 
 /// A `type_name` without the references and smart pointers around it.
-pub(super) fn without_pointers(name: &'static str) -> &'static str {
+#[inline]
+pub(super) fn without_pointers(mut name: &'static str) -> &'static str {
+    loop {
+        name = match name.as_bytes() {
+            [b'&', b'm', b'u', b't', b' ', ..] => &name[5..],
+            [b'&', ..] => &name[1..],
+            [b'a', b'l', ..] if let Some(inner) = owned_by(name) => inner,
+            _ => return name,
+        };
+    }
+}
+
+fn owned_by(pointer: &'static str) -> Option<&'static str> {
     const OWNING: [&str; 3] = ["alloc::boxed::Box<", "alloc::rc::Rc<", "alloc::sync::Arc<"];
-    let owned = || (OWNING.iter()).find_map(|it| name.strip_prefix(it)?.strip_suffix('>'));
-    let inner = name.strip_prefix("&mut ").or(name.strip_prefix('&'));
-    inner.or_else(owned).map_or(name, without_pointers)
+    (OWNING.iter()).find_map(|it| pointer.strip_prefix(it)?.strip_suffix('>'))
 }
 
 #[cfg(test)]

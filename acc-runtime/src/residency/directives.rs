@@ -1,17 +1,18 @@
 //! Data regions, `present`, `update!`, `enter_data!` and `exit_data!`.
 
 use super::callees::{Callee, Parameter, Registered};
-use super::lending::{Loan, Referent};
 use super::links::{Access, Link, Links};
+use super::loan::Loan;
 use super::mirror::Mirror;
 use super::part::{Layout, Part};
 use super::pending::Work;
 use super::ranges::{Addresses, EVERYTHING};
+use super::referent::Referent;
 use crate::device;
 use crate::global::{Global, GlobalRef};
 use crate::managed::Managed;
 use crate::queues::{self, QueueId};
-use crate::reflect::{ByteSpan, Holds, HoldsMut, Storage};
+use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Storage};
 use crate::site::Site;
 use acc_kernels::typed::Shape;
 use std::marker::PhantomData;
@@ -33,6 +34,7 @@ pub struct Named<'l> {
 /// The storage that a directive names.
 pub struct Place<'a> {
     pub(super) span: ByteSpan,
+    pub(super) geometry: Geometry,
     shape: fn() -> Shape,
     pub(super) owner: Option<&'a Mirror>,
 }
@@ -58,6 +60,8 @@ impl<'a> Place<'a> {
         let reached = place.reach();
         Self {
             span: reached.span,
+            // SAFETY: the storage is borrowed, and its geometry lies apart from its elements.
+            geometry: unsafe { &*reached.storage }.geometry(),
             shape: S::shape,
             owner: reached.owner,
         }
@@ -218,7 +222,7 @@ impl<'l> Region<'l> {
             let layout = Layout::of(&(place.shape)());
             let mirror = Mirror::new(Some(named.name), layout, place.span.element_bytes);
             mirror.edit(|books| {
-                books.set_extent(&place.addresses(), site);
+                books.set_extent(&place.addresses(), &place.geometry, site);
                 books.expect(&run);
             });
             links.list.borrow_mut().push(Link {
@@ -228,6 +232,7 @@ impl<'l> Region<'l> {
                 window: None,
                 borrowed: false,
                 shared: false,
+                viewed: false,
             });
             region = Some(Self {
                 links,
@@ -328,6 +333,7 @@ impl GlobalRef {
         let locked = self.lock(false, named.name, named.site);
         let place = Place {
             span: locked.span,
+            geometry: locked.geometry,
             shape: self.shape,
             owner: Some(locked.mirror()),
         };

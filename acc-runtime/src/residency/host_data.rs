@@ -154,6 +154,7 @@ unsafe fn bind<'a, T>(
         name,
         address: span.address,
         bytes: span.bytes,
+        geometry: &place.geometry,
         home: found.home(),
         owner: place.owner,
     };

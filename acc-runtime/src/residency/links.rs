@@ -4,12 +4,13 @@
 //! A path names fields below the variable, each with a dot after it: `"grid.rho."`, or `""` for the
 //! variable itself. One place is then part of another if its path starts with the other's.
 
-use super::lending::Referent;
 use super::mirror::Mirror;
 use super::part::{Layout, Part};
 use super::ranges::Addresses;
+use super::referent::Referent;
 use crate::site::Site;
-use std::cell::{Cell, RefCell};
+use smallvec::SmallVec;
+use std::cell::{Cell, Ref, RefCell};
 
 /// What host code may do to a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +36,12 @@ pub(super) struct Link {
     pub(super) borrowed: bool,
     /// That reference is shared.
     pub(super) shared: bool,
+    /// It came with an `ndarray` view, whose axes need not stay the array's.
+    pub(super) viewed: bool,
 }
 
 impl Link {
+    #[inline]
     pub(super) fn concerns(&self, path: &str) -> bool {
         path.starts_with(self.reach) || self.reach.starts_with(path)
     }
@@ -74,7 +78,7 @@ impl Link {
 /// The links of one variable.
 #[derive(Default)]
 pub struct Links {
-    pub(super) list: RefCell<Vec<Link>>,
+    pub(super) list: RefCell<SmallVec<[Link; 1]>>,
     /// What the variable referred to when it got its borrowed links, if it may be given another
     /// reference.
     pub(super) referent: Cell<Option<Referent>>,
@@ -84,7 +88,7 @@ pub struct Links {
 
 /// A copy of a variable's links that a closure may take to any thread.
 pub struct SharedLinks {
-    list: Vec<Link>,
+    list: SmallVec<[Link; 1]>,
     variable: usize,
 }
 
@@ -204,20 +208,22 @@ impl Links {
     }
 
     /// The link that covers all of the place `path`.
-    pub(super) fn covering(&self, path: &str) -> Option<Link> {
-        let list = self.list.borrow();
-        list.iter().find(|it| path.starts_with(it.path)).cloned()
+    #[inline]
+    pub(super) fn covering(&self, path: &str) -> Option<Ref<'_, Link>> {
+        let covers = |link: &&Link| path.starts_with(link.path);
+        Ref::filter_map(self.list.borrow(), |list| list.iter().find(covers)).ok()
     }
 
     /// The device copy of a place that a kernel captures. A kernel that reaches resident arrays in
     /// any other way, such as through the struct around them, gets them from the host.
     #[inline]
-    pub fn find(&self, path: &str, site: Site) -> Found {
+    pub fn find(&self, path: &str, site: Site) -> Found<'_> {
         let link = self.covering(path);
-        if link.is_none() {
+        if link.is_none() && !self.is_empty() {
             self.touch(path, Access::Write, site);
         }
-        let exact = |link: &Link| link.path == path && link.window.is_none();
+        let exact =
+            |link: &Ref<'_, Link>| link.path == path && link.window.is_none() && !link.viewed;
         Found {
             is_whole: link.as_ref().is_some_and(exact),
             link,
@@ -259,13 +265,13 @@ impl Hooks<'_> {
 
 /// Keeps a [`Home`] alive.
 #[derive(Default)]
-pub struct Found {
-    link: Option<Link>,
+pub struct Found<'a> {
+    link: Option<Ref<'a, Link>>,
     /// The place is all of the mirror's array.
     is_whole: bool,
 }
 
-impl Found {
+impl Found<'_> {
     /// What a launch needs.
     #[inline]
     pub fn home(&self) -> Home<'_> {
@@ -275,7 +281,7 @@ impl Found {
 
 /// What the enclosing function knows about a place's device copy.
 #[derive(Clone, Copy)]
-pub struct Home<'a>(Option<&'a Found>);
+pub struct Home<'a>(Option<&'a Found<'a>>);
 
 impl<'a> Home<'a> {
     /// A place that no data region or loan covers.

@@ -13,10 +13,13 @@ pub mod fields;
 mod host_data;
 mod lending;
 mod links;
+mod loan;
 mod mirror;
+mod offer;
 mod part;
 mod pending;
 mod ranges;
+mod referent;
 mod sequence;
 
 pub(crate) use bindings::{Bindings, HostArray};
@@ -36,9 +39,11 @@ pub mod generated {
     };
     pub use super::fields;
     pub use super::host_data::{Elements, use_device, use_device_mut};
-    pub use super::lending::{Call, Loan, Referent};
+    pub use super::lending::Call;
     pub use super::links::{Access, Found, Home, Hooks, Links, SharedLinks};
+    pub use super::loan::Loan;
     pub use super::part::Part;
+    pub use super::referent::Referent;
     pub use super::sequence::{Between, first};
     pub use inventory::submit;
 }

@@ -1,6 +1,7 @@
 //! The part of an array that an index or a clause names.
 
 use super::ranges::Addresses;
+use crate::reflect::Geometry;
 use acc_kernels::typed::{Shape, Ty};
 use std::ops::{
     Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
@@ -43,6 +44,8 @@ pub enum Part {
     Whole,
     /// `a[i]`.
     Element(usize),
+    /// `a[[j, i]]` or `a[(j, i)]`.
+    At(Coordinates),
     /// `a[lo..hi]`; without an end it runs to the array's.
     Elements(usize, Option<usize>),
 }
@@ -57,6 +60,42 @@ pub trait ClauseRange: RangeBounds<usize> {}
 
 #[diagnostic::do_not_recommend]
 impl<R: RangeBounds<usize>> ClauseRange for R {}
+
+/// The index of an element of an `ndarray` with two or three axes.
+#[derive(Clone, Debug)]
+pub enum Coordinates {
+    /// Of two.
+    Plane([usize; 2]),
+    /// Of three.
+    Space([usize; 3]),
+}
+
+impl Coordinates {
+    #[inline]
+    fn of_index<I>(index: &I) -> Option<Self> {
+        (downcast(index).copied().map(Self::Plane))
+            .or_else(|| downcast(index).copied().map(Self::Space))
+            .or_else(|| downcast(index).map(|&(j, i)| Self::Plane([j, i])))
+            .or_else(|| downcast(index).map(|&(k, j, i)| Self::Space([k, j, i])))
+    }
+
+    /// The element's addresses in a dense `array`, or `None` if it is out of bounds.
+    pub(super) fn within(&self, array: &Addresses, axes: &Geometry) -> Option<Addresses> {
+        let index: &[usize] = match self {
+            Self::Plane(index) => index,
+            Self::Space(index) => index,
+        };
+        let extents = &axes.extents[..axes.rank];
+        if index.len() != axes.rank || index.iter().zip(extents).any(|(at, end)| at >= end) {
+            return None;
+        }
+        let steps = index.iter().zip(axes.strides);
+        let offset = steps.map(|(&at, stride)| at as isize * stride).sum();
+        let size = array.len() / extents.iter().product::<usize>();
+        let start = array.start + axes.origin.checked_add_signed(offset)? * size;
+        Some(start..start + size)
+    }
+}
 
 impl Part {
     /// What a clause's `range` names.
@@ -77,7 +116,7 @@ impl Part {
     /// Every element, but not the array itself.
     pub(crate) const ALL: Self = Self::Elements(0, None);
 
-    /// What `a[index]` names, if the index is a `usize` or a range. Hooks see indices of every
+    /// What `a[index]` names, if the index is a `usize`, a range or coordinates. Hooks see indices of every
     /// type, so this cannot be a trait.
     #[inline]
     pub(crate) fn of_index<I>(index: &I) -> Option<Self> {
@@ -97,13 +136,14 @@ impl Part {
             RangeTo<usize>,
             RangeToInclusive<usize>
         )
+        .or_else(|| Coordinates::of_index(index).map(Self::At))
     }
 
     /// Its addresses in `array`, or `None` if it is out of bounds.
     pub(crate) fn within(&self, array: &Addresses, stride: usize) -> Option<Addresses> {
         let count = array.len() / stride;
         let (start, end) = match *self {
-            Self::Whole => (0, count),
+            Self::Whole | Self::At(_) => (0, count),
             Self::Element(index) => (index, index.checked_add(1)?),
             Self::Elements(start, end) => (start, end.unwrap_or(count)),
         };

@@ -11,6 +11,8 @@ mod ordinary_rust;
 mod queues;
 mod regions;
 mod tracing;
+#[cfg(feature = "ndarray")]
+mod views;
 
 use crate::support::stderr_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
