@@ -98,11 +98,6 @@ impl Terms {
         self.push_atom(Kind::Unknown, range, age.0)
     }
 
-    /// Any value in `range`, the same in all iterations of all loops.
-    pub fn invariant(&mut self, range: Interval) -> Term {
-        self.unknown_aged(range, Age::default())
-    }
-
     /// Opens a loop: gives its counter, which runs from 0 to below `trips`, and adds that to `path`.
     pub fn counter(&mut self, path: &mut Path, trips: Term) -> Term {
         let trips = self.positive_arm(path, trips);
