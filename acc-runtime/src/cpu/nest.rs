@@ -322,9 +322,10 @@ impl Launch<'_> {
         let take = |results: &Results, slot| {
             let companions = reductions[number + 1..].iter();
             let companions = companions.take_while(|it| it.update == Update::Companion);
-            for number in number..=number + companions.count() {
+            let places = std::iter::once(peak).chain(companions);
+            for (place, partial) in places.zip(results.of(slot).skip(number)) {
                 // SAFETY: the winning chunk has filled it.
-                unsafe { reductions[number].take(results.0[number].get(slot)) };
+                unsafe { place.take(partial) };
             }
         };
         if !replays {
