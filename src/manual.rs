@@ -11,6 +11,7 @@ pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
     contributing: "docs/contributing.md",
+    cpu_performance: "docs/cpu-performance.md",
     data: "docs/data.md",
     devices: "docs/devices.md",
     directives: "docs/directives.md",
