@@ -58,7 +58,7 @@ after_each_kernel!(writes, a, want:
     { for x in &mut a { *x %= 7; } want.iter_mut().for_each(|x| *x %= 7); }
     { for i in 0..N { a[i] -= 2; } want.iter_mut().for_each(|x| *x -= 2); }
     { (a[0], a[1]) = (a[2], a[3]); (want[0], want[1]) = (want[2], want[3]); }
-    { let ref mut x = a[8]; *x += 1; want[8] += 1; }
+    { if let [_, ref mut x, ..] = a[7..] { *x += 1; } want[8] += 1; }
     { if let Some(x) = a.get_mut(9) { *x += 1; } want[9] += 1; }
     { let mut bump = |i: usize| a[i] += 1; bump(30); want[30] += 1; }
     { let (low, high) = a.split_at_mut(400); ramp(high); low[0] = 6;
@@ -172,8 +172,8 @@ fn a_shadowing_variable_is_another_array() {
 #[test]
 fn leaving_a_region_early_loses_nothing() {
     #[acc::offload]
-    fn run(mut a: Vec<i64>, b: &mut [i64], way: u8) -> Result<Vec<i64>, u8> {
-        'outer: for _ in 0..2 {
+    fn run(mut a: Vec<i64>, b: &mut [i64], mut way: u8) -> Result<Vec<i64>, u8> {
+        'outer: {
             #[acc::data(copy(a, b))]
             loop {
                 ramp(&mut a);
@@ -181,17 +181,18 @@ fn leaving_a_region_early_loses_nothing() {
                 match way {
                     0 => return Ok(a),
                     1 => break 'outer,
-                    _ => Err(way)?,
+                    2 => Err(way)?,
+                    _ => way = 0,
                 }
             }
         }
         Ok(a)
     }
     let mut b = vec![0; N];
-    let results = [0, 1, 2].map(|way| run(vec![0; N], &mut b, way));
+    let results = [3, 1, 2].map(|way| run(vec![0; N], &mut b, way));
     assert_eq!(
         (results, b),
-        ([Ok(ramped(1)), Ok(ramped(1)), Err(2)], ramped(3))
+        ([Ok(ramped(2)), Ok(ramped(1)), Err(2)], ramped(4))
     );
 }
 

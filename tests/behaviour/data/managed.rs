@@ -121,7 +121,7 @@ fn threads_share_it_for_reading() {
 fn it_stays_resident_inside_arrays_and_behind_references() {
     moves(3 * BYTES, 0, || {
         let mut fields = [0; 2].map(|_| Managed::new(vec![0; N]));
-        let mut waves = vec![Wave {
+        let mut waves = [Wave {
             now: vec![0; N].into(),
             next: Managed::default(),
         }];
