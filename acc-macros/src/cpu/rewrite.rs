@@ -237,7 +237,7 @@ impl VisitMut for Rewriter<'_> {
                     *expr = Expr::Verbatim(quote!(({ #expr; #(#won = true;)* })));
                 }
             }
-            Expr::Binary(binary) if is_assignment(binary.op) => {
+            Expr::Binary(binary) if crate::lower::assigns(&binary.op) => {
                 self.use_place(&mut binary.left);
                 self.visit_expr_mut(&mut binary.right);
             }
@@ -310,21 +310,4 @@ impl VisitMut for Rewriter<'_> {
 fn is_comparison(op: BinOp) -> bool {
     use BinOp::*;
     matches!(op, Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_))
-}
-
-fn is_assignment(op: BinOp) -> bool {
-    use BinOp::*;
-    matches!(
-        op,
-        AddAssign(_)
-            | SubAssign(_)
-            | MulAssign(_)
-            | DivAssign(_)
-            | RemAssign(_)
-            | BitXorAssign(_)
-            | BitAndAssign(_)
-            | BitOrAssign(_)
-            | ShlAssign(_)
-            | ShrAssign(_)
-    )
 }
