@@ -4,7 +4,7 @@
 
 use crate::directive::Kind;
 use crate::tokens::refill;
-use crate::{host, item};
+use crate::{host, item, nesting};
 use fastrand::Rng;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -62,7 +62,9 @@ impl Corpus {
                 .filter(|it| !it.ends_with("target"))
                 .for_each(|it| self.read(it));
         } else if path.extension().is_some_and(|it| it == "rs")
-            && let Ok(mut file) = syn::parse_file(&std::fs::read_to_string(path).unwrap())
+            && let Ok(tokens) = std::fs::read_to_string(path).unwrap().parse()
+            && nesting::check(&tokens).is_ok()
+            && let Ok(mut file) = syn::parse2(tokens)
         {
             self.visit_file_mut(&mut file);
         }
