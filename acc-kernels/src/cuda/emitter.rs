@@ -3,11 +3,12 @@
 use super::Support;
 use super::spelling::{self, type_name};
 use super::text::{Text, identifier};
+use crate::dependence::AccessKind;
 use crate::facts::effects::{Effects, visit};
 use crate::facts::origins::Origins;
-use crate::schedule::survey::{reads, type_of, writes};
+use crate::schedule::survey::{any, reads, type_of, writes};
 use crate::schedule::{Jam, Placement, Route, Variant};
-use crate::typed::{Block, BlockId, FaultPart, Kernel, LocalId, Operand, Reg, Scalar, Space};
+use crate::typed::{Block, BlockId, FaultPart, Kernel, LocalId, Operand, Reg, Scalar, Space, Stmt};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -303,13 +304,21 @@ impl<'a> Emitter<'a> {
             return Pending::Nothing;
         }
         let effects = Effects::of(self.kernel, &self.origins, block);
-        if effects.written().any(|space| self.is_common(space)) {
-            Pending::Anything
-        } else if effects.touched().any(|space| self.is_common(space)) {
-            Pending::Reads
-        } else {
-            Pending::Nothing
-        }
+        let common = effects.touched().filter(|&space| self.is_common(space));
+        let uses = common.flat_map(|space| effects.uses_of(space));
+        let mut is_shared = |statement: &Stmt| match statement {
+            Stmt::For { counter, .. } => self.variant.shared_loop(counter.register).is_some(),
+            _ => false,
+        };
+        let writes = match block.iter().any(|it| any(it, &mut is_shared)) {
+            true => Pending::Anything,
+            false => Pending::FirstLaneWrites,
+        };
+        let hazards = uses.map(|kind| match kind {
+            AccessKind::Read => Pending::Reads,
+            _ => writes,
+        });
+        hazards.fold(Pending::Nothing, Pending::and)
     }
 
     /// Writes a barrier, if the `next` accesses could race with those since the last one.

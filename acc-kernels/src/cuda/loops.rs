@@ -24,6 +24,10 @@ impl<'a> Emitter<'a> {
             return self.shared_loop(shared, *counter, body, &parallel.reductions, copies);
         }
         let (ty, step, trips) = self.stepper(*counter, copies.start);
+        // One barrier before a loop that only fills memory saves one in each iteration.
+        if self.hazard(body) == Pending::FirstLaneWrites {
+            self.order(Pending::FirstLaneWrites);
+        }
         if self.should_unroll(statement, *counter, body) {
             self.line("#pragma unroll");
         }
@@ -86,8 +90,11 @@ impl<'a> Emitter<'a> {
             first += &format!(" + part * {members}");
             stride = format!("(i32)a.parts * {members}");
         }
-        let hazard = self.hazard(body);
-        self.order(hazard);
+        // Here every lane writes for itself.
+        self.order(match self.hazard(body) {
+            Pending::FirstLaneWrites => Pending::Anything,
+            hazard => hazard,
+        });
         self.start_partials(&format!("{first} != 0"), reductions, copies.clone());
         let (ty, step, trips) = self.stepper(counter, copies.start);
         let rounds = shared.rounds;

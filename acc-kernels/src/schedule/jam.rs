@@ -241,7 +241,7 @@ fn flat(survey: &Survey<'_>, variant: &Variant, room: u32) -> Option<(Mapping, J
     let loaded: u32 = lockstep.loads(survey).map(|it| it.ty.size() as u32).sum();
     let rounds = match loaded {
         0 => 1,
-        _ if width == 1 && lockstep.shares_a_stream(survey) => COPIES,
+        _ if lockstep.shares_a_stream(survey) => (COPIES / width).max(2),
         _ if !lockstep.jam.loops.is_empty() => 1,
         _ => (BYTES_IN_FLIGHT / (loaded * width)).max(1),
     };
