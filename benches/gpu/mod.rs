@@ -53,7 +53,7 @@ impl Sizes {
         scratch: 4001 * 1024,
         relax: 200,
         histogram: 250_000_016,
-        spmv: 62_501 * 64,
+        spmv: 15_627 * 256,
         launch: 1002,
     };
 }
