@@ -150,11 +150,16 @@ impl Nvidia {
         let limit = CUlimit::CU_LIMIT_STACK_SIZE;
         let bytes = self.stack_bytes.saturating_add(KERNEL_FRAME_BYTES) as usize;
         // SAFETY: the context is current, and the value goes to a valid place.
-        let raise = || unsafe {
-            match output(|it| sys::cuCtxGetLimit(it, limit))? < bytes {
-                true => check(sys::cuCtxSetLimit(limit, bytes)),
-                false => Ok(()),
+        let suffices =
+            || unsafe { output(|it| sys::cuCtxGetLimit(it, limit)).map(|it| it >= bytes) };
+        let raise = || {
+            if !suffices()? {
+                // SAFETY: the context is current.
+                check(unsafe { sys::cuCtxSetLimit(limit, bytes) })?;
             }
+            // The driver may lower a limit that it is given, and not say so.
+            let too_large = driver::Error(sys::CUresult::CUDA_ERROR_INVALID_VALUE);
+            suffices()?.then_some(()).ok_or(too_large)
         };
         let raised = raise().or_else(|_| {
             self.memory.shrink(0);
