@@ -22,6 +22,7 @@ pages! {
     install: "docs/install.md",
     kernel_rust: "docs/kernel-rust.md",
     mpi: "docs/mpi.md",
+    performance: "docs/performance.md",
     porting: "docs/porting.md",
     profiling: "docs/profiling.md",
     tutorial: "docs/tutorial.md",
