@@ -50,7 +50,7 @@ fn reduction_with_a_check() {
 fn reverse_rows(rows: &mut [[u8; 64]]) {
     #[acc::parallel_loop(gang, vector_length(64))]
     for row in rows.iter_mut() {
-        let mut copy = vec![0; 64];
+        let mut copy = [0; 64];
         #[acc::for_loop(vector)]
         for i in 0..64 {
             copy[i] = row[i];
