@@ -1,4 +1,8 @@
 //! The devices, behind one trait.
+#![cfg_attr(
+    not(any(feature = "cuda", feature = "emulator")),
+    expect(dead_code, reason = "the CPU devices read only part of a job")
+)]
 
 #[cfg(feature = "emulator")]
 mod emulator;
