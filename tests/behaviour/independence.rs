@@ -210,7 +210,7 @@ fn cursors_stay_in_their_rows() {
             for row in 0..60 {
                 let (mut kept, mut at) = (row * n, row * n);
                 while at < (row + 1) * n {
-                    if a[at] % 3 != 0 {
+                    if !a[at].is_multiple_of(3) {
                         a[kept] = a[at];
                         kept += 1;
                     }
