@@ -119,10 +119,6 @@ pub(crate) trait StagedDownload: Send {
 }
 
 /// One instantiation of a region.
-#[cfg_attr(
-    not(any(feature = "cuda", feature = "emulator")),
-    expect(dead_code, reason = "only GPU devices read some fields")
-)]
 pub(crate) struct Instance {
     pub(crate) kernel: Kernel,
     pub(crate) summary: Summary,
@@ -134,10 +130,6 @@ pub(crate) struct Instance {
 
 /// An instance at one set of steering values, on one device, with its buffers placed one way.
 /// Launches reuse it while those stay the same.
-#[cfg_attr(
-    not(any(feature = "cuda", feature = "emulator")),
-    expect(dead_code, reason = "only GPU devices read some fields")
-)]
 pub(crate) struct Plan {
     pub(crate) instance: Arc<Instance>,
     pub(crate) facts: Facts,
@@ -168,10 +160,6 @@ pub(crate) enum BufferArgument<'a> {
 }
 
 /// One launch. A nest has at least one iteration.
-#[cfg_attr(
-    not(any(feature = "cuda", feature = "emulator")),
-    expect(dead_code, reason = "only GPU devices read some fields")
-)]
 pub(crate) struct Job<'a> {
     pub(crate) plan: &'a Plan,
     /// The bits of each of the kernel's parameters.
