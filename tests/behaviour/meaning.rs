@@ -7,8 +7,7 @@
     reason = "the code is odd on purpose"
 )]
 
-use crate::support::launches_without_warning;
-use std::panic::catch_unwind;
+use crate::support::{launches_without_warning, outcome_of};
 
 /// A test that `$routine` gives the same in a kernel as on the host, for each input below 60.
 macro_rules! agrees {
@@ -324,12 +323,7 @@ fn risky_kernel(case: usize, v: &[i32]) -> i32 {
 fn panics_have_the_words_of_rust() {
     launches_without_warning(|| {
         let v = [i32::MAX, i32::MIN, 0, 77];
-        let outcome = |run: fn(usize, &[i32]) -> i32, case| {
-            catch_unwind(|| run(case, &v)).map_err(|panic| match panic.downcast::<String>() {
-                Ok(text) => *text,
-                Err(panic) => panic.downcast_ref::<&str>().unwrap().to_string(),
-            })
-        };
+        let outcome = |run: fn(usize, &[i32]) -> i32, case| outcome_of(|| run(case, &v));
         for case in 0..29 {
             match (outcome(risky_kernel, case), outcome(risky, case)) {
                 (Err(got), Err(want)) => assert!(got.contains(&want), "{got:?} lacks {want:?}"),

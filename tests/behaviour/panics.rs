@@ -1,5 +1,6 @@
 //! A failure in a kernel is a host panic that says where, and with which values.
 
+use crate::support::panic_of;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, Once};
 
@@ -137,10 +138,7 @@ fn a_total_that_overflows_panics() {
         total
     }
     assert_eq!(sum(&[1; 65_535]), u16::MAX);
-    let panic = panic::catch_unwind(|| sum(&[1; 65_536])).unwrap_err();
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(panic.downcast_ref().copied());
-    assert!(text.unwrap().contains("overflow"));
+    assert!(panic_of(|| sum(&[1; 65_536])).contains("overflow"));
 }
 
 #[cfg(feature = "ndarray")]

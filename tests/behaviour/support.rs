@@ -1,5 +1,6 @@
 //! What several topics need.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
 /// Set in a process that [`stderr_of`] started.
@@ -31,4 +32,18 @@ pub fn launches_without_warning(test: impl FnOnce()) {
         assert!(stderr.contains("acc: launch"), "{stderr}");
         assert!(!stderr.contains("acc: warning"), "{stderr}");
     }
+}
+
+/// What `test` returns, or the message that it panics with.
+pub fn outcome_of<R>(test: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(test)).map_err(|payload| match payload.downcast::<String>() {
+        Ok(text) => *text,
+        Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
+    })
+}
+
+/// The message that `test` must panic with.
+#[track_caller]
+pub fn panic_of<R>(test: impl FnOnce() -> R) -> String {
+    outcome_of(test).err().expect("it should panic")
 }

@@ -14,8 +14,7 @@ mod tracing;
 #[cfg(feature = "ndarray")]
 mod views;
 
-use crate::support::stderr_of;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use crate::support::{panic_of, stderr_of};
 
 /// Too long to travel with a kernel's parameters.
 const N: usize = 1000;
@@ -71,10 +70,6 @@ fn moves(up: usize, down: usize, test: impl FnOnce()) {
 /// Runs `test`, which must panic with all of `words`.
 #[track_caller]
 fn panics_with<R>(words: &[&str], test: impl FnOnce() -> R) {
-    let Err(payload) = catch_unwind(AssertUnwindSafe(test)) else {
-        panic!("it did not panic");
-    };
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap();
+    let message = panic_of(test);
     assert!(words.iter().all(|it| message.contains(it)), "{message}");
 }

@@ -9,7 +9,6 @@ mod threads;
 use crate::support::stderr_of;
 use acc::DeviceKind;
 use std::fs;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 fn runs_cuda() -> bool {
     matches!(
@@ -54,9 +53,4 @@ fn sources_of(name: &str, test: impl FnOnce()) -> Option<Vec<String>> {
 fn noise(len: usize, modulus: u32) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(len as u64);
     (0..len).map(|_| random.u32(0..modulus)).collect()
-}
-
-fn panic_of(test: impl FnOnce()) -> String {
-    let payload = catch_unwind(AssertUnwindSafe(test)).expect_err("it should panic");
-    *payload.downcast().unwrap()
 }

@@ -1,7 +1,7 @@
 //! The environment variables of the devices that run generated CUDA, and their limits.
 
-use super::{filling, panic_of, runs_cuda, sources_of};
-use crate::support::stderr_of;
+use super::{filling, runs_cuda, sources_of};
+use crate::support::{panic_of, stderr_of};
 
 #[acc::parallel_loop]
 fn residues(out: &mut [usize], modulus: usize) {

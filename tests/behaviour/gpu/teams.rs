@@ -1,6 +1,7 @@
 //! Schedules in which several lanes share an iteration.
 
-use super::{filling, noise, panic_of, scheduled};
+use super::{filling, noise, scheduled};
+use crate::support::panic_of;
 
 #[acc::offload]
 fn gather_rows(y: &mut [u64], start: &[usize], column: &[u32], x: &[u32]) {

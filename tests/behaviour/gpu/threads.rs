@@ -1,6 +1,7 @@
 //! Schedules with one thread to an iteration.
 
-use super::{filling, noise, panic_of, scheduled};
+use super::{filling, noise, scheduled};
+use crate::support::panic_of;
 
 #[acc::parallel_loop]
 fn blend(out: &mut [u16], bytes: &[u8], flags: &[bool]) {
