@@ -2,10 +2,11 @@
 
 use crate::directive::{Directive, Kind};
 use crate::errors::Errors;
+use crate::fragments::parenthesised;
 use crate::lower::Extent;
-use crate::{construct, imports, nesting, routine};
+use crate::{conditions, construct, imports, nesting, routine};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Block, ImplItem, Item, ItemImpl, Signature};
 
 /// Expands the attribute `kind(clauses)` on `item`.
@@ -13,10 +14,15 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
     if let Err(error) = nesting::check(&clauses).and_then(|()| nesting::check(&item)) {
         return error.into_compile_error();
     }
+    let (clauses, item) = (parenthesised(clauses), parenthesised(item));
     // rustc has a better message for an item that does not parse.
     let Ok(mut parsed) = syn::parse2::<Item>(item.clone()) else {
         return item;
     };
+    let name = format_ident!("{}", kind.name());
+    if let Some(both) = conditions::split(&quote!(#[::acc::#name(#clauses)]), &parsed) {
+        return both;
+    }
     imports::keep_used(&mut parsed);
     let mut errors = Errors::default();
     if kind != Kind::ParallelLoop {

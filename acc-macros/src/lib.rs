@@ -5,11 +5,13 @@
     reason = "the facade documents each macro where it exports it"
 )]
 
+mod conditions;
 mod construct;
 mod cpu;
 mod derive;
 mod directive;
 mod errors;
+mod fragments;
 #[cfg(test)]
 mod fuzz;
 mod host;
@@ -27,6 +29,7 @@ mod tokens;
 mod typing;
 
 use directive::Kind;
+use fragments::parenthesised;
 use proc_macro::TokenStream;
 
 macro_rules! attributes {
@@ -46,7 +49,7 @@ macro_rules! data_statements {
     ($($name:ident => $kind:ident),*) => {$(
         #[proc_macro]
         pub fn $name(clauses: TokenStream) -> TokenStream {
-            host::data_statement(Kind::$kind, clauses.into()).into()
+            host::data_statement(Kind::$kind, parenthesised(clauses.into())).into()
         }
     )*};
 }
@@ -55,12 +58,12 @@ data_statements!(update => Update, enter_data => EnterData, exit_data => ExitDat
 
 #[proc_macro]
 pub fn wait(queues: TokenStream) -> TokenStream {
-    host::wait(queues.into()).into()
+    host::wait(parenthesised(queues.into())).into()
 }
 
 #[proc_macro_attribute]
 pub fn declare(clauses: TokenStream, item: TokenStream) -> TokenStream {
-    host::declare(clauses.into(), item.into()).into()
+    host::declare(clauses.into(), parenthesised(item.into())).into()
 }
 
 #[proc_macro_derive(DeviceType)]

@@ -4,6 +4,7 @@ mod atomics;
 mod calls;
 mod captures;
 mod data;
+mod generated;
 mod gpu;
 mod headers;
 mod independence;

@@ -144,10 +144,7 @@ impl Walker<'_> {
     /// Declares the parameters, and returns the statements that make their links.
     pub fn declare_parameters(&mut self, signature: &Signature) -> TokenStream {
         let mut statements = TokenStream::new();
-        // A parameter that is configured away would shift the positions of the rest.
-        let has_attributes =
-            |input: &FnArg| matches!(input, FnArg::Typed(it) if has_word(quote!(#it), &["cfg"]));
-        let takes_loans = !self.function.is_async && !signature.inputs.iter().any(has_attributes);
+        let takes_loans = !self.function.is_async;
         for (position, input) in signature.inputs.iter().enumerate() {
             let (name, ty) = match input {
                 FnArg::Receiver(receiver) => (name_of(receiver), &*receiver.ty),

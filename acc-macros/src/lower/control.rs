@@ -22,7 +22,11 @@ impl Lowering<'_> {
     /// Removes the directives on an expression, and gives the one that belongs there.
     pub(super) fn take_directives(&mut self, syntax: &mut Syntax) -> Option<Directive> {
         let is_loop = matches!(syntax, Syntax::ForLoop(_));
-        let found = self.directives_in(tagged::attributes_mut(first_operand(syntax))?);
+        let found = Directive::take(
+            tagged::attributes_mut(first_operand(syntax))?,
+            |_| true,
+            self.errors,
+        );
         let mut kept = self.construct_directive.take_if(|_| is_loop);
         self.construct_directive = None;
         for directive in found {
@@ -56,14 +60,6 @@ impl Lowering<'_> {
             }
         }
         kept
-    }
-
-    fn directives_in(&mut self, attributes: &mut Vec<syn::Attribute>) -> Vec<Directive> {
-        if let Some(cfg) = attributes.iter().find(|it| it.path().is_ident("cfg")) {
-            let help = "test a `const ON: bool = cfg!(..);` with `if`";
-            self.refuse(cfg, "a kernel cannot use `#[cfg]` on a statement", help);
-        }
-        Directive::take(attributes, |_| true, self.errors)
     }
 
     pub(super) fn block(&mut self, block: &mut syn::Block, name: Option<Lifetime>) -> Expr {
@@ -131,7 +127,7 @@ impl Lowering<'_> {
 
     fn local(&mut self, local: &mut syn::Local) -> Stmt {
         let mut atomic = false;
-        for directive in self.directives_in(&mut local.attrs) {
+        for directive in Directive::take(&mut local.attrs, |_| true, self.errors) {
             atomic = directive.is_atomic() && local.init.is_some();
             if !atomic {
                 let problem = format!(
@@ -259,7 +255,7 @@ impl Lowering<'_> {
 
     fn arm(&mut self, arm: &mut syn::Arm) -> Arm {
         let mark = self.locals.mark();
-        for directive in self.directives_in(&mut arm.attrs) {
+        for directive in Directive::take(&mut arm.attrs, |_| true, self.errors) {
             let problem = format!("`acc::{}` cannot stand on an arm", directive.kind.name());
             self.refuse(
                 Extent::of_span(directive.span),

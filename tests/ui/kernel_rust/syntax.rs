@@ -59,16 +59,6 @@ pub fn errors(a: &mut [f64]) {
 }
 
 #[acc::offload]
-pub fn configured(a: &mut [f64]) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        #[cfg(test)]
-        a[i].abs();
-        a[i] = 0.0;
-    }
-}
-
-#[acc::offload]
 pub fn raw_borrow(a: &mut [f64]) {
     #[acc::parallel_loop]
     for i in 0..a.len() {
