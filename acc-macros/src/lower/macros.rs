@@ -2,7 +2,7 @@
 //! arguments.
 
 use super::expr::Pending;
-use super::{Extent, Lowering, pattern};
+use super::{Extent, Lowering, paths, pattern};
 use crate::known::Known;
 use acc_kernels::ir::{BinaryOp, Expr, ExprKind, MessagePart, Stmt, UnaryOp};
 use proc_macro2::{Span, TokenStream};
@@ -29,6 +29,9 @@ impl Lowering<'_> {
         };
         let name = call.path.segments.last().map(|it| it.ident.to_string());
         let name = name.unwrap_or_default();
+        if name == "vec" || name == "matches" {
+            self.require_standard(&call.path);
+        }
         let outcome = match name.trim_start_matches("debug_") {
             "vec" => return self.scratch(syntax, &call, pending),
             "matches" => as_match(&call).map(|expanded| {
@@ -52,6 +55,17 @@ impl Lowering<'_> {
             self.errors.push(error);
             ExprKind::Tuple(Vec::new())
         })
+    }
+
+    /// A macro that gives a value is translated by its name, so that must mean std's.
+    fn require_standard(&mut self, path: &syn::Path) {
+        let roots = ["std", "core", "alloc"];
+        if let Some(name) = path.get_ident() {
+            self.out.typing.require_standard_macro(name);
+        } else if !roots.iter().any(|root| path.segments[0].ident == root) {
+            let problem = format!("a kernel cannot use `{}!`", paths::text(path));
+            self.refuse(path, problem, advice(""));
+        }
     }
 
     fn scratch(

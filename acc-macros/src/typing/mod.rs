@@ -157,6 +157,21 @@ impl Typing {
         self.look_up(quote!({ fn safe() { let _ = &#path; } }));
     }
 
+    /// Makes it an error if `name!`, which is `vec!` or `matches!`, is not std's: rustc finds the
+    /// name ambiguous when a glob offers another macro than the surroundings do.
+    pub fn require_standard_macro(&mut self, name: &Ident) {
+        let arguments = if name == "vec" {
+            quote!((); 0)
+        } else {
+            quote!((), ())
+        };
+        self.look_up(quote!({
+            mod in_a_kernel_this_macro_must_be_std_s { pub use ::std::#name; }
+            use in_a_kernel_this_macro_must_be_std_s::*;
+            let _ = #name!(#arguments);
+        }));
+    }
+
     /// An expression that gives the `Description` of `ir`. `code` is its tagged syntax, and
     /// `enclose` puts the copy of that where it can be typed.
     pub fn describe(
