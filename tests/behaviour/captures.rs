@@ -1,5 +1,7 @@
 //! A body may use what it captures in every way that plain Rust allows.
 
+use crate::support::{launches_without_warning, panic_of};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
@@ -186,4 +188,61 @@ fn a_reduction_with_the_user_s_own_operator_keeps_its_meaning() {
         longest += Longest(i % 1000);
     }
     assert_eq!(longest, Longest(999));
+}
+
+struct Sample {
+    values: Vec<i64>,
+    weights: Option<Vec<i64>>,
+}
+
+#[acc::offload]
+impl Sample {
+    fn total(&mut self, mask: Option<&[bool]>, offsets: Option<&Vec<i64>>) -> i64 {
+        let mut total = 0;
+        #[acc::parallel_loop(reduction(+: total))]
+        for i in 0..self.values.len() {
+            if mask.is_some_and(|mask| !mask[i]) {
+                continue;
+            }
+            if let Some(weights) = &self.weights {
+                self.values[i] *= weights[i];
+            }
+            total += self.values[i] + offsets.map_or(0, |offsets| offsets[i % offsets.len()]);
+        }
+        total
+    }
+}
+
+#[test]
+#[acc::offload]
+fn an_array_may_be_optional() {
+    launches_without_warning(|| {
+        let (values, weights) = (vec![1, 2, 3], None);
+        let mut sample = Sample { values, weights };
+        #[acc::data(copy(sample.values, sample.weights))]
+        {
+            assert_eq!(sample.total(None, None), 6);
+            assert_eq!(sample.total(Some(&[true, false, true]), None), 4);
+            sample.weights = Some(vec![10; 3]);
+            assert_eq!(sample.total(None, Some(&vec![1, 2])), 64);
+            sample.weights.as_mut().unwrap()[2] = 0;
+            assert_eq!(sample.total(None, None), 300);
+            sample.weights = None;
+            assert_eq!(sample.total(None, None), 300);
+        }
+        let message = panic_of(|| sample.total(Some(&[]), None));
+        assert!(message.contains("out of bounds"), "{message}");
+    });
+}
+
+#[test]
+#[acc::offload]
+fn text_is_read_as_bytes() {
+    let (text, costs) = ("abca".repeat(N), Cow::Borrowed(&[1, 10, 100][..]));
+    let mut total = 0;
+    #[acc::parallel_loop(reduction(+: total))]
+    for &letter in text.as_bytes() {
+        total += costs[usize::from(letter - b'a')];
+    }
+    assert_eq!(total, 112 * N);
 }

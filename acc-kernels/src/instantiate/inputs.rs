@@ -81,6 +81,21 @@ impl Evaluator<'_> {
         let extent = |axis| self.param(Scalar::U64, None, ParamSource::Extent(id, axis));
         Ok(match &input.shape {
             Shape::Slice(element) => Place::View(View::slice(buffer(element), extent(0))),
+            Shape::OptionalSlice {
+                element,
+                is_reference,
+            } => {
+                let view = View::slice(buffer(element), extent(0));
+                let payload = match is_reference {
+                    true => Val::Ref(Place::View(view)),
+                    false => Val::View(view),
+                };
+                let value = Val::Optional {
+                    present: self.eq(extent(1), Num::size(1)),
+                    payload: Some(payload.into()),
+                };
+                self.declare(CellKey::Input(id), name, false, value)?
+            }
             Shape::Strided { element, rank } => {
                 let origin = self.param(Scalar::U64, None, ParamSource::Origin(id));
                 let first = self.element(&View::slice(buffer(element), origin), origin);

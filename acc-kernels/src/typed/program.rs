@@ -94,6 +94,13 @@ pub enum Shape {
     Value(Ty),
     /// A run of elements whose length is known at the launch.
     Slice(Ty),
+    /// An `Option` of such a run, which kernels only read. A second axis has the length 1 or 0.
+    OptionalSlice {
+        /// The type of an element.
+        element: Ty,
+        /// The payload is a reference, and not a `Vec`.
+        is_reference: bool,
+    },
     /// An `ndarray` array or view.
     Strided {
         /// The type of an element.

@@ -115,9 +115,11 @@ impl Hoister<'_, '_> {
 
     /// A header that ends in a view of its data, such as `a.row(j)`, goes over that view.
     fn view(&mut self, expr: &mut Expr, method: &str) {
-        const VIEWS: [&str; 7] = ["slice", "row", "column", "view", "t", "index_axis", "diag"];
-        if VIEWS.contains(&method.trim_end_matches("_mut")) {
-            let over = if method.ends_with("_mut") {
+        const VIEWS: &str =
+            "slice row column view t index_axis diag as_slice as_mut_slice as_flattened as_bytes";
+        let shared_name = method.trim_end_matches("_mut");
+        if VIEWS.split(' ').any(|view| view == shared_name) {
+            let over = if method.contains("_mut") {
                 "iter_mut"
             } else {
                 "iter"

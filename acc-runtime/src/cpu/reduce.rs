@@ -190,6 +190,7 @@ fn updated(shape: &Shape, depth: usize) -> Option<&Ty> {
     let (mut ty, rest) = match shape {
         Shape::Value(ty) => (ty, depth),
         Shape::Slice(element) | Shape::Strided { element, .. } => (element, depth.checked_sub(1)?),
+        Shape::OptionalSlice { .. } => return None,
     };
     for _ in 0..rest {
         ty = match ty {

@@ -6,6 +6,7 @@
 use super::{Geometry, Storage, StorageMut};
 use crate::residency::Mirror;
 use acc_kernels::typed::Shape;
+use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -86,8 +87,8 @@ impl<S: StorageMut + ?Sized> HoldsMut<S, Direct> for S {
 }
 
 macro_rules! transparent {
-    ($is_reference:literal: $($pointer:ty),*) => {$(
-        impl<S: ?Sized, Via, P: Holds<S, Via> + ?Sized> Holds<S, Through<Via>> for $pointer {
+    ($is_reference:literal: $($pointer:ty $(where $bound:path)?),*) => {$(
+        impl<S: ?Sized, Via, P: Holds<S, Via> $(+ $bound)? + ?Sized> Holds<S, Through<Via>> for $pointer {
             const IS_REFERENCE: bool = $is_reference;
 
             fn reach(&self) -> Reached<'_, S> {
@@ -110,6 +111,7 @@ macro_rules! transparent_mut {
 transparent!(true: &P, &mut P);
 transparent!(false: Box<P>, Rc<P>, Arc<P>, Ref<'_, P>, RefMut<'_, P>);
 transparent!(false: MutexGuard<'_, P>, RwLockReadGuard<'_, P>, RwLockWriteGuard<'_, P>);
+transparent!(false: Cow<'_, P> where ToOwned);
 transparent_mut!(
     &mut P,
     Box<P>,

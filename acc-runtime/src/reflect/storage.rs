@@ -138,3 +138,31 @@ macro_rules! run_of_elements {
 
 run_of_elements!([T], false);
 run_of_elements!(Vec<T>, true);
+
+macro_rules! optional_run {
+    ($container:ty, $is_reference:literal) => {
+        // SAFETY: the span is the payload's, or empty.
+        unsafe impl<T: DeviceType> Storage for Option<$container> {
+            fn shape() -> Shape {
+                Shape::OptionalSlice {
+                    element: T::kernel_type(),
+                    is_reference: $is_reference,
+                }
+            }
+
+            fn span(&self) -> ByteSpan {
+                self.as_ref().map_or(&[][..], |it| it).span()
+            }
+
+            fn geometry(&self) -> Geometry {
+                let mut geometry = self.as_ref().map_or(&[][..], |it| it).geometry();
+                (geometry.rank, geometry.extents[1]) = (2, self.iter().len());
+                geometry
+            }
+        }
+    };
+}
+
+optional_run!(&[T], true);
+optional_run!(&Vec<T>, true);
+optional_run!(Vec<T>, false);

@@ -32,7 +32,7 @@ impl<T: ?Sized> Sink<T> {
         let (element, is_slice) = match S::shape() {
             Shape::Value(ty) => (ty, false),
             Shape::Slice(ty) => (ty, true),
-            Shape::Strided { .. } => return Answer::Unresolved,
+            Shape::OptionalSlice { .. } | Shape::Strided { .. } => return Answer::Unresolved,
         };
         let mut bytes = vec![0; span.bytes];
         let size = if is_slice {
