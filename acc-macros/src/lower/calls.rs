@@ -29,6 +29,13 @@ impl Lowering<'_> {
         let is_value = as_ident(&call.func).is_some_and(|name| self.variable(name).is_some());
         let path = match unwrapped(&call.func) {
             Syntax::Path(path) if !is_value => path.clone(),
+            Syntax::Path(path) if self.is_outer(&call.func) => {
+                let name = paths::text(&path.path);
+                let problem = format!("a kernel cannot call `{name}`, whose code it cannot see");
+                let help = "make the closure in this function with `let`, call a routine by its \
+                            own name, or take a `DeviceType` whose trait method is a routine";
+                return self.refuse(&call.func, problem, help);
+            }
             _ => {
                 return ExprKind::CallValue {
                     callee: self.boxed(&mut call.func),
@@ -75,6 +82,12 @@ impl Lowering<'_> {
             args,
             result,
         }
+    }
+
+    /// Whether `callee` is a variable of the host.
+    fn is_outer(&mut self, callee: &Syntax) -> bool {
+        let var = as_ident(callee).and_then(|name| self.variable(name));
+        self.captured.iter().any(|(_, outer)| Some(*outer) == var)
     }
 
     fn constructor(
