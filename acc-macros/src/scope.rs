@@ -13,7 +13,7 @@ pub struct Binding {
     pub mutable: bool,
     pub origin: Origin,
     pub known: Known,
-    /// Its type, if it is declared with one and without a value.
+    /// Its type, or `_`, if it is declared without a value.
     pub deferred: Option<Type>,
     pub closure: Option<Closure>,
 }
@@ -111,6 +111,10 @@ impl Scope {
             Pat::Type(typed) if let Pat::Ident(name) = &*typed.pat => self.add(Binding {
                 deferred: Some((*typed.ty).clone()),
                 ..self.binding(name, Some(&typed.ty), None)
+            }),
+            Pat::Ident(name) => self.add(Binding {
+                deferred: Some(syn::parse_quote!(_)),
+                ..self.binding(name, None, None)
             }),
             _ => self.declare(pat, None, None),
         }

@@ -182,3 +182,36 @@ fn a_field_may_be_private() {
     let median = |w: &[i32]| w[0].max(w[1]).min(w[0].min(w[1]).max(w[2]));
     assert!(smoother.signal.windows(3).map(median).eq(smoother.smooth));
 }
+
+#[test]
+#[acc::offload]
+fn a_temporary_may_be_declared_without_a_value() {
+    let mut sums = [0.0; 40];
+    let mut sum: f32;
+    let mut step;
+    #[acc::parallel_loop(private(sum, step))]
+    for i in 0..sums.len() {
+        (sum, step) = (0.0, 0);
+        while step < i {
+            sum += step as f32;
+            step += 1;
+        }
+        sums[i] = sum;
+    }
+    let mut last = 0.0;
+    let mut root: f32;
+    let mut twice;
+    root = 0.0;
+    #[acc::kernels]
+    {
+        for i in 0..sums.len() {
+            twice = 2.0 * sums[i];
+            sums[i] = twice + i as f32;
+        }
+        for i in 0..sums.len() {
+            root = sums[i].sqrt();
+            last += root;
+        }
+    }
+    assert_eq!((sums[7], root, last), (49.0, 39.0, 780.0));
+}

@@ -1,13 +1,12 @@
 //! Lowers and checks one kernel, and writes the code that launches it.
 
 use super::region::{Region, block_of};
-use super::{Walker, strip_directives, survey};
+use super::{Walker, strip_directives};
 use crate::cpu::{self, CpuCapture};
 use crate::directive::{Directive, Kind, Queue};
 use crate::errors::Errors;
 use crate::host::{Launch, LaunchCapture};
 use crate::lower::{self, Construct, Lowered};
-use crate::names::as_ident;
 use crate::tokens::{allow_all, generated_at};
 use acc_kernels::analysis;
 use acc_kernels::ir::{self, ExprKind, LoopDirective, Mode, Note, Position, Site, Usage};
@@ -150,27 +149,6 @@ impl Walker<'_> {
             tagged,
             errors,
         }
-    }
-
-    /// A `private` variable that has no value yet, as in `let t: f64;`, becomes a `let` of the body.
-    fn redeclare_deferred(
-        &self,
-        outer: &mut syn::ExprForLoop,
-        depth: u32,
-        directive: &mut Directive,
-    ) {
-        let innermost = survey::nest(outer, depth).len().saturating_sub(1);
-        let Some(each) = survey::nested_mut(outer, innermost) else {
-            return;
-        };
-        directive.privates.retain(|item| {
-            let name = as_ident(&item.place).filter(|_| !item.first);
-            let ty = name.and_then(|name| self.scope.get(name)?.deferred.as_ref());
-            each.body
-                .stmts
-                .splice(..0, ty.map(|ty| syn::parse_quote!(let mut #name: #ty;)));
-            ty.is_none()
-        });
     }
 
     /// Replaces `expr` with the launch of `kernel`.

@@ -1,6 +1,7 @@
 //! The first pass over an offload function: makes launches of its compute directives.
 
 mod closures;
+mod deferred;
 mod discarded;
 mod header;
 mod launch;
@@ -14,6 +15,7 @@ use crate::lower::Extent;
 use crate::scope::Scope;
 use crate::tagged;
 use discarded::Discarded;
+use quote::ToTokens;
 use std::rc::Rc;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, Signature, Stmt};
@@ -30,6 +32,7 @@ pub fn expand_function(
     let mut walker = Walker {
         function: &signature.ident,
         scope: Scope::of_function(signature),
+        tokens: body.to_token_stream(),
         changes: survey::changes(body),
         discarded: Discarded::default(),
         region: None,
@@ -79,6 +82,8 @@ pub fn move_to_only_loop(
 struct Walker<'a> {
     function: &'a Ident,
     scope: Scope,
+    /// The body as it was written.
+    tokens: proc_macro2::TokenStream,
     /// Every place where the function may change a variable.
     changes: Vec<Ident>,
     discarded: Discarded,
