@@ -92,13 +92,21 @@ impl Argument<'_> {
 }
 
 impl<'a> Arguments<'a> {
+    /// Empty, for [`Self::fill`]: to return a full one would copy all of its room.
     #[inline(always)]
-    pub(super) fn new(
+    pub(super) fn new(translation: &'a Translation) -> Self {
+        let each = SmallVec::new();
+        Self { each, translation }
+    }
+
+    #[inline(always)]
+    pub(super) fn fill(
+        &mut self,
         site: Site,
-        translation: &'a Translation,
         captures: &'a [Input<'a>],
         globals: &'a [LockedGlobal],
-    ) -> Self {
+    ) {
+        let (each, translation) = (&mut self.each, self.translation);
         let argument = |position: usize, span, geometry, home, owner, writable: bool| {
             let input = &translation.inputs[position];
             let name = &*input.name;
@@ -120,7 +128,6 @@ impl<'a> Arguments<'a> {
                 packed: None,
             }
         };
-        let mut each = SmallVec::new();
         for it in captures {
             each.push(argument(
                 each.len(),
@@ -142,7 +149,6 @@ impl<'a> Arguments<'a> {
                 writes,
             ));
         }
-        Self { each, translation }
     }
 
     pub(super) fn any_resident(&self) -> bool {
@@ -222,7 +228,7 @@ impl<'a> Arguments<'a> {
     pub(super) fn deliver(&self, kernel: &Kernel, results: &[u128]) {
         for (position, argument) in self.each.iter().enumerate() {
             if let (Some(packed), true) = (&argument.packed, self.translation.writes(position)) {
-                // SAFETY: `new` checked that the view is borrowed mutably.
+                // SAFETY: `fill` checked that the view is borrowed mutably.
                 unsafe { packed.scatter(argument.span, argument.geometry) };
             }
         }
@@ -236,7 +242,7 @@ impl<'a> Arguments<'a> {
                 "a result lies outside its variable"
             );
             argument.whole().use_on_host(true, argument.site);
-            // SAFETY: the bytes lie in a value that `new` checked is borrowed mutably.
+            // SAFETY: the bytes lie in a value that `fill` checked is borrowed mutably.
             unsafe {
                 argument
                     .span

@@ -1,6 +1,6 @@
 //! One launch, from its captures to its results.
 
-use super::arguments::{Argument, Arguments};
+use super::arguments::Arguments;
 use super::plans::Plans;
 use super::{CpuRun, Input, report};
 use crate::device::{self, BufferArgument, CpuThreads, Device, Instance, Job, LaunchSizes, Plan};
@@ -102,14 +102,17 @@ impl SiteKernel {
                     self.reported
                         .in_order(site, translation, &report::untranslatable(why), true);
                 }
-                return run.in_order(&Arguments::new(site, translation, captures, &[]), None);
+                let mut arguments = Arguments::new(translation);
+                arguments.fill(site, captures, &[]);
+                return run.in_order(&arguments, None);
             }
         };
         let mut locked = SmallVec::new();
         if !translation.globals.is_empty() {
             locked = translation.lock_globals(site);
         }
-        let mut arguments = Arguments::new(site, translation, captures, &locked);
+        let mut arguments = Arguments::new(translation);
+        arguments.fill(site, captures, &locked);
         let params = arguments.params(&instance.kernel, trips);
         let plan = self
             .plans
@@ -132,24 +135,23 @@ impl SiteKernel {
         let mut results: SmallVec<[u128; 4]> = smallvec![0; instance.kernel.results.len()];
         arguments.prepare(&plan, on_host);
         {
-            let buffers = bind(&arguments, &plan, &mut bindings);
-            let is_misaligned = |position: &usize| matches!(buffers[*position], BufferArgument::Device(it) if it % 16 != 0);
-            let misaligned: SmallVec<[usize; 8]> =
-                (0..buffers.len()).filter(is_misaligned).collect();
-            let plan = match on_host || misaligned.is_empty() {
-                true => plan.clone(),
-                false => self.plans.get(
-                    instance,
-                    device,
-                    options.sizes,
-                    &params,
-                    &arguments,
-                    &misaligned,
-                ),
+            let mut buffers = SmallVec::new();
+            bind(&arguments, &plan, &mut bindings, &mut buffers);
+            let realigned;
+            let plan = if !on_host && buffers.iter().any(is_misaligned) {
+                let misaligned: SmallVec<[usize; 8]> = (0..buffers.len())
+                    .filter(|position| is_misaligned(&buffers[*position]))
+                    .collect();
+                let sizes = options.sizes;
+                realigned =
+                    (self.plans).get(instance, device, sizes, &params, &arguments, &misaligned);
+                &realigned
+            } else {
+                &plan
             };
-            let mut on_cpu = |threads: CpuThreads<'_>| run.on_cpu(threads, Some(&plan));
+            let mut on_cpu = |threads: CpuThreads<'_>| run.on_cpu(threads, Some(plan));
             let mut job = Job {
-                plan: &plan,
+                plan,
                 params: &params,
                 buffers: &buffers,
                 results: &mut results,
@@ -271,7 +273,7 @@ impl Run<'_> {
     #[cold]
     fn in_order(&mut self, arguments: &Arguments<'_>, plan: Option<&Plan>) {
         arguments.use_on_host();
-        let bindings = Bindings::new(device::in_order(), None, self.site);
+        let mut bindings = Bindings::new(device::in_order(), None, self.site);
         self.on_cpu(CpuThreads::InOrder, plan);
         bindings.finish(false);
     }
@@ -294,22 +296,25 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
     Some((report::unbounded(local), true))
 }
 
+fn is_misaligned(buffer: &BufferArgument<'_>) -> bool {
+    matches!(buffer, BufferArgument::Device(address) if address % 16 != 0)
+}
+
+/// Fills `bound` in place, because returning it would copy all of its room.
 fn bind<'a>(
     arguments: &'a Arguments<'_>,
     plan: &Plan,
     bindings: &mut Bindings,
-) -> SmallVec<[BufferArgument<'a>; 8]> {
-    let buffers = arguments
-        .buffers(&plan.instance)
-        .zip(&plan.facts.footprints);
-    let bound = buffers.map(
-        |((argument, inline), footprint): ((&Argument<'_>, bool), _)| match inline {
+    bound: &mut SmallVec<[BufferArgument<'a>; 8]>,
+) {
+    let buffers = arguments.buffers(&plan.instance);
+    for ((argument, inline), footprint) in buffers.zip(&plan.facts.footprints) {
+        bound.push(match inline {
             true => BufferArgument::Inline(argument.bytes()),
             // SAFETY: the launch borrows each argument, mutably if it is written, until it finishes.
             false => BufferArgument::Device(unsafe { bindings.bind(argument.array(), footprint) }),
-        },
-    );
-    bound.collect()
+        });
+    }
 }
 
 /// Runs `work` where deep recursion is safe, or here if no thread can start.

@@ -71,6 +71,7 @@ struct Bound {
 
 impl Bindings {
     /// `queue` is the value of the `async` clause, if there is one.
+    #[inline(always)]
     pub(crate) fn new(device: &'static dyn Device, queue: Option<QueueId>, site: Site) -> Self {
         Self {
             device,
@@ -125,7 +126,7 @@ impl Bindings {
             mirror.set_present(true);
             (buffer, String::new())
         } else {
-            let (touched, cause) = (&work.touched, self.cause(array.name));
+            let (touched, cause) = (&work.touched, cause(array.name, self.site));
             let buffer = Buffer::new(self.device, touched.clone(), start, cause);
             for piece in work.touched_except(&overwritten) {
                 // SAFETY: the footprint lies in the array, which is borrowed.
@@ -148,7 +149,7 @@ impl Bindings {
     /// Ends a launch: records what it wrote and copies back what is not resident. It waits if it
     /// copied, or if the kernel `may_panic` and is not `async`, and then raises the kernel's panic.
     /// Dropping the bindings instead, as a panic does, keeps the books sound.
-    pub(crate) fn finish(mut self, may_panic: bool) {
+    pub(crate) fn finish(&mut self, may_panic: bool) {
         let mut panic = None;
         if let Some(trace) = self.trace.take() {
             trace.end(|| panic = self.queue.finish().err());
@@ -161,22 +162,22 @@ impl Bindings {
         if !self.bound.is_empty() || may_panic && !is_async {
             panic = panic.or(self.queue.finish().err());
         }
-        for bound in std::mem::take(&mut self.bound) {
+        for bound in self.bound.drain(..) {
             if !bound.work.written.is_empty() {
-                let cause = self.cause(&bound.name);
+                let cause = cause(&bound.name, self.site);
                 // SAFETY: the array is still borrowed mutably.
                 unsafe { (bound.buffer).download(&*self.queue, &bound.work.written, cause) };
             }
         }
         raise(panic);
     }
+}
 
-    fn cause<'a>(&self, variable: &'a str) -> Cause<'a> {
-        Cause {
-            variable,
-            site: self.site,
-            resident: false,
-        }
+fn cause(variable: &str, site: Site) -> Cause<'_> {
+    Cause {
+        variable,
+        site,
+        resident: false,
     }
 }
 

@@ -193,6 +193,9 @@ impl Books {
         let buffer = self.make_room(device, array, &work.touched, site);
         self.single_elements = 0;
         self.pending.order(queue, work);
+        if self.fresh.simply_covers(&work.touched) {
+            return buffer;
+        }
         for needed in work.touched_except(overwritten) {
             for piece in self.fresh.missing(&needed) {
                 self.pending.order(queue, &Work::writing(&piece));

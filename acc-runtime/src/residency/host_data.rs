@@ -99,7 +99,7 @@ impl<T> DeviceSlice<'_, T> {
 
 impl<T> Drop for DeviceSlice<'_, T> {
     fn drop(&mut self) {
-        if let Some(bindings) = self.bindings.take() {
+        if let Some(mut bindings) = self.bindings.take() {
             bindings.finish(false);
         }
     }

@@ -41,6 +41,7 @@ impl Drop for Open<'_> {
 }
 
 /// Raises a kernel's panic on the host, unless another is already unwinding.
+#[inline]
 pub(crate) fn raise(panic: Option<KernelPanic>) {
     if let Some(KernelPanic(message)) = panic.filter(|_| !std::thread::panicking()) {
         panic!("{message}");
@@ -62,6 +63,7 @@ impl Mirror {
     }
 
     /// Edits the books, and then raises the panic of any kernel that this waited for.
+    #[inline]
     pub(super) fn edit<R>(&self, edit: impl FnOnce(&mut Books) -> R) -> R {
         let mut open = self.open();
         let (result, panic) = (edit(&mut open.0), open.0.take_panic());

@@ -90,6 +90,9 @@ impl Pending {
         let precedes = |record: &Record| {
             !Arc::ptr_eq(&record.queue, queue) && record.work.conflicts_with(work)
         };
+        if !self.records.iter().any(precedes) {
+            return;
+        }
         self.finish_if(|record| record.work.may_panic && precedes(record));
         for record in self.records.iter_mut().filter(|record| precedes(record)) {
             if !(record.follower.as_ref()).is_some_and(|follower| Arc::ptr_eq(follower, queue)) {

@@ -44,8 +44,13 @@ impl AddressSet {
         self.0.is_empty()
     }
 
+    /// Whether the set is one run that covers `run`, as it is in a program's steady state.
+    pub(super) fn simply_covers(&self, run: &Addresses) -> bool {
+        matches!(&self.0[..], [only] if covers(only, run))
+    }
+
     pub(super) fn insert(&mut self, run: &Addresses) {
-        if run.is_empty() {
+        if run.is_empty() || self.simply_covers(run) {
             return;
         }
         let first = self.0.partition_point(|held| held.end < run.start);
