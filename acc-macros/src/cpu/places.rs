@@ -219,7 +219,8 @@ impl Rewriter<'_> {
         };
         // The method's span is the location of the panic.
         let (method, name) = (quote_spanned!(ends.first=> (#base).#at), &rooted.name);
-        let call = quote_spanned!(ends.last=> #method(#index, #check, #name));
+        // Without the braces, rustc adds a note on `at` to a mistyped assignment, and so repeats it.
+        let call = quote_spanned!(ends.last=> { #method(#index, #check, #name) });
         rooted.name += "[..]";
         rooted.extent = if open {
             Extent::Vague
