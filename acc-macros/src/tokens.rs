@@ -65,3 +65,13 @@ pub fn assertion_failed(call: &syn::Macro, condition: &impl ToTokens) -> String 
         words.join(" ").trim_end_matches(',')
     )
 }
+
+/// `wrapper.0`, for the runtime's `Postfix`.
+pub fn postfix(wrapper: syn::Expr, span: Span) -> syn::Expr {
+    syn::Expr::Field(syn::ExprField {
+        attrs: Vec::new(),
+        base: Box::new(wrapper),
+        dot_token: syn::Token![.](span),
+        member: syn::Member::Unnamed(syn::Index { index: 0, span }),
+    })
+}

@@ -4,6 +4,7 @@ use super::rewrite::{Rewriter, variant};
 use super::roots::{Access, Ends, Root};
 use super::runtime;
 use crate::tagged;
+use crate::tokens::postfix;
 use acc_kernels::ir::Place;
 use acc_kernels::ir::Site;
 use proc_macro2::{Span, TokenStream};
@@ -133,6 +134,17 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Rewrites the right side of a comparison, which is where rustc reports a wrong type.
+    pub fn compare_with(&mut self, expr: &mut Expr) {
+        let (ends, had_prefix) = (Ends::of(expr), matches!(expr, Expr::Unary(_)));
+        self.inspect(expr);
+        if !had_prefix && matches!(expr, Expr::Unary(_)) {
+            let function = quote_spanned!(ends.first=> ::acc::__private::cpu::postfix);
+            let call = quote_spanned!(ends.last=> #function(&#expr));
+            *expr = postfix(Expr::Verbatim(call), ends.last);
+        }
+    }
+
     /// Rewrites an expression that is assigned or borrowed, or is a method's receiver.
     pub fn use_place(&mut self, expr: &mut Expr) -> Option<Rooted> {
         let ends = Ends::of(expr);
@@ -219,15 +231,16 @@ impl Rewriter<'_> {
         };
         // The method's span is the location of the panic.
         let (method, name) = (quote_spanned!(ends.first=> (#base).#at), &rooted.name);
-        // Without the braces, rustc adds a note on `at` to a mistyped assignment, and so repeats it.
-        let call = quote_spanned!(ends.last=> { #method(#index, #check, #name) });
+        let call = quote_spanned!(ends.last=> #method(#index, #check, #name));
+        let mut element = deref(ends.first, call);
+        parenthesise(&mut element, ends.first);
         rooted.name += "[..]";
         rooted.extent = if open {
             Extent::Vague
         } else {
             Extent::Elements
         };
-        Some((rooted, deref(ends.first, call)))
+        Some((rooted, postfix(element, ends.last)))
     }
 }
 

@@ -243,7 +243,7 @@ impl VisitMut for Rewriter<'_> {
             }
             Expr::Binary(binary) if is_comparison(binary.op) => {
                 self.inspect(&mut binary.left);
-                self.inspect(&mut binary.right);
+                self.compare_with(&mut binary.right);
             }
             Expr::Reference(borrow) => {
                 if let Some(rooted) = self.use_place(&mut borrow.expr)

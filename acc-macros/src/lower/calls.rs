@@ -6,7 +6,7 @@ use super::{Extent, Lowering, pattern};
 use crate::known::Known;
 use crate::names::{as_ident, is_capitalised, unwrapped};
 use crate::typing::{Argument, Edit, MethodCall};
-use acc_kernels::ir::{Arm, ExprKind, FieldValue, MessagePart, Pat, library};
+use acc_kernels::ir::{Arm, ExprKind, FieldValue, MessagePart, Pat, Scalar, library};
 use proc_macro2::Span;
 use quote::format_ident;
 use syn::ext::IdentExt;
@@ -171,8 +171,18 @@ impl Lowering<'_> {
             return self.refuse(&call.method, format!("a kernel cannot call `{name}`"), help);
         }
         self.wrap_functions(&name, &mut call.args);
-        let args = self.exprs(&mut call.args);
         let surely_library = self.known(&call.receiver).method(&name) != Known::Unknown;
+        let expect = match &*name {
+            "powi" if surely_library => Expect::Scalar(Scalar::I32),
+            "powf" | "min" | "max" | "clamp" if surely_library => {
+                let tie = self.out.typing.tie();
+                self.out.typing.edit(receiver.site, Edit::Place(tie));
+                Expect::Like(tie)
+            }
+            _ => Expect::Nothing,
+        };
+        let args = call.args.iter_mut().map(|arg| self.expecting(arg, expect));
+        let args: Vec<_> = args.collect();
         let tied = call
             .args
             .iter()

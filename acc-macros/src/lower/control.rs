@@ -7,7 +7,7 @@ use crate::known::Known;
 use crate::names::is_capitalised;
 use crate::{tagged, tokens};
 use acc_kernels::ir::{
-    Arm, Expr, ExprKind, For, Label, LoopDirective, Mode, Place, Private, Reduction, Site, Stmt,
+    Expr, ExprKind, For, Label, LoopDirective, Mode, Place, Private, Reduction, Site, Stmt,
 };
 use syn::{Expr as Syntax, Lifetime};
 
@@ -175,24 +175,6 @@ impl Lowering<'_> {
                     value,
                 };
             }
-            Syntax::If(it) => {
-                let condition = self.boxed(&mut it.cond);
-                let then = Box::new(self.block(&mut it.then_branch, None));
-                self.locals.leave(mark);
-                let otherwise = it
-                    .else_branch
-                    .as_mut()
-                    .map(|(_, branch)| self.boxed(branch));
-                ExprKind::If {
-                    condition,
-                    then,
-                    otherwise,
-                }
-            }
-            Syntax::Match(it) => ExprKind::Match {
-                value: self.boxed(&mut it.expr),
-                arms: it.arms.iter_mut().map(|arm| self.arm(arm)).collect(),
-            },
             Syntax::Loop(it) => {
                 let label = self.enter(name_of(&it.label), true);
                 let body = Box::new(self.block(&mut it.body, None));
@@ -251,25 +233,6 @@ impl Lowering<'_> {
             None => "index with `[]`: acc removes the checks that it can prove".to_owned(),
         };
         self.refuse(block, "a kernel cannot use `unsafe`", help)
-    }
-
-    fn arm(&mut self, arm: &mut syn::Arm) -> Arm {
-        let mark = self.locals.mark();
-        for directive in Directive::take(&mut arm.attrs, |_| true, self.errors) {
-            let problem = format!("`acc::{}` cannot stand on an arm", directive.kind.name());
-            self.refuse(
-                Extent::of_span(directive.span),
-                problem,
-                "move it into a block in the arm",
-            );
-        }
-        let pat = self.refutable(&mut arm.pat);
-        let guard = arm.guard.as_mut().map(|(_, guard)| self.expr(guard));
-        let body = self.expr(&mut arm.body);
-        // The arm's block may become an expression that needs one.
-        arm.comma.get_or_insert_default();
-        self.locals.leave(mark);
-        Arm { pat, guard, body }
     }
 
     fn closure(&mut self, closure: &mut syn::ExprClosure) -> ExprKind {

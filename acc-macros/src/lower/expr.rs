@@ -90,7 +90,12 @@ impl Lowering<'_> {
         expr
     }
 
-    fn kind(&mut self, syntax: &mut Syntax, expect: Expect, pending: &mut Pending) -> ExprKind {
+    pub(super) fn kind(
+        &mut self,
+        syntax: &mut Syntax,
+        expect: Expect,
+        pending: &mut Pending,
+    ) -> ExprKind {
         match syntax {
             Syntax::Lit(it) => match literal::without_sign(&it.lit) {
                 Some(positive) => {
@@ -132,6 +137,8 @@ impl Lowering<'_> {
                 let label = it.label.as_ref().map(|label| label.name.clone());
                 self.labelled_block(&mut it.block, label, expect)
             }
+            Syntax::If(it) => self.if_else(it, expect, pending),
+            Syntax::Match(it) => self.choice(it, expect, pending),
             _ => self.control(syntax),
         }
     }

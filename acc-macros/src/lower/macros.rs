@@ -1,7 +1,7 @@
 //! The macros that kernels may use. Each is [opened](crate::tagged), so that later passes see its
 //! arguments.
 
-use super::expr::Pending;
+use super::expr::{Expect, Pending};
 use super::{Extent, Lowering, paths, pattern};
 use crate::known::Known;
 use acc_kernels::ir::{BinaryOp, Expr, ExprKind, MessagePart, Stmt, UnaryOp};
@@ -37,7 +37,7 @@ impl Lowering<'_> {
             "matches" => as_match(&call).map(|expanded| {
                 *syntax = expanded;
                 pending.known = Some(Known::Number);
-                self.control(syntax)
+                self.kind(syntax, Expect::Nothing, pending)
             }),
             "assert" | "assert_eq" | "assert_ne" | "panic" | "unreachable" => call
                 .parse_body_with(Arguments::parse_terminated)

@@ -1,6 +1,7 @@
 //! Lowers Rust's syntax to the IR, and [tags](crate::tagged) the syntax on the way.
 
 mod atomic;
+mod branches;
 mod calls;
 mod control;
 mod expr;

@@ -5,7 +5,7 @@ use super::{Edit, Tie};
 use crate::lower::Extent;
 use crate::names::is_capitalised;
 use crate::tagged;
-use crate::tokens::generated_at;
+use crate::tokens::{generated_at, postfix};
 use acc_kernels::ir::{AtomicOp, Site, Yields};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -60,7 +60,8 @@ impl VisitMut for Copier<'_> {
             let around = anchor(&statement).and_then(|site| self.around.remove(&site));
             self.visit_stmt_mut(&mut statement);
             // A block or an `if` that was wrapped is no longer a statement by itself.
-            if let Stmt::Expr(Expr::Verbatim(_) | Expr::Unary(_), semicolon) = &mut statement
+            if let Stmt::Expr(Expr::Verbatim(_) | Expr::Unary(_) | Expr::Field(_), semicolon) =
+                &mut statement
                 && position + 1 < count
             {
                 semicolon.get_or_insert_default();
@@ -132,14 +133,21 @@ fn apply(edit: Edit, expr: &mut Expr, at: Extent) {
     };
     *expr = match (edit, &mut *expr) {
         (Edit::Value(tie), _) => Expr::Verbatim(call("is", quote!(#tie, #expr))),
-        (Edit::Place(tie), _) => {
+        (Edit::Place(tie), original) => {
+            let has_operator = matches!(
+                original,
+                Expr::Unary(_) | Expr::Binary(_) | Expr::Cast(_) | Expr::Reference(_)
+            );
             let borrowed = Expr::Reference(syn::ExprReference {
                 attrs: Vec::new(),
                 and_token: Default::default(),
                 mutability: None,
                 expr: Box::new(std::mem::replace(expr, Expr::PLACEHOLDER)),
             });
-            behind(call("of", quote!(#tie, #borrowed)))
+            match has_operator {
+                true => behind(call("of", quote!(#tie, #borrowed))),
+                false => postfix(Expr::Verbatim(call("at", quote!(#tie, #borrowed))), at.last),
+            }
         }
         (Edit::Constant(tie), _) => behind(constant(tie, &expr.to_token_stream())),
         (Edit::Callee(tie), Expr::Call(call)) => {

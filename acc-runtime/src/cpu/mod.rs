@@ -32,7 +32,7 @@ pub use project::{Project, Reading, Whole, Writing};
 pub use reduce::{Reduced, ReductionOp, Update};
 pub use sources::{Elements, IntoHeader};
 pub(crate) use threads::{STACK_BYTES, in_kernel};
-pub use view::{Like, Stash, shared, unique};
+pub use view::{Like, Stash, postfix, shared, unique};
 
 #[cfg(feature = "ndarray")]
 pub use ndarray::Axes;

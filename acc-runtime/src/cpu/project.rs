@@ -1,6 +1,6 @@
 //! Indexing on raw pointers, so that threads which share an array make no overlapping references.
 
-use crate::typing::Derived;
+use crate::typing::{Derived, Postfix};
 use std::any::Any;
 use std::mem::transmute_copy;
 use std::ops::{
@@ -206,12 +206,12 @@ macro_rules! indexable {
             /// As for [`Project::project`].
             #[inline(always)]
             #[track_caller]
-            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer O
+            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer Postfix<O>
             where
                 I: SliceIndex<[S::Element], Output = O> + 'static,
             {
                 // SAFETY: the caller's promise.
-                unsafe { select(S::elements(self.0.0), index, check, name) }
+                unsafe { select(S::elements(self.0.0), index, check, name) as *mut Postfix<O> }
             }
         }
 
@@ -229,12 +229,12 @@ macro_rules! indexable {
             /// As for [`Project::project`].
             #[inline(always)]
             #[track_caller]
-            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer O
+            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer Postfix<O>
             where
                 S: Project<I, Output = O>,
             {
                 // SAFETY: the caller's promise.
-                unsafe { S::project(self.0, index, check, name) }
+                unsafe { S::project(self.0, index, check, name) as *mut Postfix<O> }
             }
         }
     };
@@ -254,7 +254,7 @@ impl<S: Run + ?Sized> Writing<S> {
     /// As for [`Project::project`].
     #[inline(always)]
     #[track_caller]
-    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut O
+    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut Postfix<O>
     where
         I: SliceIndex<[S::Element], Output = O> + 'static,
     {
@@ -268,12 +268,12 @@ impl<S: ?Sized> WritingAny<S> {
     /// As for [`Project::project`].
     #[inline(always)]
     #[track_caller]
-    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut O
+    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut Postfix<O>
     where
         S: ProjectMut<I, Output = O>,
     {
         // SAFETY: the caller's promise.
-        unsafe { S::project_mut(self.0, index, check, name) }
+        unsafe { S::project_mut(self.0, index, check, name) as *mut Postfix<O> }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::launch::{Captured, CapturedMut};
 use crate::reflect::Storage;
+use crate::typing::Postfix;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Deref;
@@ -96,6 +97,13 @@ impl<P: ?Sized> Like<P> {
     pub fn of(_place: &P) -> Self {
         Self::INFERRED
     }
+}
+
+/// `place`, to be named with `.0`.
+#[inline(always)]
+pub fn postfix<T: ?Sized>(place: &T) -> &Postfix<T> {
+    // SAFETY: the wrapper is transparent.
+    unsafe { &*(ptr::from_ref(place) as *const Postfix<T>) }
 }
 
 /// A raw pointer of either mutability.

@@ -19,5 +19,5 @@ pub use probe::{
     Callable, Describe, Dispatch, Found, Method, Missing, Name, NoMirror, NotARoutine, Resolve,
 };
 pub use registry::{Registered, method_id, type_id_of};
-pub use slot::{Peel, Slot, diverge};
+pub use slot::{Peel, Postfix, Slot, diverge};
 pub use sorts::{Derived, Owners, bound};

@@ -20,6 +20,11 @@ impl<T: ?Sized> Clone for Slot<T> {
 
 impl<T: ?Sized> Copy for Slot<T> {}
 
+/// Lets generated code name a place as `p.0`. It must bind as tightly as the `a[i]` that it stands
+/// for, or rustc's advice on a mistake has other parentheses, and the error prints twice.
+#[repr(transparent)]
+pub struct Postfix<T: ?Sized>(pub T);
+
 /// Starts code that is typed, and neither borrow-checked nor run.
 pub fn diverge() -> ! {
     unreachable!("acc: code that exists only to be typed has run")
@@ -43,6 +48,11 @@ impl<T: ?Sized> Slot<T> {
     /// Ties the slot to a place.
     pub fn of(self, place: &T) -> &T {
         place
+    }
+
+    /// As `of`, for a place that is written without a prefix or an operator.
+    pub fn at(self, _place: &T) -> &Postfix<T> {
+        diverge()
     }
 
     /// An expression of the slot's type.
