@@ -304,7 +304,7 @@ fn is_misaligned(buffer: &BufferArgument<'_>) -> bool {
 fn bind<'a>(
     arguments: &'a Arguments<'_>,
     plan: &Plan,
-    bindings: &mut Bindings,
+    bindings: &mut Bindings<'a>,
     bound: &mut SmallVec<[BufferArgument<'a>; 8]>,
 ) {
     let buffers = arguments.buffers(&plan.instance);

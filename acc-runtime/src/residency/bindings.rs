@@ -13,6 +13,7 @@ use crate::site::Site;
 use crate::trace;
 use acc_kernels::facts::Footprint;
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// An array as a kernel captures it: one run of host bytes.
@@ -29,7 +30,7 @@ pub(crate) struct HostArray<'a> {
     pub(crate) owner: Option<&'a Mirror>,
 }
 
-impl HostArray<'_> {
+impl<'a> HostArray<'a> {
     /// Whether a data region, a loan or an owner keeps it on the device between launches.
     pub(crate) fn is_resident(&self) -> bool {
         self.mirror().is_some()
@@ -43,33 +44,37 @@ impl HostArray<'_> {
         }
     }
 
-    fn mirror(&self) -> Option<&Mirror> {
+    fn mirror(&self) -> Option<&'a Mirror> {
         self.owner.or(self.home.mirror())
     }
 }
 
 /// The arrays of one launch. It does not allocate when they are all resident and fresh.
-pub(crate) struct Bindings {
+pub(crate) struct Bindings<'a> {
     device: &'static dyn Device,
     queue: Arc<dyn Queue>,
     is_async: bool,
     site: Site,
-    bound: SmallVec<[Bound; 8]>,
+    bound: SmallVec<[Bound<'a>; 8]>,
     /// Until the launch has been accounted for.
     trace: Option<trace::Launch>,
 }
 
-struct Bound {
+struct Bound<'a> {
     buffer: Buffer,
     work: Work,
     overwritten: Addresses,
-    /// Without one, the copy serves this launch alone.
-    mirror: Option<Mirror>,
-    /// For the trace of a copy back.
-    name: String,
+    keeper: Keeper<'a>,
 }
 
-impl Bindings {
+/// Who has charge of a buffer once the launch has ended.
+enum Keeper<'a> {
+    Mirror(Cow<'a, Mirror>),
+    /// The copy of the array of this name serves one launch alone.
+    Nobody(Box<str>),
+}
+
+impl<'a> Bindings<'a> {
     /// `queue` is the value of the `async` clause, if there is one.
     #[inline(always)]
     pub(crate) fn new(device: &'static dyn Device, queue: Option<QueueId>, site: Site) -> Self {
@@ -90,6 +95,27 @@ impl Bindings {
         bindings
     }
 
+    /// The same bindings, with handles of their own on the mirrors.
+    pub(super) fn into_owned(mut self) -> Bindings<'static> {
+        let bound = self.bound.drain(..).map(|bound| Bound {
+            keeper: match bound.keeper {
+                Keeper::Mirror(mirror) => Keeper::Mirror(Cow::Owned(mirror.into_owned())),
+                Keeper::Nobody(name) => Keeper::Nobody(name),
+            },
+            buffer: bound.buffer,
+            work: bound.work,
+            overwritten: bound.overwritten,
+        });
+        Bindings {
+            device: self.device,
+            queue: self.queue.clone(),
+            is_async: self.is_async,
+            site: self.site,
+            bound: bound.collect(),
+            trace: self.trace.take(),
+        }
+    }
+
     /// The queue to launch on.
     pub(crate) fn queue(&self) -> &Arc<dyn Queue> {
         &self.queue
@@ -100,7 +126,7 @@ impl Bindings {
     ///
     /// # Safety
     /// The array stays borrowed, mutably if it is written, until [`Self::finish`] returns.
-    pub(crate) unsafe fn bind(&mut self, array: HostArray<'_>, footprint: &Footprint) -> u64 {
+    pub(crate) unsafe fn bind(&mut self, array: HostArray<'a>, footprint: &Footprint) -> u64 {
         if footprint.touched.is_empty() {
             return 0;
         }
@@ -114,7 +140,7 @@ impl Bindings {
         };
         // A panic from here on means that nothing was launched.
         let trace = self.trace.take();
-        let (buffer, name) = if let Some(mirror) = array.mirror() {
+        let (buffer, keeper) = if let Some(mirror) = array.mirror() {
             let (on, whole) = ((self.device, &self.queue), start..start + array.bytes);
             let buffer = mirror.edit_as(array.name, |books| {
                 if array.owner.is_some() || array.home.is_whole() {
@@ -124,7 +150,7 @@ impl Bindings {
                 unsafe { books.prepare(on, &whole, &work, &overwritten, self.site) }
             });
             mirror.set_present(true);
-            (buffer, String::new())
+            (buffer, Keeper::Mirror(Cow::Borrowed(mirror)))
         } else {
             let (touched, cause) = (&work.touched, cause(array.name, self.site));
             let buffer = Buffer::new(self.device, touched.clone(), start, cause);
@@ -132,7 +158,7 @@ impl Bindings {
                 // SAFETY: the footprint lies in the array, which is borrowed.
                 unsafe { buffer.upload(&*self.queue, &piece, cause) };
             }
-            (buffer, array.name.to_owned())
+            (buffer, Keeper::Nobody(array.name.into()))
         };
         self.trace = trace;
         let address = buffer.address_of(start);
@@ -140,8 +166,7 @@ impl Bindings {
             buffer,
             work,
             overwritten,
-            mirror: array.mirror().cloned(),
-            name,
+            keeper,
         });
         address
     }
@@ -164,7 +189,11 @@ impl Bindings {
         }
         for bound in self.bound.drain(..) {
             if !bound.work.written.is_empty() {
-                let cause = cause(&bound.name, self.site);
+                let name = match &bound.keeper {
+                    Keeper::Nobody(name) => name,
+                    Keeper::Mirror(_) => "",
+                };
+                let cause = cause(name, self.site);
                 // SAFETY: the array is still borrowed mutably.
                 unsafe { (bound.buffer).download(&*self.queue, &bound.work.written, cause) };
             }
@@ -181,17 +210,17 @@ fn cause(variable: &str, site: Site) -> Cause<'_> {
     }
 }
 
-impl Bound {
+impl Bound<'_> {
     /// Says whether a mirror has taken charge of the buffer.
     fn record(&self, queue: &Arc<dyn Queue>, defined: &Addresses) -> bool {
-        let Some(mirror) = &self.mirror else {
+        let Keeper::Mirror(mirror) = &self.keeper else {
             return false;
         };
         mirror.edit(|books| books.record(&self.buffer, queue, &self.work, defined))
     }
 }
 
-impl Drop for Bindings {
+impl Drop for Bindings<'_> {
     /// The kernel may have run in part or not at all, so it has defined nothing for sure.
     fn drop(&mut self) {
         if let Some(trace) = self.trace.take() {

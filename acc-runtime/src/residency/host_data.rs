@@ -47,7 +47,7 @@ pub struct DeviceSlice<'a, T> {
     len: usize,
     stream: *mut c_void,
     /// Until the block ends.
-    bindings: Option<Bindings>,
+    bindings: Option<Bindings<'static>>,
     borrow: PhantomData<&'a mut [T]>,
 }
 
@@ -169,7 +169,7 @@ unsafe fn bind<'a, T>(
         },
         len: run.len().checked_div(size_of::<T>()).unwrap_or(0),
         stream: std::ptr::with_exposed_provenance_mut(bindings.queue().stream()),
-        bindings: Some(bindings),
+        bindings: Some(bindings.into_owned()),
         borrow: PhantomData,
     }
 }

@@ -67,7 +67,7 @@ impl Loan {
     }
 
     /// The links of the parameter at `position`.
-    #[inline]
+    #[inline(always)]
     pub fn links(loan: &Option<Self>, position: usize, parameter: Referent) -> Links {
         let links = Links::default();
         if let Some(loan) = loan {

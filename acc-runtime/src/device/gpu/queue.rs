@@ -194,15 +194,20 @@ impl<D: Driver> Queue for GpuQueue<D> {
     }
 }
 
+/// The copies of 8 bytes are spelt out, because one of unknown length is a call.
 fn write_values(params: &mut [u8], layout: &Layout, job: &Job<'_>) {
     for (place, bits) in layout.params.iter().zip(job.params) {
-        params[place.clone()].copy_from_slice(&bits.to_le_bytes()[..place.len()]);
+        match <&mut [u8; 8]>::try_from(&mut params[place.clone()]) {
+            Ok(word) => *word = (*bits as u64).to_le_bytes(),
+            Err(_) => params[place.clone()].copy_from_slice(&bits.to_le_bytes()[..place.len()]),
+        }
     }
     for (&at, buffer) in layout.buffers.iter().zip(job.buffers) {
-        let bytes = match buffer {
-            BufferArgument::Device(address) => &address.to_le_bytes(),
-            BufferArgument::Inline(bytes) => *bytes,
-        };
-        params[at..at + bytes.len()].copy_from_slice(bytes);
+        match buffer {
+            BufferArgument::Device(address) => {
+                params[at..][..8].copy_from_slice(&address.to_le_bytes())
+            }
+            BufferArgument::Inline(bytes) => params[at..][..bytes.len()].copy_from_slice(bytes),
+        }
     }
 }
