@@ -3,6 +3,7 @@
 use crate::known::Known;
 use crate::names::{Mark, Names, as_ident, is_capitalised, unwrapped};
 use acc_kernels::ir::Origin;
+use std::cell::OnceCell;
 use std::rc::Rc;
 use syn::visit::{self, Visit};
 use syn::{Expr, FnArg, Ident, Pat, Signature, Type};
@@ -23,6 +24,16 @@ pub struct Closure {
     pub syntax: syn::ExprClosure,
     /// The variables that it uses.
     pub captures: Vec<Rc<Binding>>,
+    /// The variable that borrows its [`copied`](Self::copied) ones, once a kernel needs that.
+    pub witness: OnceCell<Ident>,
+}
+
+impl Closure {
+    /// The variables that it has its own copies of, and that could change afterwards.
+    pub fn copied(&self) -> impl Iterator<Item = &Ident> {
+        let copies = |it: &&Rc<Binding>| self.syntax.capture.is_some() && it.mutable;
+        self.captures.iter().filter(copies).map(|it| &it.ident)
+    }
 }
 
 #[derive(Default)]
@@ -147,6 +158,7 @@ impl Scope {
             Some(Expr::Closure(syntax)) => Some(Closure {
                 syntax: syntax.clone(),
                 captures: self.used_by(|finder| finder.visit_expr_closure(syntax)),
+                witness: OnceCell::new(),
             }),
             _ => None,
         };

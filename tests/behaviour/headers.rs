@@ -170,3 +170,39 @@ fn arrays_iterate_in_row_major_order_whatever_their_strides() {
     assert_eq!(part, want);
     assert_eq!(whole.sum(), want.sum());
 }
+
+#[acc::offload]
+fn copy_rows(copy: &mut [[u32; 3]], rows: &[[u32; 3]]) {
+    #[acc::parallel_loop(collapse = 2)]
+    for j in 0..rows.len() {
+        for i in 0..rows[0].len() {
+            copy[j][i] = rows[j][i];
+        }
+    }
+}
+
+#[test]
+fn an_inner_bound_is_not_computed_for_an_empty_nest() {
+    let (rows, mut copy) = ([[1, 2, 3], [4, 5, 6]], [[0; 3]; 2]);
+    copy_rows(&mut copy, &[]);
+    copy_rows(&mut copy, &rows);
+    assert_eq!(copy, rows);
+}
+
+#[test]
+#[acc::offload]
+fn an_inner_bound_that_changes_is_a_panic() {
+    let message = crate::support::panic_of(|| {
+        let (mut cells, mut widths) = ([[0; 4]; 4], 1..);
+        #[acc::parallel_loop(collapse = 2)]
+        for j in 0..4 {
+            for i in 0..widths.next().unwrap() {
+                cells[j][i] = 1;
+            }
+        }
+    });
+    assert!(
+        message.contains("`widths.next().unwrap()` gave 1 and then 2"),
+        "{message}"
+    );
+}

@@ -197,7 +197,9 @@ impl<'p> Evaluator<'p> {
             behind_reference,
         } = self.answer(slot)?
         else {
-            return self.refuse(format!("the value of `{name}` is not known"));
+            return self.refuse(format!(
+                "`{name}` is no constant: compute it before the loop"
+            ));
         };
         let value = match ty {
             Ty::Slice(element) => {

@@ -50,7 +50,7 @@ pub struct Context {
 }
 
 /// The answer to a [`Slot`](crate::ir::Slot).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     /// A type.
     Type(Ty),

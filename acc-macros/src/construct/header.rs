@@ -45,12 +45,28 @@ fn is_element(expr: &Expr) -> bool {
     }
 }
 
+/// Up to two iterations of a hoisted `header`, or else just two.
+fn sample(header: &Expr) -> Expr {
+    match unwrapped(header) {
+        Expr::MethodCall(call) if call.method == "rev" || call.method == "step_by" => {
+            sample(&call.receiver)
+        }
+        // Literals alone would not get the type that they have in the loop.
+        range @ Expr::Range(_) if mentions(range, |_| true) => {
+            syn::parse_quote!(::core::iter::Iterator::take(#range, 2))
+        }
+        _ => syn::parse_quote!(0..2),
+    }
+}
+
 struct Hoister<'w, 'a> {
     walker: &'w mut Walker<'a>,
     /// The variables of the loops around this one, which the host does not have.
     indices: Vec<Ident>,
     /// What the nest assigns. Empty for the outermost header, which is evaluated once anyway.
     assigned: Vec<Expr>,
+    /// For each loop around this one, a header of up to two iterations that is empty if its own is.
+    samples: Vec<Expr>,
     lets: Vec<Stmt>,
 }
 
@@ -61,11 +77,13 @@ impl Walker<'_> {
             walker: self,
             indices: Vec::new(),
             assigned: Vec::new(),
+            samples: Vec::new(),
             lets: Vec::new(),
         };
         for level in 0..survey::nest(outer, depth).len() {
             if let Some(each) = survey::nested_mut(outer, level) {
                 hoister.iterator(&mut each.expr);
+                hoister.samples.push(sample(&each.expr));
                 if level == 0 && depth > 1 {
                     hoister.assigned = survey::assigned(&each.body);
                 }
@@ -175,8 +193,38 @@ impl Hoister<'_, '_> {
             Expr::Paren(inner) => self.number(&mut inner.expr),
             // The analysis reports a bound that the nest changes.
             _ if self.is_repeatable(expr) || survey::reads(expr, &self.assigned) => {}
-            _ => self.hoist(expr, quote::quote!(), quote::quote!()),
+            _ if self.samples.is_empty() || place_path(expr).is_some() => {
+                self.hoist(expr, quote::quote!(), quote::quote!())
+            }
+            _ => self.inner_bound(expr),
         }
+    }
+
+    /// Hoists a number that may panic or have effects, as in `0..rows[0].len()`.
+    fn inner_bound(&mut self, expr: &mut Expr) {
+        let (count, at) = (self.lets.len(), Extent::of(expr).first);
+        let text = quote::quote!(#expr).to_string().replace(' ', "");
+        self.hoist(expr, quote::quote!(), quote::quote!());
+        let Some(Stmt::Local(syn::Local {
+            init: Some(init), ..
+        })) = self.lets.get_mut(count)
+        else {
+            return;
+        };
+        let (value, site) = (&init.expr, super::launch::site(at));
+        let bound = self.walker.temporary("bound", at);
+        let see =
+            quote::quote!(::acc::__private::InnerBound::see(&mut #bound, #value, #text, #site););
+        let samples = self.samples.iter();
+        let nest = samples.rfold(
+            see,
+            |inner, sample| quote::quote!(for _ in #sample { #inner }),
+        );
+        *init.expr = syn::parse_quote!({
+            let mut #bound = ::acc::__private::InnerBound::UNSEEN;
+            #nest
+            ::acc::__private::InnerBound::value(#bound)
+        });
     }
 
     /// Whether `expr` has the same value wherever and whenever the launch evaluates it. Left in

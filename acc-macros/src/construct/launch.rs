@@ -110,7 +110,7 @@ impl Walker<'_> {
             .as_ref()
             .and_then(|it| it.collapse)
             .map_or(1, |it| it.depth);
-        let hoisted = match (&mut code, &directive) {
+        let mut hoisted = match (&mut code, &directive) {
             (Expr::ForLoop(each), Some(_)) => self.hoist_headers(each, depth),
             _ => Vec::new(),
         };
@@ -119,7 +119,7 @@ impl Walker<'_> {
         if let (Expr::ForLoop(each), Some(directive)) = (&mut code, &mut directive) {
             self.redeclare_deferred(each, depth, directive);
         }
-        let mut statements = self.closures_for(&code);
+        let mut statements = self.closures_for(&code, &mut hoisted);
         statements.push(Stmt::Expr(code, None));
         let mut tagged = block_of(statements, span).block;
         let construct = Construct {

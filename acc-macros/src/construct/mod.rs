@@ -220,7 +220,7 @@ impl Walker<'_> {
 impl VisitMut for Walker<'_> {
     fn visit_block_mut(&mut self, block: &mut Block) {
         let mark = self.scope.mark();
-        visit_mut::visit_block_mut(self, block);
+        self.host_statements(block);
         self.scope.leave(mark);
     }
 

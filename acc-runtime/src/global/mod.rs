@@ -11,7 +11,7 @@ use crate::cpu::Project;
 use crate::residency::{Mirror, Part};
 use crate::site::Site;
 use lock::{Held, Hold, Lock};
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
@@ -129,6 +129,16 @@ impl<T> Global<T> {
     }
 }
 
+thread_local! {
+    static HOST_USES: Cell<usize> = const { Cell::new(0) };
+}
+
+/// What `work` gives, unless it uses a global.
+pub(crate) fn unless_used<R>(work: impl FnOnce() -> R) -> Option<R> {
+    let before = HOST_USES.get();
+    Some(work()).filter(|_| HOST_USES.get() == before)
+}
+
 #[cold]
 #[track_caller]
 fn hold_on_host<'a>(
@@ -137,6 +147,7 @@ fn hold_on_host<'a>(
     writes: bool,
     prepare: fn(&Mirror, Site),
 ) -> Held<'a> {
+    HOST_USES.set(HOST_USES.get().wrapping_add(1));
     let by_launch = false;
     let Ok(held) = lock.acquire(Hold { writes, by_launch }) else {
         panic!(

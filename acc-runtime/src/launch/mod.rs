@@ -1,6 +1,7 @@
 //! From a directive's generated code to a device.
 
 mod arguments;
+mod bound;
 mod capture;
 mod kernel;
 mod packed;
@@ -9,6 +10,7 @@ mod report;
 mod site;
 
 pub use crate::device::LaunchSizes;
+pub use bound::InnerBound;
 pub use capture::{Captured, CapturedMut, Input, Naming, capture};
 pub use kernel::{LaunchOptions, SiteKernel, launch_size};
 pub use report::stays_on_host;

@@ -3,10 +3,11 @@
 
 use super::probe::{Late, Resolve};
 use super::{Ask, Describer, NamedGlobal, Slot, diverge};
-use crate::global::GlobalRef;
+use crate::global::{self, GlobalRef};
 use crate::reflect::{Holds, Storage};
 use acc_kernels::typed::{Answer, Niche, Shape, Ty};
 use std::marker::PhantomData;
+use std::panic::catch_unwind;
 use std::sync::Arc;
 
 /// The one value of a closure type that captures nothing.
@@ -118,8 +119,11 @@ impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Slot<Constant<C, T>> {
 }
 
 impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Ask for Constant<C, T> {
+    /// A call such as `T::default()` may be the user's own code, and turn out to be no constant.
     fn ask(_: &mut Describer) -> Answer {
-        conjure::<C>()(Sink(PhantomData))
+        let evaluate = || global::unless_used(|| conjure::<C>()(Sink(PhantomData)));
+        let twice = catch_unwind(|| evaluate().filter(|first| evaluate().as_ref() == Some(first)));
+        twice.ok().flatten().unwrap_or(Answer::Unresolved)
     }
 }
 

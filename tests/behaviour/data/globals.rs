@@ -178,3 +178,34 @@ fn a_region_needs_no_update_between_its_own_parts() {
     }
     assert_eq!(a.iter().sum::<usize>(), 100);
 }
+
+#[acc::declare(create)]
+static AMBIENT: acc::Global<i32> = acc::Global::new(0);
+
+#[derive(Clone, Copy, acc::DeviceType)]
+struct Air(i32);
+
+#[acc::routine]
+impl Default for Air {
+    fn default() -> Self {
+        Air(AMBIENT.get())
+    }
+}
+
+#[test]
+#[acc::offload]
+fn a_default_that_reads_a_global_is_no_constant() {
+    let stderr = crate::support::stderr_of(&[], || {
+        let mut sums = [0; 4];
+        for ambient in 1..=3 {
+            AMBIENT.set(ambient);
+            acc::update!(device(AMBIENT));
+            #[acc::parallel_loop]
+            for sum in &mut sums {
+                *sum += Air::default().0;
+            }
+        }
+        assert_eq!(sums, [6; 4]);
+    });
+    assert!(stderr.is_none_or(|it| it.contains("`Air::default()` is no constant")));
+}
