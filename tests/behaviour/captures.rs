@@ -246,3 +246,27 @@ fn text_is_read_as_bytes() {
     }
     assert_eq!(total, 112 * N);
 }
+
+#[test]
+#[acc::offload]
+fn a_closure_has_the_types_that_the_host_gives_it() {
+    let tenth = || 0.1;
+    let narrow: f32 = tenth();
+    let table = vec![1.0, 2.0, 4.0];
+    let mut shift = 0;
+    shift += 1;
+    let moved = move |i: usize| i + shift;
+    let entry = |i: usize| &table[moved(i) % 3];
+    let others = |i: usize| table.iter().skip(i).map(|x| 2.0 * x);
+    let magnitudes = |i: usize| table[i..].iter().copied().map(f64::abs);
+    let mut results = [0.0; 3];
+    #[acc::parallel_loop]
+    for i in 0..3 {
+        results[i] = tenth() as f64 * (entry(i) + others(i).chain(magnitudes(i)).sum::<f64>());
+    }
+    shift = 0;
+    assert_eq!(
+        results[shift..],
+        [23.0, 22.0, 13.0].map(|x| f64::from(narrow) * x)
+    );
+}

@@ -3,9 +3,10 @@
 use super::Walker;
 use crate::lower::Extent;
 use crate::scope::{Binding, Closure, bound};
-use crate::tokens::generated_at;
+use crate::tokens::{allow_all, generated_at};
+use acc_kernels::ir::library;
 use proc_macro2::TokenStream;
-use quote::quote_spanned;
+use quote::{format_ident, quote, quote_spanned};
 use std::rc::Rc;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
@@ -19,26 +20,37 @@ impl Walker<'_> {
         for binding in self.scope.used_by(|mentions| mentions.visit_expr(code)) {
             collect(&binding, &mut needed);
         }
-        let remade = needed.iter().filter_map(|binding| {
-            let (closure, name) = (binding.closure.as_ref()?, &binding.ident);
-            self.check_captures(name, closure);
+        let at = Extent::of(code);
+        let mut remade = Vec::new();
+        for binding in needed {
+            let (Some(closure), name) = (&binding.closure, &binding.ident) else {
+                continue;
+            };
+            self.check_captures(&binding, closure, at);
             if closure.copied().next().is_some() {
                 let witness = closure
                     .witness
                     .get_or_init(|| self.temporary("unchanged", name.span()));
-                let at = generated_at(Extent::of(code).first);
-                let witness = Ident::new(&witness.to_string(), at);
+                let witness = Ident::new(&witness.to_string(), generated_at(at.first));
                 on_host.push(opaque(
-                    quote_spanned!(at=> ::core::hint::black_box(&#witness);),
+                    quote_spanned!(witness.span()=> ::core::hint::black_box(&#witness);),
                 ));
             }
             let (syntax, mutability) = (
                 &closure.syntax,
                 binding.mutable.then(<syn::Token![mut]>::default),
             );
-            Some(syn::parse_quote!(let #mutability #name = #syntax;))
-        });
-        remade.collect()
+            remade.push(syn::parse_quote!(let #mutability #name = #syntax;));
+            if !may_return_a_new_type(syntax) {
+                let signature = self.temporary("signature", name.span());
+                let tie = tie(&signature, name, syntax.inputs.len());
+                on_host.push(opaque(
+                    quote!(let #signature = ::acc::__private::cpu::Like::INFERRED; #tie),
+                ));
+                remade.push(opaque(tie));
+            }
+        }
+        remade
     }
 
     /// Visits a block's statements. What a `move` closure has copied stays borrowed until the last
@@ -66,16 +78,22 @@ impl Walker<'_> {
     }
 
     /// The new closure must see what the old one saw.
-    fn check_captures(&mut self, name: &Ident, closure: &Closure) {
-        let made_at = name.span().start();
+    fn check_captures(&mut self, binding: &Binding, closure: &Closure, kernel: Extent) {
+        let name = &binding.ident;
+        let between = name.span().start()..kernel.last.end();
         let changed = |variable: &Ident| {
             self.changes
                 .iter()
-                .any(|it| it == variable && it.span().start() >= made_at)
+                .any(|it| it == variable && between.contains(&it.span().start()))
         };
-        if changed(name) && self.scope.get(name).is_some_and(|it| it.mutable) {
+        let is_assigned = self
+            .changes
+            .iter()
+            .any(|it| it == name && it.span().start() >= between.start);
+        if binding.mutable && (is_assigned || closure.copied().next().is_some()) {
             let problem = format!("a kernel cannot use the closure `{name}`, which changes");
-            self.errors
+            return self
+                .errors
                 .report(name, problem, "make the closure inside the loop");
         }
         for captured in &closure.captures {
@@ -97,6 +115,48 @@ impl Walker<'_> {
             }
         }
     }
+}
+
+/// Dead code that gives `closure` the parameter and return types that `signature` stands for. Code
+/// outside the kernel may be what decides them.
+fn tie(signature: &Ident, closure: &Ident, arity: usize) -> TokenStream {
+    let types: Vec<_> = (0..arity).map(|n| format_ident!("A{n}")).collect();
+    let allow = allow_all();
+    quote! {
+        #allow
+        if false {
+            fn __acc_tie<#(#types,)* R>(
+                _: ::acc::__private::cpu::Like<(#(#types,)* R,)>,
+                _: &impl ::core::ops::FnOnce(#(#types),*) -> R,
+            ) {}
+            ::acc::__private::typing::diverge();
+            __acc_tie(#signature, &#closure);
+        }
+    }
+}
+
+/// Each copy of an inner closure has a type of its own, and so has the CPU's form of a `vec!`.
+fn may_return_a_new_type(closure: &syn::ExprClosure) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {
+            self.0 = true;
+        }
+
+        fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+            // Lowering makes a closure of the function in `map(f64::abs)`.
+            let name = call.method.to_string();
+            self.0 |= (0..call.args.len()).any(|it| library::closure_arity(&name, it).is_some());
+            syn::visit::visit_expr_method_call(self, call);
+        }
+
+        fn visit_macro(&mut self, call: &syn::Macro) {
+            self.0 |= call.path.is_ident("vec");
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_expr(&closure.body);
+    finder.0
 }
 
 /// A statement that the second pass does not take for a use of data.
