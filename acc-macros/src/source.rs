@@ -32,11 +32,13 @@ fn lines_before(at: Span) -> Vec<String> {
 /// The traits that the item with this keyword derives.
 pub fn derives(keyword: Span) -> Vec<String> {
     let before = lines_before(keyword).concat();
-    let attributes = before
+    let after_comments = before.rsplit("*/").next().unwrap_or_default();
+    let attributes = after_comments
         .rsplit(['}', ';', '{'])
         .next()
-        .unwrap_or_default()
-        .replace(char::is_whitespace, "");
+        .unwrap_or_default();
+    let outside_strings: String = attributes.rsplit('"').step_by(2).collect();
+    let attributes = outside_strings.replace(char::is_whitespace, "");
     let lists = attributes
         .split("#[derive(")
         .skip(1)

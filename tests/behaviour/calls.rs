@@ -361,3 +361,40 @@ fn a_long_body_keeps_each_type() {
         assert_eq!(got, q.x + q.y + f64::from(p.y));
     }
 }
+
+#[acc::routine]
+fn hidden() -> u8 {
+    1
+}
+
+/* #[derive(PartialEq)] */
+#[doc = "Not `#[derive(PartialEq)]`."]
+#[derive(Clone, Copy, acc::DeviceType)]
+struct Parity(u8);
+
+impl PartialEq for Parity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 % 2 == other.0 % 2
+    }
+}
+
+#[test]
+#[acc::offload]
+fn plain_code_is_not_mistaken_for_a_routine_or_a_derive() {
+    fn hidden() -> u8 {
+        2
+    }
+    let said = stderr_of(&[], || {
+        let mut found = [(0, false); 3];
+        #[acc::parallel_loop]
+        for each in &mut found {
+            each.0 = hidden();
+        }
+        #[acc::parallel_loop]
+        for each in &mut found {
+            each.1 = Parity(each.0) == Parity(4);
+        }
+        assert_eq!(found, [(self::hidden() + 1, true); 3]);
+    });
+    assert!(said.is_none_or(|said| said.matches("acc: warning").count() == 2));
+}

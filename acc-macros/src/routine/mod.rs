@@ -135,6 +135,12 @@ pub fn members(block: &mut ItemImpl, all: bool, errors: &mut Errors) -> (TokenSt
             !Directive::take(&mut member.attrs, |kind| kind == Kind::Routine, errors).is_empty();
         let is_host_code = member.attrs.iter().any(|it| Kind::of(it).is_some());
         if marked || all && !is_host_code {
+            let of_trait = header.trait_.as_ref().and_then(|it| it.1.segments.last());
+            if member.sig.ident == "ne" && of_trait.is_some_and(|it| it.ident == "PartialEq") {
+                let problem =
+                    "a routine cannot define `ne`: in a kernel, `!=` is the opposite of `==`";
+                errors.report(&member.sig.ident, problem, "remove it");
+            }
             let function = Function {
                 attributes: &mut member.attrs,
                 signature: &member.sig,

@@ -228,7 +228,7 @@ impl Typing {
         let generics = std::mem::take(&mut last.arguments);
         let mirror = match library::is_free_function(&name) {
             true => quote!(__acc_mirror((#(#args,)*), #result).or_library(#callee)),
-            false => quote!(__acc_mirror #generics((#(#args,)*), #result)),
+            false => quote!(__acc_mirror #generics((#(#args,)*), #result).of_function(#callee)),
         };
         let (found, marker) = (self.tie(), Ident::new("__AccMarker", at));
         self.look_up(quote!({

@@ -48,9 +48,36 @@ impl<C: Fn() -> Description + Copy> Found<C> {
         self
     }
 
-    /// The routine.
-    pub fn or_library<F>(self, _: Slot<F>) -> Self {
-        self
+    /// The routine, provided that it is the function `F`.
+    pub fn of_function<F>(self, _: Slot<F>) -> FoundFor<C, F> {
+        diverge()
+    }
+
+    /// As `of_function`.
+    pub fn or_library<F>(self, _: Slot<F>) -> FoundFor<C, F> {
+        diverge()
+    }
+}
+
+/// The mirror that a call of `F` has found. A plain function hides a routine of its name, but not
+/// that routine's marker.
+pub struct FoundFor<C, F>(PhantomData<(C, F)>);
+
+impl<C: Describe, F> Ask for FoundFor<C, F> {
+    fn ask(describer: &mut Describer) -> Answer {
+        let (mirror, function) = (type_name::<C>(), type_name::<F>());
+        // A routine that is declared inside another has two mirrors in its path.
+        let mut markers = mirror
+            .match_indices("::__acc_mirror")
+            .map(|(end, _)| &mirror[..end]);
+        let is_function = |marker| {
+            let arguments = function.strip_prefix(marker);
+            arguments.is_some_and(|it| it.is_empty() || it.starts_with('<'))
+        };
+        match markers.any(is_function) {
+            true => Found::<C>::ask(describer),
+            false => Answer::Unresolved,
+        }
     }
 }
 
@@ -76,6 +103,11 @@ pub struct NoMirror;
 pub(super) type Refused = NoMirror;
 
 impl NoMirror {
+    /// Still no mirror.
+    pub fn of_function<F>(self, _: Slot<F>) -> Self {
+        self
+    }
+
     /// The function `F`, if its name shows that it is the library's.
     pub fn or_library<F>(self, _: Slot<F>) -> Late<(), (), F, 0, false> {
         diverge()
@@ -202,6 +234,7 @@ fn is_library_function(name: &str) -> bool {
 }
 
 impl<C> Callable for Found<C> {}
+impl<C, F> Callable for FoundFor<C, F> {}
 impl<M, S: ?Sized, A, const HASH: u64> Callable for ByImpl<M, S, A, HASH> {}
 impl Callable for Library {}
 impl<S: ?Sized, A, F, const HASH: u64> Callable for OfLibraryTrait<S, A, F, HASH> {}
