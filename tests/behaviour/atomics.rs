@@ -174,3 +174,29 @@ fn lanes_update_their_gang_s_own_counters() {
         );
     }
 }
+
+#[test]
+#[acc::offload]
+fn max_and_min_may_be_functions() {
+    use std::cmp::{self, max};
+    crate::support::launches_without_warning(|| {
+        let (mut top, mut bottom, mut peak, mut reduced) = (0, 9, 0.0, 0);
+        #[acc::parallel_loop(reduction(max: reduced))]
+        for i in -50..70i32 {
+            reduced = max(reduced, i);
+            #[acc::atomic]
+            {
+                top = max(top, i);
+            }
+            #[acc::atomic]
+            {
+                bottom = cmp::min(i, bottom);
+            }
+            #[acc::atomic]
+            {
+                peak = f64::max(peak, f64::from(i));
+            }
+        }
+        assert_eq!((top, bottom, peak, reduced), (69, -50, 69.0, 69));
+    });
+}

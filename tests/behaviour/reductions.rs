@@ -264,3 +264,46 @@ fn a_float_sum_has_the_same_bits_in_every_run() {
         assert_eq!(harmonic(50_000).to_bits(), first.to_bits());
     }
 }
+
+#[test]
+#[acc::offload]
+fn an_inner_loop_reduces_into_its_gangs_part_of_an_array() {
+    crate::support::launches_without_warning(|| {
+        let digits: Vec<usize> = (0..6 * 500).map(|i| i * i / 7 % 10).collect();
+        let (mut counts, mut totals) = ([1; 6 * 10], [1; 6]);
+        #[acc::parallel_loop(gang)]
+        for (j, (row, total)) in counts.chunks_mut(10).zip(&mut totals).enumerate() {
+            #[acc::for_loop(vector, reduction(+: row, total))]
+            for i in 0..500 {
+                row[digits[j * 500 + i]] += 1;
+                *total += digits[j * 500 + i];
+            }
+        }
+        for (j, digits) in digits.chunks(500).enumerate() {
+            let count = |digit| 1 + digits.iter().filter(|&&it| it == digit).count();
+            assert_eq!(
+                counts[10 * j..][..10],
+                std::array::from_fn::<_, 10, _>(count)
+            );
+            assert_eq!(totals[j], 1 + digits.iter().sum::<usize>());
+        }
+    });
+}
+
+#[test]
+#[acc::offload]
+fn a_users_own_max_is_not_taken_for_std_s() {
+    #[acc::routine]
+    fn max(kept: i64, next: i64) -> i64 {
+        (2 * kept + next) % 1009
+    }
+    let said = crate::support::stderr_of(&[], || {
+        let mut kept = 0;
+        #[acc::parallel_loop(reduction(max: kept))]
+        for i in 0..5000 {
+            kept = max(kept, i);
+        }
+        assert_eq!(kept, (0..5000).fold(0, max));
+    });
+    assert!(said.is_none_or(|said| said.contains("`kept` is updated by a function of your own")));
+}

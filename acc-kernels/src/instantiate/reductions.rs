@@ -5,7 +5,7 @@ use super::number::{Num, mask};
 use super::value::{Place, Sort, Val};
 use super::{Eval, Evaluator};
 use crate::ir::{self, LoopDirective, ReductionOp};
-use crate::typed::{BinaryOp, Counter, Operand, Reduction, Scalar};
+use crate::typed::{Answer, BinaryOp, Counter, Operand, Reduction, Scalar};
 use std::rc::Rc;
 
 /// What is special about an accumulator's cell.
@@ -87,6 +87,9 @@ impl<'p> Evaluator<'p> {
         directive: &'p LoopDirective,
         counters: &[Counter],
     ) -> Eval<Vec<Accumulator<'p>>> {
+        for clause in &directive.reductions {
+            self.at(clause.site, || self.require_library_combiners(clause))?;
+        }
         let scalar = directive
             .reductions
             .iter()
@@ -94,6 +97,20 @@ impl<'p> Evaluator<'p> {
         scalar
             .map(|clause| self.at(clause.site, || self.accumulator(clause, counters)))
             .collect()
+    }
+
+    /// A user's own `max` need not be one.
+    fn require_library_combiners(&self, clause: &ir::Reduction) -> Eval<()> {
+        for &slot in &clause.form.combiners {
+            if matches!(self.answer(slot)?, Answer::Routine(_)) {
+                let name = self.path_name(&clause.place);
+                return self.refuse(format!(
+                    "`{name}` is updated by a function of your own: use std's, as in \
+                     `{name} = {name}.max(x)`"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn accumulator(

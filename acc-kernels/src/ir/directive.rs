@@ -1,6 +1,6 @@
 //! What the directives inside a region say.
 
-use super::{Expr, Place, Site};
+use super::{Expr, Place, Site, Slot};
 use nanoserde::{DeBin, SerBin};
 
 /// The clauses on a loop.
@@ -100,6 +100,8 @@ pub struct ReductionForm {
     pub keeps_last: bool,
     /// `maxloc` and `minloc`: the places that travel with the winner.
     pub companions: Vec<Place>,
+    /// The calls that the updates combine with, such as `max`. They must be the library's.
+    pub combiners: Vec<Slot>,
 }
 
 /// An indivisible access. `operand` is evaluated first, then `place`.

@@ -1,6 +1,7 @@
 //! `#[acc::atomic]`: finds the form of the statement, and rewrites it as one indivisible access.
 
 use super::expr::{Pending, operator};
+use super::paths::is_associated;
 use super::{Extent, Lowering, macros};
 use crate::names::{as_ident, unwrapped};
 use crate::typing::Edit;
@@ -207,11 +208,13 @@ impl Lowering<'_> {
                 let Syntax::Path(path) = &*it.func else {
                     return None;
                 };
-                (
-                    named(&path.path.segments.last()?.ident)?,
-                    &it.args[0],
-                    &it.args[1],
-                )
+                let name = &path.path.segments.last()?.ident;
+                let op = named(name)?;
+                let takes_place = it.args.iter().any(|arg| same(&self.as_place(arg), place));
+                if takes_place && !is_associated(path) {
+                    self.out.typing.require_from_cmp(&path.path, name);
+                }
+                (op, &it.args[0], &it.args[1])
             }
             _ => return None,
         };

@@ -172,6 +172,18 @@ impl Typing {
         }));
     }
 
+    /// Makes it an error if the function `path` is not the `name` of `std::cmp`.
+    pub fn require_from_cmp(&mut self, path: &syn::Path, name: &Ident) {
+        let mut path = path.clone();
+        path.segments
+            .iter_mut()
+            .for_each(|it| it.arguments = syn::PathArguments::None);
+        self.look_up(quote!({
+            fn same<F>(_: F, _: F) {}
+            same(::core::cmp::#name::<u8>, #path);
+        }));
+    }
+
     /// An expression that gives the `Description` of `ir`. `code` is its tagged syntax, and
     /// `enclose` puts the copy of that where it can be typed.
     pub fn describe(

@@ -235,22 +235,28 @@ fn is_whole_variable(write: &Access<'_>) -> bool {
 /// The distinct accesses of a loop to memory that its iterations share, grouped by variable.
 fn shared_accesses(trace: &Trace<'_>, frame: usize, exempt: &[Place]) -> Vec<Vec<usize>> {
     let frame = &trace.frames[frame];
-    let mut exempt_of: HashMap<Root<'_>, Vec<&Place>> = HashMap::new();
+    let mut exempt_of: HashMap<VarId, Vec<&Place>> = HashMap::new();
     for place in exempt {
-        exempt_of
-            .entry(Root::Var(place.var))
-            .or_default()
-            .push(place);
+        exempt_of.entry(place.var).or_default().push(place);
     }
     let (mut groups, mut group_of, mut seen) = (Vec::new(), HashMap::new(), HashSet::new());
     for at in frame.accesses.clone() {
         let access = &trace.accesses[at];
         let (location, point) = (&access.location, access.point);
-        let mut exempt = exempt_of.get(&location.root).into_iter().flatten();
+        let is_exempt = |own: Place| {
+            let mut exempt = exempt_of.get(&own.var).into_iter().flatten();
+            exempt.any(|it| uses::contains(it, &own))
+        };
+        // A clause may name a reference, whose accesses are traced to what it points at.
+        let as_written = uses::root(access.expr).map(|(place, _)| place);
         let is_shared = access.owner <= frame.depth
             && access.manner != Manner::Offered
             && !point.dead
-            && !exempt.any(|it| location.place().is_some_and(|own| uses::contains(it, &own)));
+            && !location
+                .place()
+                .into_iter()
+                .chain(as_written)
+                .any(is_exempt);
         if is_shared && seen.insert((access.kind, access.manner, location, point.path)) {
             let group = *group_of.entry(location.root).or_insert_with(|| {
                 groups.push(Vec::new());

@@ -12,7 +12,7 @@ use super::text::{self, Source};
 use super::uses::{self, Effect, Use};
 use super::{Diagnostic, walk};
 use crate::ir::{
-    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, VarId,
+    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, Slot, VarId,
 };
 use std::collections::{HashMap, HashSet};
 use update::Update;
@@ -34,6 +34,7 @@ pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
         clauses,
         by_var: HashMap::new(),
         updates: clauses.iter().map(|_| Vec::new()).collect(),
+        combiners: clauses.iter().map(|_| Vec::new()).collect(),
         winners: clauses.iter().map(|_| Vec::new()).collect(),
         others: Vec::new(),
         errors: Vec::new(),
@@ -109,6 +110,7 @@ struct Surveyor<'a, 's> {
     clauses: &'s [Reduction],
     by_var: HashMap<VarId, Vec<usize>>,
     updates: Vec<Vec<(Site, Update<'a>)>>,
+    combiners: Vec<Vec<Slot>>,
     winners: Vec<Vec<(Site, Winner<'a>)>>,
     /// Every use that is not an update.
     others: Vec<Use<'a>>,
@@ -158,6 +160,11 @@ impl<'a> Surveyor<'a, '_> {
             && let Some(position) = self.clause_of(&update.place)
         {
             inputs = update.inputs();
+            self.combiners[position].extend(update::combiners(
+                expr,
+                &update.place,
+                self.source.vars,
+            ));
             self.updates[position].push((update.target.site, update));
         } else if let Some(winner) =
             winner::recognise(expr, &|it| self.clause_of(it).is_some(), self.source)
@@ -206,6 +213,7 @@ impl<'a> Surveyor<'a, '_> {
         let mut places: Vec<&Place> = Vec::new();
         let mut form = ReductionForm {
             subtracts: clause.form.subtracts,
+            combiners: std::mem::take(&mut self.combiners[position]),
             ..Default::default()
         };
         for (site, update) in &updates {

@@ -3,7 +3,7 @@
 use super::same::{same, same_value};
 use crate::analysis::{uses, walk};
 use crate::ir::{
-    Atomic, AtomicOp, BinaryOp, Expr, ExprKind, Literal, Place, ReductionOp, Var, Yields,
+    Atomic, AtomicOp, BinaryOp, Expr, ExprKind, Literal, Place, ReductionOp, Slot, Var, Yields,
 };
 
 /// An expression that combines values into a place and does nothing else with it.
@@ -154,6 +154,24 @@ fn function(name: &str) -> Option<(ReductionOp, AtomicOp)> {
         "wrapping_mul" => (ReductionOp::Mul, AtomicOp::WrappingMul),
         _ => return None,
     })
+}
+
+/// The callees of those calls in `update` that are named as [`function`]s, and that take `place`.
+pub fn combiners(update: &Expr, place: &Place, vars: &[Var]) -> Vec<Slot> {
+    let mut found = Vec::new();
+    walk::descendants(update, &mut |expr| {
+        if let ExprKind::Call { callee, name, .. } | ExprKind::Method { callee, name, .. } =
+            &expr.kind
+            && function(name).is_some()
+        {
+            let mut takes_place = false;
+            uses::each(expr, vars, &mut |used| {
+                takes_place |= uses::overlaps(&used.place, place)
+            });
+            found.extend(takes_place.then_some(*callee));
+        }
+    });
+    found
 }
 
 type Combination<'a> = (ReductionOp, Vec<Step<'a>>);
