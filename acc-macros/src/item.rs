@@ -4,6 +4,7 @@ use crate::directive::{Directive, Kind};
 use crate::errors::Errors;
 use crate::fragments::parenthesised;
 use crate::lower::Extent;
+use crate::tokens::allow_index_loops;
 use crate::{conditions, construct, imports, nesting, routine};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -104,9 +105,5 @@ fn offload(
         }
     }
     construct::expand_function(signature, body, owner, errors);
-    // Index loops are what directives stand on.
-    attributes.insert(
-        0,
-        syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_slice_fill)]),
-    );
+    attributes.insert(0, allow_index_loops());
 }

@@ -96,3 +96,12 @@ pub fn as_ident(expr: &syn::Expr) -> Option<&Ident> {
         _ => None,
     }
 }
+
+/// `path` without its generic arguments.
+pub fn without_arguments(path: &syn::Path) -> syn::Path {
+    let mut path = path.clone();
+    for segment in &mut path.segments {
+        segment.arguments = syn::PathArguments::None;
+    }
+    path
+}

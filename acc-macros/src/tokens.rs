@@ -51,6 +51,22 @@ pub fn allow_all() -> TokenStream {
     }
 }
 
+/// A directive asks for an index loop, so these lints would be wrong.
+pub fn allow_index_loops() -> syn::Attribute {
+    syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_slice_fill)])
+}
+
+/// The runtime's `Site` of the code at `span`.
+pub fn site(span: Span) -> TokenStream {
+    let line = u32::try_from(span.start().line).unwrap_or(0);
+    quote!(::acc::__private::Site { file: ::core::file!(), line: #line })
+}
+
+/// Any number of whole statements, which no pass looks into.
+pub fn opaque(tokens: TokenStream) -> syn::Stmt {
+    syn::Stmt::Item(syn::Item::Verbatim(tokens))
+}
+
 /// The message of `call`, an `assert!` whose only argument is `condition`.
 pub fn assertion_failed(call: &syn::Macro, condition: &impl ToTokens) -> String {
     // Tokens that have been through a macro print with spaces of their own.

@@ -3,7 +3,7 @@
 use super::Walker;
 use crate::lower::Extent;
 use crate::scope::{Binding, Closure, bound};
-use crate::tokens::{allow_all, generated_at};
+use crate::tokens::{allow_all, generated_at, opaque};
 use acc_kernels::ir::library;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -157,11 +157,6 @@ fn may_return_a_new_type(closure: &syn::ExprClosure) -> bool {
     let mut finder = Finder(false);
     finder.visit_expr(&closure.body);
     finder.0
-}
-
-/// A statement that the second pass does not take for a use of data.
-fn opaque(tokens: TokenStream) -> Stmt {
-    Stmt::Item(syn::Item::Verbatim(tokens))
 }
 
 fn collect(binding: &Rc<Binding>, needed: &mut Vec<Rc<Binding>>) {

@@ -6,6 +6,7 @@ use crate::known::Known;
 use crate::lower::Extent;
 use crate::names::{as_ident, is_capitalised, unwrapped};
 use crate::scope::bound;
+use crate::tokens;
 use crate::tokens::mentions;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Stmt};
@@ -211,7 +212,7 @@ impl Hoister<'_, '_> {
         else {
             return;
         };
-        let (value, site) = (&init.expr, super::launch::site(at));
+        let (value, site) = (&init.expr, tokens::site(at));
         let bound = self.walker.temporary("bound", at);
         let see =
             quote::quote!(::acc::__private::InnerBound::see(&mut #bound, #value, #text, #site););

@@ -7,7 +7,7 @@ use crate::directive::{Directive, Kind, Queue};
 use crate::errors::Errors;
 use crate::host::{Launch, LaunchCapture};
 use crate::lower::{self, Construct, Lowered};
-use crate::tokens::{allow_all, generated_at};
+use crate::tokens::{allow_all, generated_at, site};
 use acc_kernels::analysis;
 use acc_kernels::ir::{self, ExprKind, LoopDirective, Mode, Note, Position, Site, Usage};
 use proc_macro2::{Span, TokenStream};
@@ -211,15 +211,6 @@ impl Walker<'_> {
             });
         captures.collect()
     }
-}
-
-/// The runtime's `Site` of a directive.
-pub(super) fn site(span: Span) -> TokenStream {
-    let (file, line) = (
-        quote_spanned!(span=> ::core::file!()),
-        span.start().line as u32,
-    );
-    quote!(::acc::__private::Site { file: #file, line: #line })
 }
 
 fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> TokenStream {

@@ -5,6 +5,7 @@ use super::{Walker, strip_directives, survey};
 use crate::directive::{Collapse, Directive, Kind, Queue, place_text};
 use crate::lower::Extent;
 use crate::tagged;
+use crate::tokens;
 use crate::tokens::{generated_at, mentions};
 use acc_kernels::ir::{Mode, Position};
 use proc_macro2::{Span, TokenStream};
@@ -223,7 +224,7 @@ impl Walker<'_> {
         survey::strip_loop_directives(expr, self.errors);
         if survey::escapes(expr) {
             strip_directives(expr);
-            let site = super::launch::site(region.directive.span);
+            let site = tokens::site(region.directive.span);
             let report = syn::parse_quote!(::acc::__private::stays_on_host(#site););
             let statements = vec![report, statement(expr)];
             *expr = block_of(statements, region.directive.span).into();

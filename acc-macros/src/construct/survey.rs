@@ -118,24 +118,31 @@ pub(super) fn container(expr: &Expr) -> &Expr {
     }
 }
 
+/// What `expr` itself assigns, or borrows mutably.
+fn target(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Assign(it) => Some(&it.left),
+        Expr::Binary(it) if crate::lower::assigns(&it.op) => Some(&it.left),
+        Expr::Reference(it) if it.mutability.is_some() => Some(&it.expr),
+        _ => None,
+    }
+}
+
 /// The variables that `block` may change, once for each place where it does.
 pub(super) fn changes(block: &Block) -> Vec<Ident> {
     struct Finder(Vec<Ident>);
     impl Visit<'_> for Finder {
         fn visit_expr(&mut self, expr: &Expr) {
             let changed = match expr {
-                Expr::Assign(it) => Some(&it.left),
-                Expr::Binary(it) if crate::lower::assigns(&it.op) => Some(&it.left),
-                Expr::Reference(it) if it.mutability.is_some() => Some(&it.expr),
                 Expr::MethodCall(it) => {
                     let name = it.method.to_string();
                     let reads = acc_kernels::ir::library::is_supported(&name)
                         && !acc_kernels::ir::library::changes_receiver(&name);
-                    (!reads).then_some(&it.receiver)
+                    (!reads).then_some(&*it.receiver)
                 }
-                _ => None,
+                _ => target(expr),
             };
-            if let Some(place) = changed.map(|it| container(it)) {
+            if let Some(place) = changed.map(container) {
                 crate::tokens::each_ident(quote::quote!(#place), &mut |name| self.0.push(name));
             }
             visit::visit_expr(self, expr);
@@ -151,13 +158,7 @@ pub(super) fn assigned(block: &Block) -> Vec<Expr> {
     struct Finder(Vec<Expr>);
     impl Visit<'_> for Finder {
         fn visit_expr(&mut self, expr: &Expr) {
-            let target = match expr {
-                Expr::Assign(it) => Some(&it.left),
-                Expr::Binary(it) if crate::lower::assigns(&it.op) => Some(&it.left),
-                Expr::Reference(it) if it.mutability.is_some() => Some(&it.expr),
-                _ => None,
-            };
-            self.0.extend(target.map(|it| container(it).clone()));
+            self.0.extend(target(expr).map(container).cloned());
             visit::visit_expr(self, expr);
         }
     }

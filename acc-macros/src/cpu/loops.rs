@@ -4,17 +4,13 @@ use super::rewrite::{Purpose, Rewriter};
 use super::roots::Access;
 use super::runtime;
 use crate::tagged;
+use crate::tokens::allow_index_loops;
 use acc_kernels::analysis::walk;
 use acc_kernels::ir::{self, Mode, Private};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ExprForLoop, Stmt};
-
-/// A directive asks for an index loop, so these lints would be wrong.
-fn allow_index_loops() -> syn::Attribute {
-    syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_slice_fill)])
-}
 
 /// The loop that `block` consists of.
 pub fn sole_loop(block: &mut Block) -> Option<&mut ExprForLoop> {

@@ -1,9 +1,10 @@
 //! References to resident places that a `let` names, and that are resident in their turn.
 
-use super::emit::{self, Access};
+use super::emit::Access;
 use super::variables::{Place, Reference, Variable, is_simple, ungrouped};
 use super::walk::Walker;
 use crate::names::{as_ident, unwrapped};
+use crate::tokens;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
@@ -148,7 +149,7 @@ impl Walker<'_> {
             let verified = &alias.verified;
             self.set_up(quote!(#verified;));
         }
-        let (path, site) = (&source.path, emit::site(alias.variable.ident.span()));
+        let (path, site) = (&source.path, tokens::site(alias.variable.ident.span()));
         let value =
             (alias.variable).initial_links(|to| quote!(#parent.alias(#path, #to, #ranged, #site)));
         let variable = self.declare(alias.variable);

@@ -9,6 +9,7 @@ use super::variables::{Contents, Place};
 use super::walk::Walker;
 use crate::directive::place_path;
 use crate::names::{as_ident, is_capitalised, unwrapped};
+use crate::tokens;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
@@ -196,7 +197,7 @@ impl Walker<'_> {
     }
 
     fn begin(&mut self, callee: Ident) -> Rewrite {
-        let (call, site) = (self.fresh("call"), emit::site(callee.span()));
+        let (call, site) = (self.fresh("call"), tokens::site(callee.span()));
         self.set_up(quote!(let #call = #Runtime::Call::new(#site);));
         Rewrite {
             call,

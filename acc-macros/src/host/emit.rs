@@ -1,9 +1,10 @@
 //! Small pieces of generated code.
 
 use crate::directive::{DataItem, Directive, Queue, place_text};
+use crate::tokens::{generated_at, site};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Expr, Stmt};
+use syn::Expr;
 
 /// The runtime's module for generated code.
 pub struct Runtime;
@@ -40,11 +41,6 @@ impl ToTokens for Access {
     }
 }
 
-/// A span that errors show at `span`, and that lints know to be generated.
-pub fn generated_at(span: Span) -> Span {
-    Span::call_site().located_at(span)
-}
-
 /// Replaces `expr` with the code that `around` makes of it. Errors about the result show at `expr`.
 pub fn wrap(expr: &mut Expr, around: impl FnOnce(&TokenStream) -> TokenStream) {
     let inner = expr.to_token_stream();
@@ -61,16 +57,6 @@ pub fn wrap(expr: &mut Expr, around: impl FnOnce(&TokenStream) -> TokenStream) {
 /// temporaries early, and a function would force the expected type on it.
 pub fn between(before: &TokenStream, call: &TokenStream, after: &TokenStream) -> TokenStream {
     quote!((#Runtime::Between(#before, #call, #[allow(unreachable_code)] #after)).value())
-}
-
-pub fn site(span: Span) -> TokenStream {
-    let line = u32::try_from(span.start().line).unwrap_or(0);
-    quote!(#Runtime::Site { file: ::core::file!(), line: #line })
-}
-
-/// Any number of whole statements.
-pub fn statements(tokens: TokenStream) -> Stmt {
-    Stmt::Item(syn::Item::Verbatim(tokens))
 }
 
 pub fn optional(value: Option<impl ToTokens>) -> TokenStream {

@@ -8,6 +8,7 @@ use super::{Launch, macros, methods, regions, statements};
 use crate::directive::{DataClause, Directive, Kind, place_path};
 use crate::errors::Errors;
 use crate::names::{is_capitalised, unwrapped};
+use crate::tokens;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::collections::HashSet;
@@ -302,7 +303,7 @@ impl VisitMut for Flow<'_> {
             if !self.rules.is_empty() {
                 block
                     .stmts
-                    .push(emit::statements(std::mem::take(&mut self.rules)));
+                    .push(tokens::opaque(std::mem::take(&mut self.rules)));
             }
             block.stmts.push(statement);
         }

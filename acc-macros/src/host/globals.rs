@@ -1,10 +1,11 @@
 //! `#[acc::declare]`, and the rules on globals that rustc checks in constants.
 
 use super::Uses;
-use super::emit::{Runtime, generated_at};
+use super::emit::Runtime;
 use crate::directive::{DataClause, DataItem, Directive, Kind, place_path, place_text};
 use crate::errors::Errors;
 use crate::names::is_capitalised;
+use crate::tokens::generated_at;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;

@@ -6,6 +6,7 @@ use super::variables::Place;
 use super::walk::Walker;
 use super::{Launch, LaunchCapture, globals};
 use crate::directive::{DataClause, DefaultData, place_text};
+use crate::tokens;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -40,7 +41,7 @@ impl Walker<'_> {
             }
             return quote!(let #home = #Runtime::Home::UNTRACKED;);
         };
-        let (found, path, site) = (self.fresh("found"), &place.path, emit::site(launch.span));
+        let (found, path, site) = (self.fresh("found"), &place.path, tokens::site(launch.span));
         quote! {
             let #found = #links.find(#path, #site);
             let #home = #found.home();

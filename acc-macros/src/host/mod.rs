@@ -27,6 +27,7 @@ pub use statements::{data_statement, wait};
 
 use crate::directive::DefaultData;
 use crate::errors::Errors;
+use crate::tokens;
 use proc_macro2::{Span, TokenStream};
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, Ident, Signature};
@@ -88,5 +89,5 @@ pub fn expand_function(
     let links = walker.declare_parameters(signature);
     walker.visit_block_mut(body);
     let prologue = walker.function.prologue(&links);
-    body.stmts.insert(0, emit::statements(prologue));
+    body.stmts.insert(0, tokens::opaque(prologue));
 }

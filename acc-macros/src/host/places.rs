@@ -4,6 +4,7 @@ use super::emit::{self, Access};
 use super::variables::{Place, hooks_of};
 use super::walk::Walker;
 use crate::names::unwrapped;
+use crate::tokens;
 use proc_macro2::Span;
 use quote::quote;
 use syn::spanned::Spanned;
@@ -27,7 +28,7 @@ impl Walker<'_> {
         };
         let crossed = &self.closures[tracking.depth..];
         let is_moved = place.variable.reference.is_none() && crossed.iter().any(|it| it.moves);
-        let (links, path, site) = (hooks_of(&tracking.links), &place.path, emit::site(span));
+        let (links, path, site) = (hooks_of(&tracking.links), &place.path, tokens::site(span));
         let call = match hook {
             _ if is_moved => {
                 let access = Access::Write;
@@ -85,7 +86,7 @@ impl Walker<'_> {
         };
         self.visit_expr_mut(&mut element.index);
         let (hooks, path) = (hooks_of(&links), &array.path);
-        let site = emit::site(element.bracket_token.span.open());
+        let site = tokens::site(element.bracket_token.span.open());
         emit::wrap(
             &mut element.index,
             |it| quote!(#hooks.index(#path, #access, #site, #it)),

@@ -6,6 +6,7 @@ use super::walk::Walker;
 use crate::directive::{DataClause, DataItem, Directive, Kind, place_path};
 use crate::errors::Errors;
 use crate::names::is_capitalised;
+use crate::tokens;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::Parser;
@@ -103,7 +104,7 @@ fn expand(
         let (target, named) = match local(item) {
             Some(named) if directive.kind == Kind::Update => (emit::storage(place), named),
             Some(named) => {
-                let span = emit::generated_at(place.span());
+                let span = tokens::generated_at(place.span());
                 let owner = quote_spanned!(span=> #Runtime::OwnsItsData::checked(&#place));
                 (quote!(#Runtime::Place::of(#owner)), named)
             }

@@ -1,9 +1,10 @@
 //! The variables of an offload function, and the places below them.
 
-use super::emit::{self, Runtime};
+use super::emit::Runtime;
 use super::walk::Walker;
 use crate::directive::place_path;
 use crate::names::{is_capitalised, unwrapped};
+use crate::tokens;
 use proc_macro2::TokenStream;
 use quote::quote;
 use std::cell::{Cell, RefCell};
@@ -284,7 +285,7 @@ impl Walker<'_> {
         let links = self.links(variable)?;
         let (name, now) = (&variable.ident, variable.referent(false));
         if variable.may_be_hidden.get() {
-            let (text, site) = (name.to_string(), emit::site(name.span()));
+            let (text, site) = (name.to_string(), tokens::site(name.span()));
             let verify = variable.is_rebindable().then(|| quote!(.verify(#now)));
             return Some(quote!(#links.check(&raw const #name, #text, #site) #verify));
         }

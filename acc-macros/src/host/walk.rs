@@ -13,6 +13,7 @@ use super::variables::{Bindings, Variable};
 use crate::directive::{DefaultData, Directive, Kind};
 use crate::errors::Errors;
 use crate::names::{Names, unwrapped};
+use crate::tokens;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use std::rc::Rc;
@@ -287,7 +288,7 @@ fn outline(value: &Expr) -> Expr {
 
 pub fn block(statements: TokenStream) -> Expr {
     let mut block: syn::ExprBlock = parse_quote!({});
-    block.block.stmts.push(emit::statements(statements));
+    block.block.stmts.push(tokens::opaque(statements));
     Expr::Block(block)
 }
 
@@ -324,7 +325,7 @@ impl VisitMut for Walker<'_> {
                 let mut after = TokenStream::new();
                 let before = this.unit(|this| after = this.statement(&mut statement));
                 let generated =
-                    |code: TokenStream| (!code.is_empty()).then(|| emit::statements(code));
+                    |code: TokenStream| (!code.is_empty()).then(|| tokens::opaque(code));
                 block.stmts.extend(generated(before));
                 block.stmts.push(statement);
                 block.stmts.extend(generated(after));

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::expr::Pending;
 use crate::host::GlobalUse;
 use crate::known::{Known, scalar};
-use crate::names::{is_capitalised, unwrapped};
+use crate::names::{is_capitalised, unwrapped, without_arguments};
 use crate::typing::Edit;
 use acc_kernels::ir::{Expr, ExprKind};
 use quote::ToTokens;
@@ -103,10 +103,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn note_function(&mut self, path: &syn::Path) {
-        let mut path = path.clone();
-        for segment in &mut path.segments {
-            segment.arguments = syn::PathArguments::None;
-        }
+        let path = without_arguments(path);
         let functions = &self.out.uses.functions;
         if !self.is_local_item(&path) && !functions.iter().any(|it| text(it) == text(&path)) {
             self.out.uses.functions.push(path);

@@ -6,6 +6,7 @@
 use super::mirror::{Mirror, Param, arguments_of};
 use super::{Function, substitute};
 use crate::errors::Errors;
+use crate::names::without_arguments;
 use crate::tokens::{allow_all, mentions};
 use crate::typing::{self, Key};
 use proc_macro2::TokenStream;
@@ -21,11 +22,7 @@ pub(super) fn implement(block: &ItemImpl, mut mirrors: Vec<Mirror>) -> TokenStre
     let Some((_, path, _)) = &block.trait_ else {
         return TokenStream::new();
     };
-    let mut import = path.clone();
-    import
-        .segments
-        .iter_mut()
-        .for_each(|it| it.arguments = syn::PathArguments::None);
+    let import = without_arguments(path);
     let name = import
         .segments
         .last()

@@ -11,6 +11,7 @@ mod parts;
 pub use callee::{Argument, Key, MethodCall, method_mirror, mirror};
 
 use crate::lower::Extent;
+use crate::names::without_arguments;
 use crate::tokens::{allow_all, generated_at};
 use acc_kernels::ir::{AtomicOp, Site, Slot, Yields};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
@@ -174,10 +175,7 @@ impl Typing {
 
     /// Makes it an error if the function `path` is not the `name` of `std::cmp`.
     pub fn require_from_cmp(&mut self, path: &syn::Path, name: &Ident) {
-        let mut path = path.clone();
-        path.segments
-            .iter_mut()
-            .for_each(|it| it.arguments = syn::PathArguments::None);
+        let path = without_arguments(path);
         self.look_up(quote!({
             fn same<F>(_: F, _: F) {}
             same(::core::cmp::#name::<u8>, #path);
