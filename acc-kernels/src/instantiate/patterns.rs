@@ -20,15 +20,6 @@ fn bound_by(pat: &Pat) -> Vec<VarId> {
     vars
 }
 
-fn is_rest(pat: &Pat) -> bool {
-    match pat {
-        Pat::Bind {
-            inner: Some(inner), ..
-        } => is_rest(inner),
-        _ => *pat == Pat::Rest,
-    }
-}
-
 impl<'p> Evaluator<'p> {
     pub fn let_stmt(&self, pat: &'p Pat, value: &'p Expr, otherwise: Option<&'p Expr>) -> Eval<()> {
         if let Pat::Bind {
@@ -214,7 +205,7 @@ impl<'p> Evaluator<'p> {
     /// Matches the fields of a tuple or the elements of a slice by position.
     fn test_sequence(&self, pats: &'p [Pat], place: &Place, by_reference: bool) -> Eval<Num> {
         let len = self.length(place)?;
-        let rest = pats.iter().position(is_rest);
+        let rest = pats.iter().position(walk::is_rest);
         let named = Num::size(pats.len() - usize::from(rest.is_some()));
         let fits = if rest.is_some() {
             self.le(named, len)

@@ -143,6 +143,16 @@ pub fn subpatterns<'a>(pat: &'a Pat, visit: &mut dyn FnMut(&'a Pat)) {
     }
 }
 
+/// Whether a pattern is `..` or `name @ ..`.
+pub fn is_rest(pat: &Pat) -> bool {
+    match pat {
+        Pat::Bind {
+            inner: Some(inner), ..
+        } => is_rest(inner),
+        _ => matches!(pat, Pat::Rest),
+    }
+}
+
 /// Visits the variables that a pattern binds.
 pub fn bindings(pat: &Pat, visit: &mut dyn FnMut(VarId)) {
     if let Pat::Bind { var, .. } = pat {

@@ -66,7 +66,7 @@ impl<'a> Tracer<'a, '_> {
             }
             Pat::Tuple(pats) | Pat::TupleStruct(pats) | Pat::Slice(pats) => {
                 let whole = self.peel(subject);
-                let known = pats.iter().take_while(|pat| !is_rest(pat)).count();
+                let known = pats.iter().take_while(|pat| !walk::is_rest(pat)).count();
                 for (position, part) in pats[..known].iter().enumerate() {
                     let step = match pat {
                         Pat::Slice(_) => Step::Index(Int::constant(position as i128)),
@@ -164,14 +164,5 @@ impl<'a> Tracer<'a, '_> {
             _ => self.apply(op, &value, &bound, constant.site),
         };
         self.truth(&holds)
-    }
-}
-
-fn is_rest(pat: &Pat) -> bool {
-    match pat {
-        Pat::Bind {
-            inner: Some(inner), ..
-        } => is_rest(inner),
-        _ => matches!(pat, Pat::Rest),
     }
 }
