@@ -5,6 +5,7 @@ mod device;
 mod global;
 mod launch;
 mod managed;
+mod mutex;
 mod queues;
 mod reflect;
 mod residency;

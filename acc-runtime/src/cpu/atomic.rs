@@ -1,8 +1,9 @@
 //! `#[acc::atomic]` on ordinary memory.
 
+use crate::mutex;
 use std::mem::transmute_copy;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 pub use num_traits::{WrappingAdd, WrappingMul, WrappingSub};
 
@@ -157,5 +158,5 @@ fn is_word<T>() -> bool {
 fn lock(address: usize) -> impl Drop {
     static LOCKS: [Mutex<()>; 61] = [const { Mutex::new(()) }; 61];
     let lock = &LOCKS[address % LOCKS.len()];
-    lock.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex::lock(lock)
 }

@@ -1,6 +1,7 @@
 //! A global's reader-writer lock, which refuses to deadlock with its own thread.
 
 use crate::cpu::in_kernel;
+use crate::mutex::lock;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -96,7 +97,7 @@ impl Lock {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

@@ -3,9 +3,10 @@
 use super::arguments::Arguments;
 use super::kernel::with_deep_stack;
 use crate::device::{self, Device, Instance, LaunchSizes, Plan};
+use crate::mutex::lock;
 use acc_kernels::facts::{self, LaunchValues};
 use smallvec::SmallVec;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// Enough for the levels of a multigrid cycle, or the stages of a transform.
 const REMEMBERED: usize = 64;
@@ -55,9 +56,8 @@ impl Plans {
         for position in misaligned {
             numbers.push(*position as u128);
         }
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         {
-            let mut recent = lock();
+            let mut recent = lock(&self.0);
             let found = recent.iter().position(|it| {
                 it.numbers == *numbers
                     && it.plan.sizes == sizes
@@ -103,7 +103,7 @@ impl Plans {
             .iter()
             .map(|bytes| bytes.map(<[u8]>::to_vec))
             .collect();
-        let mut recent = lock();
+        let mut recent = lock(&self.0);
         recent.truncate(REMEMBERED - 1);
         recent.insert(
             0,

@@ -2,6 +2,7 @@
 
 use super::kernel::Translation;
 use crate::device::{self, BufferArgument, Device, Job, Plan, settings};
+use crate::mutex::lock;
 use crate::residency::Bindings;
 use crate::site::Site;
 use acc_kernels::instantiate::Untranslatable;
@@ -9,7 +10,7 @@ use acc_kernels::ir::{Mode, Region};
 use acc_kernels::typed::{Block, FaultPart, Kernel, Local, Location, ParamSource, Stmt};
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 static INFO: LazyLock<bool> = LazyLock::new(|| match settings::text("ACC_INFO").as_deref() {
     None | Some("0") => false,
@@ -241,12 +242,7 @@ pub fn stays_on_host(site: Site) {
     static TOLD: Mutex<BTreeSet<Site>> = Mutex::new(BTreeSet::new());
     // A bad choice of device is an error here as in any region.
     device::current();
-    if *INFO
-        && TOLD
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(site)
-    {
+    if *INFO && lock(&TOLD).insert(site) {
         print(
             site,
             "in order, on the CPU",

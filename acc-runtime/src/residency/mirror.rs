@@ -4,9 +4,10 @@ use super::books::Books;
 use super::part::{Layout, Part};
 use super::ranges::{Addresses, EVERYTHING};
 use crate::device::KernelPanic;
+use crate::mutex::lock;
 use crate::site::Site;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 const HOST_IS_BEHIND: u8 = 1;
 const DEVICE_HAS_VALUES: u8 = 2;
@@ -83,7 +84,7 @@ impl Mirror {
     }
 
     fn open(&self) -> Open<'_> {
-        let books = self.0.books.lock().unwrap_or_else(PoisonError::into_inner);
+        let books = lock(&self.0.books);
         Open(books, &self.0.digest)
     }
 

@@ -1,11 +1,12 @@
 //! The table that `ACC_TIME=1` prints at exit.
 
 use super::{Direction, Transfer, say};
+use crate::mutex::lock;
 use crate::site::Site;
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 /// An array is pointed out once a line has moved it this often in one direction,
@@ -47,7 +48,7 @@ impl Count {
 
 fn profile() -> MutexGuard<'static, Profile> {
     static PROFILE: Mutex<Profile> = Mutex::new(Profile(BTreeMap::new()));
-    PROFILE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&PROFILE)
 }
 
 pub(super) fn print_at_exit() {

@@ -3,7 +3,8 @@
 use super::Emulator;
 use super::fibers::{Function, Processor};
 use crate::device::StagedDownload;
-use crate::device::gpu::{Stream, lock};
+use crate::device::gpu::Stream;
+use crate::mutex::lock;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};

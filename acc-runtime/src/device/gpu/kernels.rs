@@ -1,7 +1,8 @@
 //! From a plan to compiled code, by way of a schedule.
 
-use super::{Driver, Shared, cache, lock};
+use super::{Driver, Shared, cache};
 use crate::device::{BufferArgument, DeviceError, Job, KernelPanic, settings};
+use crate::mutex::lock;
 use acc_kernels::cuda::{self, Layout, MOST_RESULTS, Source};
 use acc_kernels::schedule::{self, Arrival, Request, Schedule, Variant};
 use acc_kernels::typed::Location;

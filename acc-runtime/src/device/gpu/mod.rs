@@ -14,7 +14,7 @@ use super::{
 use acc_kernels::cuda::Source;
 use acc_kernels::schedule::{Machine, describe};
 use pool::Pool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// A GPU, or something that acts as one.
 pub(super) trait Driver: Send + Sync + Sized + 'static {
@@ -112,9 +112,4 @@ impl<D: Driver> Device for Gpu<D> {
 pub(super) fn stack_bytes(default: usize) -> Result<u64, DeviceError> {
     let meaning = "the bytes of stack that a thread may use for recursion";
     Ok(settings::number("ACC_STACK_BYTES", 1024, meaning)?.unwrap_or(default) as u64)
-}
-
-/// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! Keeps freed memory for reuse, since a driver takes long to allocate and stalls to free.
 
-use super::lock;
 use crate::device::{Allocation, OutOfMemory};
+use crate::mutex::lock;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 

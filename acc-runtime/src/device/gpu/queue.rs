@@ -2,8 +2,9 @@
 
 use super::kernels::message;
 use super::pool::Block;
-use super::{Driver, Shared, Stream, lock};
+use super::{Driver, Shared, Stream};
 use crate::device::{BufferArgument, Job, KernelPanic, OutOfMemory, Queue, StagedDownload};
+use crate::mutex::lock;
 use acc_kernels::cuda::{CONTROL_BYTES, Environment, FaultRecord, Layout, Report};
 use acc_kernels::typed::Kernel;
 use std::any::Any;

@@ -10,8 +10,9 @@ mod transfer;
 
 use super::gpu::nvrtc::Nvrtc;
 use super::gpu::pool::Pool;
-use super::gpu::{self, Driver, Gpu, lock};
+use super::gpu::{self, Driver, Gpu};
 use super::{Device, DeviceError, DeviceKind, DeviceProperties, Instance};
+use crate::mutex::lock;
 use acc_kernels::cuda::Source;
 use acc_kernels::schedule::Machine;
 use cust::sys::{self, CUdevice_attribute as Attribute, CUlimit};

@@ -6,8 +6,9 @@
 use super::driver::{Event, require};
 use super::stream::CudaStream;
 use crate::device::StagedDownload;
+use crate::device::gpu::Stream;
 use crate::device::gpu::pool::Block;
-use crate::device::gpu::{Stream, lock};
+use crate::mutex::lock;
 use cust::sys;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
