@@ -1,6 +1,6 @@
 //! Every way in which a kernel finds a routine or a constant. rustc's own choice is the reference.
 
-use crate::support::stderr_of;
+use crate::support::{launches_without_warning, stderr_of};
 use num_traits::Float;
 use std::cmp::Ordering;
 use std::ops::{Add, Index, IndexMut, Sub};
@@ -11,7 +11,7 @@ macro_rules! agrees {
         #[test]
         #[acc::offload]
         fn $name() {
-            let said = stderr_of(&[], || {
+            launches_without_warning(|| {
                 let $a: Vec<f64> = (0..200).map(|k| f64::from(k) * 0.25).collect();
                 let mut out = vec![0.0f64; 100];
                 #[acc::parallel_loop]
@@ -22,7 +22,6 @@ macro_rules! agrees {
                     assert_eq!(out[$i], $value);
                 }
             });
-            assert!(!said.is_some_and(|said| said.contains("acc: warning")));
         }
     };
 }
@@ -126,7 +125,7 @@ agrees!(indexing_a_local_struct, |i, a| {
 #[test]
 #[acc::offload]
 fn indexing_the_structs_of_an_array() {
-    let said = stderr_of(&[], || {
+    launches_without_warning(|| {
         let mut all = vec![Pair::new(1.0, 2.0); 100];
         let shift = Pair::new(0.5, 0.25);
         #[acc::parallel_loop]
@@ -137,7 +136,6 @@ fn indexing_the_structs_of_an_array() {
         }
         assert!((0..100).all(|i| (all[i].x, all[i].y) == (i as f64 + 0.5, 2.0 * i as f64 + 0.25)));
     });
-    assert!(!said.is_some_and(|said| said.contains("acc: warning")));
 }
 
 /// Nothing about it is what a derive would make.

@@ -1,15 +1,8 @@
 //! Classic OpenACC codes, written as their textbooks have them, whose loops are hard to prove
 //! independent. Each must give the right answer without falling back to running in order.
 
-use crate::support::stderr_of;
+use crate::support::launches_without_warning;
 use std::array::from_fn;
-
-fn in_parallel(test: impl FnOnce()) {
-    if let Some(printed) = stderr_of(&[("ACC_NOTIFY", "1")], test) {
-        assert!(printed.contains("acc: launch"), "{printed}");
-        assert!(!printed.contains("acc: warning"), "{printed}");
-    }
-}
 
 fn random(count: usize) -> Vec<f64> {
     let mut random = fastrand::Rng::with_seed(count as u64);
@@ -61,7 +54,7 @@ fn solve_with_pivoting(mut a: Vec<f64>, mut x: Vec<f64>) -> Vec<f64> {
 
 #[test]
 fn gaussian_elimination() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         let (a, expected) = (random(15 * 15), random(15));
         let times_expected = |row: &[f64]| row.iter().zip(&expected).map(|(a, x)| a * x).sum();
         let right_side = a.chunks(15).map(times_expected).collect();
@@ -87,7 +80,7 @@ fn walsh_transform(x: &mut [i64]) {
 
 #[test]
 fn butterflies() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         let mut x: [i64; 64] = from_fn(|i| (i * i % 23) as i64);
         let sign = |i: usize, k: usize| (-1i64).pow((i & k).count_ones());
         let expected = from_fn(|k| (0..64).map(|i| sign(i, k) * x[i]).sum::<i64>());
@@ -115,7 +108,7 @@ fn bitonic_sort(a: &mut [f64]) {
 
 #[test]
 fn sorting_network() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         let (mut got, mut expected) = (random(64), random(64));
         bitonic_sort(&mut got);
         expected.sort_by(f64::total_cmp);
@@ -148,7 +141,7 @@ fn exclusive_sums(a: &mut [u64]) {
 
 #[test]
 fn prefix_sums_on_a_tree() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         let mut odd_numbers: [u64; 128] = from_fn(|i| 2 * i as u64 + 1);
         exclusive_sums(&mut odd_numbers);
         assert_eq!(odd_numbers, from_fn(|i| (i * i) as u64));
@@ -176,7 +169,7 @@ fn edit_distance(a: &[u8], b: &[u8]) -> usize {
 
 #[test]
 fn wavefront() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         assert_eq!(edit_distance(b"kitten", b"sitting"), 3);
         assert_eq!(edit_distance(b"intention", b"execution"), 5);
     });
@@ -196,7 +189,7 @@ fn relax_one_colour(u: &mut [f64], n: usize, colour: usize) {
 
 #[test]
 fn red_black_relaxation() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         // An even width puts one colour on both even and odd positions.
         let n = 10;
         let plane = |at: usize| (2 * (at / n) + at % n) as f64;
@@ -225,7 +218,7 @@ fn pipelined_ramp(values: &mut [usize], block: usize) {
 
 #[test]
 fn blocks_come_back_while_others_run() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         let mut values = [0; 1000];
         pipelined_ramp(&mut values, 300);
         assert_eq!(values, from_fn(|i| 3 * i));
@@ -246,7 +239,7 @@ fn assemble(colours: &[Vec<[usize; 2]>], degrees: &mut [u32]) {
 
 #[test]
 fn assembly_by_colours() {
-    in_parallel(|| {
+    launches_without_warning(|| {
         let mut degrees = [0; 5];
         assemble(&[vec![[0, 1], [2, 3]], vec![[1, 2], [4, 3]]], &mut degrees);
         assert_eq!(degrees, [1, 2, 2, 2, 1]);
