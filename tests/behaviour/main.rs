@@ -3,11 +3,13 @@
 mod atomics;
 mod calls;
 mod captures;
+mod chains;
 mod data;
 mod generated;
 mod gpu;
 mod headers;
 mod independence;
+mod launches;
 mod library;
 mod meaning;
 mod multicore;
@@ -19,3 +21,4 @@ mod reductions;
 mod regions;
 mod support;
 mod translation;
+mod types;

@@ -1,0 +1,1 @@
+//! Iterator chains under a directive.

@@ -1,0 +1,1 @@
+//! Sequences of launches: put off, fused and replayed.

@@ -1,0 +1,1 @@
+//! Users' own data structures in kernels.
