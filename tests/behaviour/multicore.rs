@@ -172,3 +172,43 @@ fn a_private_array_may_exceed_a_default_thread_s_stack() {
         assert_eq!(run.unwrap().join().unwrap(), [3; 16]);
     }
 }
+
+#[acc::parallel_loop(reduction(+: grid))]
+fn deposit(grid: &mut [f32]) {
+    for p in 0..LONG {
+        grid[p * 7919 % 64] += 1.0 / (1 + p % 1013) as f32;
+    }
+}
+
+#[test]
+fn an_array_sum_has_the_same_bits_on_every_run() {
+    let deposited = || {
+        let mut grid = [0.0; 64];
+        deposit(&mut grid);
+        grid
+    };
+    if is_cpu() {
+        let first = deposited();
+        (0..10).for_each(|_| assert_eq!(deposited(), first));
+    }
+}
+
+#[test]
+fn a_launch_in_a_rayon_job_runs_no_other_job_while_it_waits() {
+    use rayon::prelude::*;
+    if !is_cpu() {
+        return;
+    }
+    let terms = Vec::from_iter((0..LONG).map(term));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(6).build();
+    let launches = std::sync::Mutex::new(0);
+    pool.unwrap().install(|| {
+        (0..24).into_par_iter().for_each(|_| {
+            // A second job on this thread would find the lock taken.
+            let mut held = launches.lock().unwrap();
+            assert!(sum(&terms) > 13.0);
+            *held += 1;
+        });
+    });
+    assert_eq!(launches.into_inner().unwrap(), 24);
+}

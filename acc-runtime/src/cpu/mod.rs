@@ -11,6 +11,7 @@ mod audit;
 mod chunk;
 mod combine;
 mod copies;
+mod gate;
 mod header;
 mod inner;
 #[cfg(feature = "ndarray")]

@@ -7,7 +7,6 @@ use super::{Chunk, Reduced, Update};
 use crate::launch::CpuRun;
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The least work in a chunk, in statements. Unoptimised code takes far longer over each.
 const GRAIN: u64 = if cfg!(debug_assertions) { 512 } else { 16_384 };
@@ -15,6 +14,8 @@ const GRAIN: u64 = if cfg!(debug_assertions) { 512 } else { 16_384 };
 const WORK_PER_THREAD: u64 = 4 * GRAIN;
 /// Bounds the memory for partial results.
 const MOST_CHUNKS: u64 = 2048;
+/// Array reductions of at most this size get several parts for each thread, for balance.
+const SMALL_ARRAYS: u64 = 256 << 10;
 /// How many reductions a short nest keeps on the stack.
 const FEW_SCALARS: usize = 8;
 
@@ -158,7 +159,7 @@ struct Launch<'a> {
 // SAFETY: the caller of `Nest::run` vouches for the body, and threads write distinct partials.
 unsafe impl Sync for Launch<'_> {}
 
-/// The partial results of each reduction: one for each chunk of a scalar, or each worker of an array.
+/// The partial results of each reduction: one for each chunk of a scalar, or each part of an array.
 struct Results(SmallVec<[Partials; 4]>);
 
 // SAFETY: each partial result belongs to one thread at a time.
@@ -216,8 +217,8 @@ impl Launch<'_> {
 
     fn in_chunks(&self, team: Team<'_>) {
         let reductions = self.nest.reductions;
-        let workers = self.workers(team);
-        let count = |it: &Reduced| if it.is_array() { workers } else { self.chunks };
+        let (workers, parts) = self.workers_and_parts(team);
+        let count = |it: &Reduced| if it.is_array() { parts } else { self.chunks };
         let results = reductions.iter().map(|it| Partials::new(it, count(it)));
         let results = &Results(results.collect());
         let replays = self.nest.replays && !self.run.writes_globals;
@@ -225,16 +226,15 @@ impl Launch<'_> {
             true => Code::Exact,
             false => fastest(&self.run),
         };
-        let started: SmallVec<[_; 16]> = (0..workers).map(|_| AtomicBool::new(false)).collect();
-        let are_short = self.run.work / self.chunks as u64 <= 4 * GRAIN;
-        team.share(self.chunks, are_short, workers, &|worker, chunks| {
-            let mut partials: SmallVec<[_; 8]> = results.of(worker).collect();
-            for chunk in chunks {
-                if !started[worker].load(Relaxed) {
-                    started[worker].store(true, Relaxed);
-                    self.start_arrays(&partials);
+        let are_short = self.run.work / parts as u64 <= 4 * GRAIN;
+        let first_chunk = |part: usize| self.chunks * part / parts;
+        team.share(parts, are_short, workers, &|own| {
+            for part in own {
+                let mut partials: SmallVec<[_; 8]> = results.of(part).collect();
+                self.start_arrays(&partials);
+                for chunk in first_chunk(part)..first_chunk(part + 1) {
+                    self.run_chunk(code, chunk, results, &mut partials);
                 }
-                self.run_chunk(code, chunk, results, &mut partials);
             }
         });
         for (number, place) in reductions.iter().enumerate() {
@@ -246,9 +246,9 @@ impl Launch<'_> {
                         place.fold(partials.get(0), self.chunks);
                         place.take(partials.get(0));
                     }
-                    Update::Array { .. } => (0..workers)
-                        .filter(|&worker| started[worker].load(Relaxed))
-                        .for_each(|worker| place.take(partials.get(worker))),
+                    Update::Array { .. } => {
+                        (0..parts).for_each(|part| place.take(partials.get(part)));
+                    }
                     Update::Peak { .. } => self.take_winner(number, results, replays),
                     Update::Companion => {}
                 }
@@ -256,21 +256,32 @@ impl Launch<'_> {
         }
     }
 
-    /// Each worker must earn its waking, and the clearing and joining of its arrays.
-    fn workers(&self, team: Team<'_>) -> usize {
-        let arrays = self.nest.reductions.iter().filter(|it| it.is_array());
-        let array_work = arrays.map(|it| it.bytes() as u64).sum::<u64>() / 2;
-        let worthwhile = (self.run.work / (WORK_PER_THREAD + array_work)) as usize;
-        match worthwhile.min(self.chunks) {
-            0 | 1 => 1,
+    /// How many threads to use, and into how many parts to cut the chunks. A part has its own copy
+    /// of each reduced array. Which thread runs it then cannot change how the array rounds.
+    fn workers_and_parts(&self, team: Team<'_>) -> (usize, usize) {
+        let mut arrays = self.nest.reductions.iter().filter(|it| it.is_array());
+        let bytes = arrays.clone().map(|it| it.bytes() as u64).sum::<u64>();
+        // Each must earn its waking, and the clearing and joining of its arrays.
+        let worthwhile = (self.run.work / (WORK_PER_THREAD + bytes / 2)) as usize;
+        let worthwhile = worthwhile.clamp(1, self.chunks);
+        let workers = match worthwhile {
+            1 => 1,
             several => several.min(team.size()),
-        }
+        };
+        let parts = match arrays.next() {
+            None => self.chunks,
+            Some(_) if workers > 1 && bytes <= SMALL_ARRAYS => {
+                workers * (worthwhile / workers).min(4)
+            }
+            Some(_) => workers,
+        };
+        (workers, parts)
     }
 
     fn start_arrays(&self, partials: &[*mut u8]) {
         let places = self.nest.reductions.iter().zip(partials);
         for (place, &partial) in places.filter(|(place, _)| place.is_array()) {
-            // SAFETY: the partial result is this worker's.
+            // SAFETY: the partial result is this part's.
             unsafe { place.start(partial) };
         }
     }

@@ -1,7 +1,8 @@
 //! Shares chunks among threads.
 
+use super::gate;
 use crate::device::CpuThreads;
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -74,8 +75,8 @@ impl<'a> Team<'a> {
         pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
     }
 
-    /// Calls `work` with the numbers of up to `workers`, and 0 on this thread. Between them they are
-    /// given each of `chunks` once, unless one panics.
+    /// Calls `work` on this thread and on up to `workers` in all. Between them they are given each
+    /// of `chunks` once, unless one panics.
     ///
     /// If the chunks `are_short`, this thread starts alone, and wakes only as many others as the
     /// clock shows to be worth it.
@@ -84,16 +85,16 @@ impl<'a> Team<'a> {
         chunks: usize,
         are_short: bool,
         mut workers: usize,
-        work: &(dyn Fn(usize, &mut dyn Iterator<Item = usize>) + Sync),
+        work: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync),
     ) {
         if workers == 1 {
-            return work(0, &mut (0..chunks));
+            return work(&mut (0..chunks));
         }
         let (began, mut done) = (Instant::now(), 0);
         while are_short && done < chunks {
             // Doubling notices in time a loop whose later iterations are longer.
             let next = (2 * done + 1).min(chunks);
-            work(0, &mut (done..next));
+            work(&mut (done..next));
             done = next;
             let left = began.elapsed().as_nanos() as usize / done * (chunks - done);
             if left >= 2 * NANOSECONDS_PER_WORKER {
@@ -107,24 +108,10 @@ impl<'a> Team<'a> {
         let queue = &Queue::new(done..chunks, workers);
         let worker = &|number: usize| {
             let _stop = StopOnPanic(&queue.stopped);
-            work(number, &mut queue.starting_at(number));
+            work(&mut queue.starting_at(number));
         };
-        match self.pool() {
-            Some(pool) => pool.in_place_scope(|scope| start(scope, 0..workers, worker)),
-            None => rayon::in_place_scope(|scope| start(scope, 0..workers, worker)),
-        }
+        gate::run_with_helpers(self.pool(), workers, worker);
     }
-}
-
-/// Runs the first of `numbers` here. The others are woken as a tree, since each waking costs its
-/// thread a system call.
-fn start<'s>(scope: &Scope<'s>, mut numbers: Range<usize>, worker: &'s (impl Fn(usize) + Sync)) {
-    while numbers.len() > 1 {
-        let upper = numbers.start + numbers.len() / 2..numbers.end;
-        numbers.end = upper.start;
-        scope.spawn(move |scope| start(scope, upper, worker));
-    }
-    worker(numbers.start);
 }
 
 /// The chunks that nobody has taken. Each worker streams through a share of its own, and then
