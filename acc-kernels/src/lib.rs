@@ -21,6 +21,8 @@ pub mod cuda;
 pub mod dependence;
 #[cfg(feature = "launch-time")]
 pub mod facts;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 #[cfg(feature = "launch-time")]
 pub mod instantiate;
 pub mod ir;

@@ -4,6 +4,7 @@ use super::{Driver, Shared, cache};
 use crate::device::{BufferArgument, DeviceError, Job, KernelPanic, settings};
 use crate::mutex::lock;
 use acc_kernels::cuda::{self, Layout, MOST_RESULTS, Source};
+use acc_kernels::gpu::Geometry;
 use acc_kernels::schedule::{self, Arrival, Request, Schedule, Variant};
 use acc_kernels::typed::Location;
 use std::path::Path;
@@ -28,6 +29,77 @@ pub(super) struct Prepared<D: Driver> {
     pub(super) schedule: Schedule,
     pub(super) compiled: Arc<Compiled<D>>,
 }
+
+/// One launch's code and numbers.
+#[allow(dead_code)]
+pub(super) struct Ready<D: Driver> {
+    pub(super) compiled: Arc<Compiled<D>>,
+    pub(super) geometry: Geometry,
+    /// Set where this launch should run alone, and its time be reported.
+    pub(super) trial: Option<Trial>,
+    schedule: Schedule,
+    params: Vec<u128>,
+}
+
+pub(super) struct Trial;
+
+#[allow(dead_code)]
+impl Trial {
+    pub(super) fn record(&self, _time: std::time::Duration) {}
+}
+
+#[allow(dead_code)]
+impl<D: Driver> Ready<D> {
+    /// Whether both deal out iterations, and combine partial results, in the same order.
+    pub(super) fn reduces_like(&self, other: &Self) -> bool {
+        let order = |it: &Self| {
+            let variant = &it.schedule.variant;
+            let sizes = (variant.block, variant.team, it.geometry.blocks);
+            (variant.mapping.clone(), sizes, it.geometry.settings.clone())
+        };
+        order(self) == order(other)
+    }
+
+    pub(super) fn describe(&self, kernel: &acc_kernels::typed::Kernel) -> Vec<String> {
+        schedule::describe(kernel, &self.schedule)
+    }
+}
+
+#[allow(dead_code)]
+impl<D: Driver> Shared<D> {
+    /// `like` is a launch over the same nest, whose order of reduction this one should follow.
+    pub(super) fn ready(
+        &self,
+        job: &Job<'_>,
+        _like: Option<&Ready<D>>,
+    ) -> Result<Arc<Ready<D>>, KernelPanic> {
+        let last = (job.plan.prepared).get_or_init(|| Box::new(Last::<D>::default()));
+        let mut last = lock(last.downcast_ref::<Last<D>>().expect("one device"));
+        let steering = &job.plan.instance.summary.steering_params;
+        if let Some(last) = &*last
+            && (0..steering.len()).all(|k| !steering[k] || last.params[k] == job.params[k])
+        {
+            return Ok(Arc::clone(last));
+        }
+        let Prepared { schedule, compiled } = self.schedule_and_compile(job)?;
+        let geometry = Geometry {
+            blocks: schedule.blocks,
+            threads: schedule.variant.block,
+            shared_bytes: 0,
+            workspace_bytes: schedule.workspace_bytes,
+            settings: schedule.settings.clone(),
+        };
+        Ok(Arc::clone(last.insert(Arc::new(Ready {
+            compiled,
+            geometry,
+            trial: None,
+            schedule,
+            params: job.params.to_vec(),
+        }))))
+    }
+}
+
+type Last<D> = std::sync::Mutex<Option<Arc<Ready<D>>>>;
 
 pub(super) fn message(location: Location, text: &str) -> KernelPanic {
     let (file, at) = (location.file, location.position);
@@ -63,7 +135,8 @@ impl<D: Driver> Shared<D> {
             gangs: sizes.gangs,
             workers: sizes.workers,
             vector: sizes.vector,
-            machine: self.driver.machine(),
+            #[allow(clippy::useless_conversion)]
+            machine: self.driver.machine().into(),
         };
         // Held while compiling, so that threads which need the same variant compile it once.
         let mut variants = lock(&instance.variants);
@@ -88,7 +161,9 @@ impl<D: Driver> Shared<D> {
     fn compile(&self, job: &Job<'_>, variant: &Variant) -> Result<Compiled<D>, DeviceError> {
         let instance = &job.plan.instance;
         let source = cuda::emit(&instance.kernel, variant);
-        if source.layout.bytes > MOST_PARAMETER_BYTES || job.results.len() > MOST_RESULTS {
+        if source.layout.bytes > MOST_PARAMETER_BYTES
+            || instance.kernel.results.len() > MOST_RESULTS
+        {
             let text = "this loop uses more scalars than a GPU kernel can take: put some in arrays";
             return Err(DeviceError(text.to_owned()));
         }

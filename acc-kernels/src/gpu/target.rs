@@ -1,0 +1,28 @@
+//! What the optimiser may know about a GPU.
+
+/// The threads that execute one instruction together.
+pub const WARP: u32 = 32;
+
+/// The most threads in a block.
+pub const LARGEST_BLOCK: u32 = 1024;
+
+/// The bytes of the widest load or store.
+pub const WIDE_BYTES: u32 = 16;
+
+/// The shared memory that a block may have on every supported GPU without asking for more.
+pub const STATIC_SHARED_BYTES: u32 = 48 * 1024;
+
+/// The size and the limits of a GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// Its compute capability, as 90 for 9.0.
+    pub architecture: u32,
+    /// Its multiprocessors.
+    pub processors: u64,
+    /// The threads that it can hold at once.
+    pub threads: u64,
+    /// The most shared memory that a block can ask for.
+    pub shared_bytes: u32,
+    /// The most memory that one launch's private arrays should take.
+    pub scratch_bytes: u64,
+}
