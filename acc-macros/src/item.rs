@@ -1,6 +1,6 @@
 //! The attributes that stand on items.
 
-use crate::directive::{Directive, Kind};
+use crate::directive::{self, Directive, Kind};
 use crate::errors::Errors;
 use crate::fragments::parenthesised;
 use crate::lower::Extent;
@@ -17,7 +17,8 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
     }
     let (clauses, item) = (parenthesised(clauses), parenthesised(item));
     // rustc has a better message for an item that does not parse.
-    let Ok(mut parsed) = syn::parse2::<Item>(item.clone()) else {
+    let escaped = |_| syn::parse2(directive::escape_keywords(item.clone()));
+    let Ok(mut parsed) = syn::parse2::<Item>(item.clone()).or_else(escaped) else {
         return item;
     };
     let name = format_ident!("{}", kind.name());
@@ -26,6 +27,7 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
     }
     imports::keep_used(&mut parsed);
     let mut errors = Errors::default();
+    directive::settle(&mut parsed, &mut errors);
     if kind != Kind::ParallelLoop {
         Directive::parse(kind, Span::call_site(), clauses.clone(), &mut errors);
     }

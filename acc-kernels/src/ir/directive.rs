@@ -1,6 +1,6 @@
 //! What the directives inside a region say.
 
-use super::{Expr, Place, Site, Slot};
+use super::{Expr, Place, Region, Site, Slot, walk};
 use nanoserde::{DeBin, SerBin};
 
 /// The clauses on a loop.
@@ -16,10 +16,22 @@ pub struct LoopDirective {
     pub collapse: u32,
     /// Tile sizes, innermost loop first. Empty without `tile`.
     pub tile: Vec<u32>,
+    /// Tile sizes as constants of type `u32`, innermost loop first.
+    pub tile_sizes: Vec<Expr>,
     /// Places of which each iteration has its own copy.
     pub privates: Vec<Private>,
     /// The reductions. The analysis adds those that an inner loop inherits, or that it finds.
     pub reductions: Vec<Reduction>,
+    /// The loop is a launch of a region that has the clause `fast_math`.
+    pub fast_math: bool,
+}
+
+impl Region {
+    /// Whether a GPU may use its approximate functions. Code that runs on one thread never does.
+    pub fn fast_math(&self) -> bool {
+        let directive = walk::construct(&self.body.code).and_then(|it| it.directive.as_ref());
+        directive.is_some_and(|it| it.fast_math)
+    }
 }
 
 /// Whether a loop's iterations may run at once.

@@ -105,11 +105,11 @@ impl Walker<'_> {
         let span = directive.unwrap_or(&region.directive).span;
         let outer_errors = std::mem::take(self.errors);
         let (mark, mut code) = (self.scope.mark(), code.clone());
-        let mut directive = directive.cloned();
-        let depth = directive
-            .as_ref()
-            .and_then(|it| it.collapse)
-            .map_or(1, |it| it.depth);
+        let mut directive = directive.map(|own| Directive {
+            fast_math: region.directive.fast_math,
+            ..own.clone()
+        });
+        let depth = directive.as_ref().map_or(1, Directive::depth);
         let mut hoisted = match (&mut code, &directive) {
             (Expr::ForLoop(each), Some(_)) => self.hoist_headers(each, depth),
             _ => Vec::new(),

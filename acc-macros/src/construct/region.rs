@@ -184,10 +184,7 @@ impl Walker<'_> {
             None => survey::nest(each, 3).len() as u32,
         };
         for depth in (2..=deepest).rev() {
-            let collapse = Some(Collapse {
-                depth,
-                span: directive.span,
-            });
+            let collapse = Some(Collapse::new(depth, directive.span));
             let kernel = self.lower(
                 expr,
                 Some(&Directive {

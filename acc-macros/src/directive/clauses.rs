@@ -2,11 +2,12 @@
 
 use super::{
     Collapse, DataClause, DataItem, DefaultData, Directive, Kind, PrivateItem, Queue,
-    ReductionItem, place_text, places,
+    ReductionItem, place_text, places, spellings,
 };
 use crate::errors::{Errors, closest, error};
 use acc_kernels::ir::{Mode, ReductionOp};
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Expr, LitInt, Token};
@@ -14,9 +15,10 @@ use syn::{Expr, LitInt, Token};
 const LOOP: &str =
     "gang worker vector seq auto independent unsafe collapse tile private firstprivate reduction";
 const SIZES: &str = "num_gangs num_workers vector_length";
-const REGION: &str = "if async wait default fma";
-const DATA: &str = "copy copyin copyout create present";
+const REGION: &str = "if async wait default fma fast_math";
+const DATA: &str = "copy copyin copyout create present no_create";
 const OTHER: &str = "delete device host self use_device";
+const FLAGS: &str = "finalize if_present";
 
 const REDUCTIONS: [(&str, ReductionOp); 11] = [
     ("+", ReductionOp::Add),
@@ -32,6 +34,18 @@ const REDUCTIONS: [(&str, ReductionOp); 11] = [
     ("minloc", ReductionOp::MinLoc),
 ];
 
+/// Fortran's names for reductions, and the operator that C no longer has.
+const FOREIGN_REDUCTIONS: [(&str, &str); 8] = [
+    ("-", "`+`, which also covers `s -= x`"),
+    (".and.", "`&&`"),
+    (".or.", "`||`"),
+    (".neqv.", "`^`"),
+    (".eqv.", "`^`, and `s ^= !x` in the loop"),
+    ("iand", "`&`"),
+    ("ior", "`|`"),
+    ("ieor", "`^`"),
+];
+
 /// The tile size that `*` stands for.
 const ANY_TILE: u32 = 16;
 
@@ -40,21 +54,23 @@ fn admitted(kind: Kind) -> Vec<&'static str> {
         Kind::Offload => &[],
         Kind::ParallelLoop | Kind::Kernels => &[LOOP, SIZES, REGION, DATA],
         Kind::Parallel => &["private firstprivate reduction", SIZES, REGION, DATA],
-        Kind::Serial => &["private firstprivate reduction", REGION, DATA],
+        Kind::Serial => &[LOOP, REGION, DATA],
         Kind::ForLoop => &[LOOP],
         Kind::Atomic => &["update read write capture"],
         Kind::Data => &[DATA, "if async wait default"],
-        Kind::HostData => &["use_device"],
+        Kind::HostData => &["use_device if_present async"],
         Kind::Routine => &["seq gang worker vector"],
         Kind::Declare => &["create copyin"],
-        Kind::Update => &["device host self if async wait"],
+        Kind::Update => &["device host self if if_present async wait"],
         Kind::EnterData => &["copyin create if async wait"],
-        Kind::ExitData => &["copyout delete if async wait"],
+        Kind::ExitData => &["copyout delete finalize if async wait"],
+        Kind::Wait => &["if async wait"],
     };
     groups.iter().flat_map(|group| group.split(' ')).collect()
 }
 
 /// A clause's name, and what follows its `=` or stands in its parentheses.
+#[derive(Clone)]
 struct Clause {
     keyword: Ident,
     name: String,
@@ -62,7 +78,10 @@ struct Clause {
 }
 
 pub(super) fn parse_into(directive: &mut Directive, clauses: TokenStream, errors: &mut Errors) {
-    let tokens: Vec<TokenTree> = clauses.into_iter().collect();
+    let mut tokens: Vec<TokenTree> = clauses.into_iter().collect();
+    if directive.kind == Kind::Wait {
+        tokens = queues_as_a_clause(&tokens, directive.span);
+    }
     let mut seen = Vec::new();
     for tokens in tokens.split(|token| is_punct(token, ',')) {
         let outcome = match split(tokens) {
@@ -77,6 +96,33 @@ pub(super) fn parse_into(directive: &mut Directive, clauses: TokenStream, errors
         }
     }
     report_places_named_twice(directive, errors);
+    join_copyin_with_copyout(&mut directive.data);
+}
+
+/// Makes `wait(1, 2), async(3)` of the arguments of `wait!(1, 2, async(3))`.
+fn queues_as_a_clause(tokens: &[TokenTree], at: proc_macro2::Span) -> Vec<TokenTree> {
+    let is_clause = |part: &&[TokenTree]| match part {
+        [TokenTree::Ident(word), ..] if word == "async" => true,
+        [TokenTree::Ident(word), TokenTree::Group(_)] => word == "if",
+        _ => part.is_empty(),
+    };
+    let (clauses, queues): (Vec<_>, Vec<_>) =
+        (tokens.split(|token| is_punct(token, ','))).partition(is_clause);
+    let queues = (!queues.is_empty()).then(|| quote!((#(#(#queues)*),*)));
+    let wait = Ident::new("wait", at);
+    Vec::from_iter(quote!(#wait #queues #(, #(#clauses)*)*))
+}
+
+/// The `word` of `word: rest`, and the rest.
+pub(super) fn modifier(arguments: TokenStream) -> (Option<Ident>, TokenStream) {
+    match &Vec::from_iter(arguments.clone())[..] {
+        [TokenTree::Ident(word), TokenTree::Punct(colon), rest @ ..]
+            if colon.as_char() == ':' && colon.spacing() == Spacing::Alone =>
+        {
+            (Some(word.clone()), rest.iter().cloned().collect())
+        }
+        _ => (None, arguments),
+    }
 }
 
 fn is_punct(token: &TokenTree, symbol: char) -> bool {
@@ -123,11 +169,17 @@ fn admit(kind: Kind, clause: &Clause, seen: &mut Vec<String>) -> syn::Result<()>
             0 => format!("`acc::{directive}` takes no clauses"),
             _ => format!("`acc::{directive}` takes `{}`", admitted.join("`, `")),
         };
-        if among(&[LOOP, SIZES, REGION, DATA, OTHER]) {
+        let is_ours = among(&[LOOP, SIZES, REGION, DATA, OTHER, FLAGS]);
+        let cure = spellings::cure(name).filter(|_| kind.is_compute() || !is_ours);
+        if is_ours || cure.is_some() {
             let problem = format!("`{name}` does not apply to `acc::{directive}`");
-            return Err(error(keyword, problem, list));
+            return Err(error(keyword, problem, cure.unwrap_or(&list)));
         }
-        let help = closest(name, admitted).map_or(list, |known| format!("write `{known}`"));
+        let help = match closest(&name.to_lowercase(), admitted) {
+            Some(known) => format!("write `{known}`"),
+            None if kind == Kind::Routine => format!("put the attribute on the function; {list}"),
+            None => list,
+        };
         return Err(error(keyword, format!("unknown clause `{name}`"), help));
     }
     let takes_places = among(&[DATA, OTHER, "private firstprivate reduction"]);
@@ -140,11 +192,15 @@ fn admit(kind: Kind, clause: &Clause, seen: &mut Vec<String>) -> syn::Result<()>
 }
 
 fn apply(directive: &mut Directive, clause: &Clause) -> syn::Result<()> {
+    let (modifier, clause) = clause.without_modifier()?;
     match clause.name.as_str() {
         "gang" => directive.levels.gang = clause.flag()?,
         "worker" => directive.levels.worker = clause.flag()?,
         "vector" => directive.levels.vector = clause.flag()?,
         "fma" => directive.fma = clause.flag()?,
+        "fast_math" => (directive.fast_math, directive.fma) = (clause.flag()?, true),
+        "if_present" => directive.if_present = clause.flag()?,
+        "finalize" => directive.finalize = clause.flag()?,
         // The statement shows which form of atomic it is.
         "update" | "read" | "write" | "capture" => drop(clause.flag()?),
         "seq" | "auto" | "independent" | "unsafe" => {
@@ -154,13 +210,18 @@ fn apply(directive: &mut Directive, clause: &Clause) -> syn::Result<()> {
                 return Err(error(&clause.keyword, problem, "keep one of them"));
             }
         }
-        "collapse" => clause.deepen(directive, clause.count(clause.arguments("2")?)?),
+        "collapse" => {
+            let (depth, constant) = clause.count(clause.arguments("2")?)?;
+            let collapse = clause.deepen(directive, depth.unwrap_or(1));
+            collapse.constant = depth.is_none().then_some(constant);
+            collapse.force = modifier.is_some();
+        }
         "tile" => {
             let sizes: Vec<_> = clause.arguments("32, 8")?.into_iter().collect();
             directive.tile = (sizes.split(|token| is_punct(token, ',')))
                 .map(|size| match size {
-                    [star] if is_punct(star, '*') => Ok(ANY_TILE),
-                    _ => clause.count(size.iter().cloned().collect()),
+                    [star] if is_punct(star, '*') => Ok(syn::parse_quote!(#ANY_TILE)),
+                    _ => Ok(clause.count(size.iter().cloned().collect())?.1),
                 })
                 .collect::<syn::Result<_>>()?;
             clause.deepen(directive, directive.tile.len() as u32);
@@ -196,19 +257,39 @@ fn apply(directive: &mut Directive, clause: &Clause) -> syn::Result<()> {
 impl Clause {
     fn malformed(&self, correct: &str) -> syn::Error {
         let problem = format!("malformed `{}` clause", self.name);
-        error(&self.keyword, problem, format!("write {correct}"))
+        let cure = spellings::cure(&format!("{}(..)", self.name));
+        match cure.filter(|_| self.arguments.is_some()) {
+            Some(cure) => error(&self.keyword, problem, cure),
+            None => error(&self.keyword, problem, format!("write {correct}")),
+        }
+    }
+
+    /// Takes a modifier that acc has, such as `readonly:`, off the arguments.
+    fn without_modifier(&self) -> syn::Result<(Option<Ident>, Self)> {
+        let (word, rest) = modifier(self.arguments.clone().unwrap_or_default());
+        let Some(word) = word.filter(|_| self.name != "reduction") else {
+            return Ok((None, self.clone()));
+        };
+        let spelling = format!("{}({word}:)", self.name);
+        if ["copyin(readonly:)", "collapse(force:)", "wait(queues:)"].contains(&&*spelling) {
+            let arguments = Some(rest);
+            return Ok((
+                Some(word),
+                Self {
+                    arguments,
+                    ..self.clone()
+                },
+            ));
+        }
+        let problem = format!("`{}` does not take `{word}:`", self.name);
+        let cure = spellings::cure(&spelling).unwrap_or("remove it");
+        Err(error(word, problem, cure))
     }
 
     fn flag(&self) -> syn::Result<bool> {
-        let size = match self.name.as_str() {
-            "gang" => ", and `num_gangs(n)` on the region",
-            "worker" => ", and `num_workers(n)` on the region",
-            "vector" => ", and `vector_length(n)` on the region",
-            _ => "",
-        };
         match self.arguments {
             None => Ok(true),
-            Some(_) => Err(self.malformed(&format!("`{}` alone{size}", self.name))),
+            Some(_) => Err(self.malformed(&format!("`{}` alone", self.name))),
         }
     }
 
@@ -225,22 +306,34 @@ impl Clause {
     fn list(&self, tokens: TokenStream) -> syn::Result<Vec<Expr>> {
         match Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens) {
             Ok(items) if !items.is_empty() => Ok(items.into_iter().collect()),
-            _ => Err(self.malformed("a list with commas; a part of an array is `a[lo..hi]`")),
+            _ => Err(self.malformed(
+                "a list with commas; C's `a[start:length]` is `a[start..start + length]`, and \
+                 Fortran's `a(first:last)` is `a[first - 1..last]`",
+            )),
         }
     }
 
-    fn count(&self, tokens: TokenStream) -> syn::Result<u32> {
-        let count = syn::parse2::<LitInt>(tokens).and_then(|digits| digits.base10_parse());
-        let positive = count.ok().filter(|count| *count > 0);
-        let correct = format!("a positive integer literal, as in `{}(2)`", self.name);
-        positive.ok_or_else(|| self.malformed(&correct))
+    /// A positive constant, and its value if it is a literal.
+    fn count(&self, tokens: TokenStream) -> syn::Result<(Option<u32>, Expr)> {
+        let correct = format!("a positive integer or a constant, as in `{}(2)`", self.name);
+        let count: Expr = syn::parse2(tokens).map_err(|_| self.malformed(&correct))?;
+        if crate::tokens::mentions(&count, |_| true) {
+            return Ok((None, count));
+        }
+        let value = syn::parse2::<LitInt>(count.to_token_stream()).and_then(|it| it.base10_parse());
+        match value {
+            Ok(value @ 1..) => Ok((Some(value), count)),
+            _ => Err(self.malformed(&correct)),
+        }
     }
 
-    fn deepen(&self, directive: &mut Directive, depth: u32) {
-        if directive.collapse.is_none_or(|known| known.depth < depth) {
-            let span = self.keyword.span();
-            directive.collapse = Some(Collapse { depth, span });
+    fn deepen<'a>(&self, directive: &'a mut Directive, depth: u32) -> &'a mut Collapse {
+        let span = self.keyword.span();
+        let collapse = directive.collapse.get_or_insert(Collapse::new(depth, span));
+        if collapse.depth < depth {
+            (collapse.depth, collapse.span) = (depth, span);
         }
+        collapse
     }
 
     fn mode(&self) -> syn::Result<Mode> {
@@ -263,9 +356,12 @@ impl Clause {
         };
         let symbol: String = tokens[..colon].iter().map(ToString::to_string).collect();
         let Some(&(_, op)) = REDUCTIONS.iter().find(|(known, _)| *known == symbol) else {
-            let help = match symbol.as_str() {
-                "-" => "write `+`, which also covers `s -= x`".to_owned(),
-                _ => format!(
+            let foreign = FOREIGN_REDUCTIONS
+                .iter()
+                .find(|(it, _)| symbol.eq_ignore_ascii_case(it));
+            let help = match foreign {
+                Some((_, ours)) => format!("write {ours}"),
+                None => format!(
                     "write one of `{}`",
                     REDUCTIONS.map(|(name, _)| name).join("`, `")
                 ),
@@ -277,7 +373,7 @@ impl Clause {
             ));
         };
         for item in self.list(tokens[colon + 1..].iter().cloned().collect())? {
-            let place = places::split(item)?.0;
+            let place = places::whole(item)?;
             directive.reductions.push(ReductionItem { op, place });
         }
         Ok(())
@@ -290,6 +386,7 @@ impl Clause {
             "copyout" => DataClause::CopyOut,
             "create" => DataClause::Create,
             "present" => DataClause::Present,
+            "no_create" => DataClause::NoCreate,
             "delete" => DataClause::Delete,
             "device" => DataClause::Device,
             "use_device" => DataClause::UseDevice,
@@ -310,6 +407,28 @@ impl Clause {
         }
         Ok(())
     }
+}
+
+/// A place that is copied in and also out is in `copy`.
+fn join_copyin_with_copyout(data: &mut Vec<DataItem>) {
+    let text = |it: &DataItem| {
+        (
+            place_text(&it.place),
+            it.range.to_token_stream().to_string(),
+        )
+    };
+    let copied_out = data.iter().filter(|it| it.clause == DataClause::CopyOut);
+    let copied_out: Vec<_> = copied_out.map(text).collect();
+    let mut joined = Vec::new();
+    for item in data.iter_mut().filter(|it| it.clause == DataClause::CopyIn) {
+        let own = text(item);
+        if copied_out.iter().any(|(place, _)| *place == own.0) {
+            (item.clause, item.keyword) =
+                (DataClause::Copy, Ident::new("copy", item.keyword.span()));
+            joined.push(own);
+        }
+    }
+    data.retain(|it| it.clause != DataClause::CopyOut || !joined.contains(&text(it)));
 }
 
 fn report_places_named_twice(directive: &Directive, errors: &mut Errors) {

@@ -1,14 +1,20 @@
 //! The syntax of directives and their clauses.
 
 mod clauses;
+mod foreign;
 mod places;
+mod spellings;
 
+#[allow(unused_imports)]
+pub use foreign::cache_statement;
+pub use foreign::{escape_keywords, settle};
 pub use places::{place_path, place_text};
 
 use crate::errors::{Errors, closest};
 use acc_kernels::ir::{Levels, Mode, ReductionOp};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, Ident, Meta};
 
@@ -28,6 +34,9 @@ pub enum Kind {
     Update,
     EnterData,
     ExitData,
+    /// `wait!`, whose queues are the directive's `waits`.
+    #[allow(dead_code)]
+    Wait,
 }
 
 const ATTRIBUTES: [(&str, Kind); 11] = [
@@ -61,6 +70,7 @@ impl Kind {
             Self::Update => "update!",
             Self::EnterData => "enter_data!",
             Self::ExitData => "exit_data!",
+            Self::Wait => "wait!",
             _ => ATTRIBUTES
                 .iter()
                 .find(|(_, kind)| *kind == self)
@@ -86,8 +96,8 @@ pub struct Directive {
     pub levels: Levels,
     pub mode: Option<Mode>,
     pub collapse: Option<Collapse>,
-    /// Innermost loop first, as written.
-    pub tile: Vec<u32>,
+    /// Constants, innermost loop first, as written.
+    pub tile: Vec<Expr>,
     pub privates: Vec<PrivateItem>,
     pub reductions: Vec<ReductionItem>,
     pub num_gangs: Option<Expr>,
@@ -99,7 +109,11 @@ pub struct Directive {
     /// `wait(..)`; empty for a bare `wait`, which waits for every queue.
     pub waits: Option<Vec<Expr>>,
     pub default: Option<DefaultData>,
+    /// `fma`, or `fast_math`.
     pub fma: bool,
+    pub fast_math: bool,
+    pub if_present: bool,
+    pub finalize: bool,
     /// The places of the data clauses.
     pub data: Vec<DataItem>,
     /// The clause of `declare`, which names no place.
@@ -107,10 +121,26 @@ pub struct Directive {
 }
 
 /// How many loops share a directive, by `collapse` or `tile`.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Collapse {
+    /// With a `constant`, the least that `tile` asks for.
     pub depth: u32,
+    /// A depth whose value only rustc knows.
+    pub constant: Option<Expr>,
+    /// `force:` admits statements between the loops.
+    pub force: bool,
     pub span: Span,
+}
+
+impl Collapse {
+    pub fn new(depth: u32, span: Span) -> Self {
+        Self {
+            depth,
+            constant: None,
+            force: false,
+            span,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -145,6 +175,7 @@ pub enum DataClause {
     CopyOut,
     Create,
     Present,
+    NoCreate,
     Delete,
     /// `update!(device(..))`.
     Device,
@@ -184,9 +215,17 @@ impl Directive {
             waits: None,
             default: None,
             fma: false,
+            fast_math: false,
+            if_present: false,
+            finalize: false,
             data: Vec::new(),
             declared: None,
         }
+    }
+
+    /// How many loops share the directive.
+    pub fn depth(&self) -> u32 {
+        self.collapse.as_ref().map_or(1, |it| it.depth)
     }
 
     pub fn is_atomic(&self) -> bool {
@@ -271,14 +310,13 @@ fn report_misspelt(attribute: &Attribute, errors: &mut Errors) -> bool {
     if segments.len() != 2 || segments[0].ident != "acc" {
         return false;
     }
-    let name = segments[1].ident.to_string();
+    let name = segments[1].ident.unraw().to_string();
     let names = ATTRIBUTES.map(|(name, _)| name);
-    let help = match (name.trim_start_matches("r#"), closest(&name, names)) {
-        ("loop", _) => "write `acc::for_loop`".to_owned(),
-        ("kernels_loop", _) => "write `acc::kernels`, which also stands on a `for`".to_owned(),
-        ("update" | "wait" | "enter_data" | "exit_data", _) => {
-            format!("write the statement `acc::{name}!(..);`")
-        }
+    let help = match (
+        spellings::cure(&format!("acc::{name}")),
+        closest(&name, names),
+    ) {
+        (Some(cure), _) => cure.to_owned(),
         (_, Some(known)) => format!("write `acc::{known}`"),
         (_, None) => format!("the directives are `{}`", names.join("`, `")),
     };

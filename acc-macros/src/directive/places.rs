@@ -36,6 +36,14 @@ pub fn place_text(place: &Expr) -> String {
     parts.join(".")
 }
 
+/// The place that `item` is, or is a part or an element of.
+pub(super) fn whole(item: Expr) -> syn::Result<Expr> {
+    match item {
+        Expr::Index(part) => whole(*part.expr),
+        place => Ok(split(place)?.0),
+    }
+}
+
 /// Splits `a[lo..hi]` into the place and its range.
 pub(super) fn split(item: Expr) -> syn::Result<(Expr, Option<Expr>)> {
     let (place, range) = match item {

@@ -295,7 +295,9 @@ impl Lowering<'_> {
         syntax: &mut syn::ExprForLoop,
         directive: Option<Directive>,
     ) -> ExprKind {
-        if let Some(Collapse { depth, span }) = directive.as_ref().and_then(|it| it.collapse) {
+        if let Some(&Collapse { depth, span, .. }) =
+            directive.as_ref().and_then(|it| it.collapse.as_ref())
+        {
             let found = drop_semicolons(syntax, depth);
             if found < depth {
                 let problem = format!(
@@ -340,10 +342,31 @@ impl Lowering<'_> {
             site: self.site(Extent::of_span(directive.span)),
             mode: directive.mode.unwrap_or(Mode::Parallel),
             levels: directive.levels,
-            collapse: directive.collapse.map_or(1, |collapse| collapse.depth),
-            tile: directive.tile.clone(),
+            fast_math: directive.fast_math,
+            collapse: directive.depth(),
+            tile: (directive.tile.iter())
+                .map(|size| quote::quote!(#size).to_string().parse().unwrap_or(16))
+                .collect(),
+            tile_sizes: directive.tile.iter().map(|it| self.tile_size(it)).collect(),
             privates: self.privates(directive),
         }
+    }
+
+    fn tile_size(&mut self, size: &Syntax) -> Expr {
+        let mut variable = None;
+        tokens::each_ident(quote::quote!(#size), &mut |name| {
+            if self.locals.get(&name).is_some() || self.outer.get(&name).is_some() {
+                variable = Some(name);
+            }
+        });
+        let kind = match variable {
+            Some(name) => {
+                let problem = format!("a tile's size is a constant, but `{name}` is a variable");
+                self.refuse(name, problem, "make it a `const`, or write `*`")
+            }
+            None => self.constant(&quote::quote!(((#size) as u32)), "tile".to_owned()),
+        };
+        self.node(kind, Extent::of(size))
     }
 
     pub(super) fn privates(&mut self, directive: &Directive) -> Vec<Private> {
