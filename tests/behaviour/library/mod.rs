@@ -4,7 +4,7 @@
     reason = "the point is to call each method, needed or not"
 )]
 
-use acc_kernels::ir::library::GROUPS;
+use acc_kernels::ir::library::{Owner, methods};
 
 /// A test that evaluates an array expression for each input, in a kernel and on the host, and
 /// compares the two arrays' elements with `$same`.
@@ -62,43 +62,87 @@ fn pairs<T: Copy>(values: &[T]) -> Vec<(T, T)> {
         .collect()
 }
 
-/// The tests of the group with this title.
-fn tests_of(title: &str) -> &'static str {
-    match title {
-        "Integers" => include_str!("integers.rs"),
-        "Floats" | "`f32` and `f64` alone" | "Constant functions" => include_str!("floats.rs"),
-        _ if title.contains("num_traits") => include_str!("floats.rs"),
-        "Slices, arrays and ranges" => include_str!("slices.rs"),
-        "Iterators" => include_str!("iterators.rs"),
-        "`Complex`" => include_str!("complex.rs"),
-        "`ndarray`" => include_str!("arrays.rs"),
-        _ => include_str!("values.rs"),
-    }
+/// Each owner, with its title in the manual and the source of its tests.
+const OWNERS: [(Owner, &str, &str); 12] = [
+    (Owner::Any, "Any value", include_str!("values.rs")),
+    (Owner::Number, "Numbers", include_str!("values.rs")),
+    (Owner::Integer, "Integers", include_str!("integers.rs")),
+    (Owner::Float, "Floats", include_str!("floats.rs")),
+    (
+        Owner::StdFloat,
+        "`f32` and `f64` alone",
+        include_str!("floats.rs"),
+    ),
+    (Owner::NumTraits, "`num_traits`", include_str!("floats.rs")),
+    (
+        Owner::Character,
+        "`bool`, `char`, `u8` and `Ordering`",
+        include_str!("values.rs"),
+    ),
+    (Owner::Optional, "`Option`", include_str!("values.rs")),
+    (
+        Owner::Slice,
+        "Slices, arrays and ranges",
+        include_str!("slices.rs"),
+    ),
+    (Owner::Iterator, "Iterators", include_str!("iterators.rs")),
+    (Owner::Complex, "`Complex`", include_str!("complex.rs")),
+    (Owner::Ndarray, "`ndarray`", include_str!("arrays.rs")),
+];
+
+/// A row of the manual, and the tests of the names in it.
+struct Listed {
+    title: String,
+    names: Vec<&'static str>,
+    tests: &'static str,
+}
+
+fn listed() -> Vec<Listed> {
+    let of_std = OWNERS.into_iter().map(|(owner, title, tests)| {
+        let own = methods().filter(|method| method.in_kernels && method.owner == owner);
+        let mut names: Vec<_> = own.map(|method| method.name).collect();
+        names.sort_unstable();
+        names.dedup();
+        let title = title.to_owned();
+        Listed {
+            title,
+            names,
+            tests,
+        }
+    });
+    of_std.collect()
 }
 
 #[test]
 fn every_listed_name_is_called_by_a_test() {
-    for group in GROUPS {
-        let tests = tests_of(group.title);
+    for Listed {
+        title,
+        names,
+        tests,
+    } in listed()
+    {
         let is_called = |name: &str| {
             let forms =
                 [".", "::"].map(|before| ["(", "::<"].map(|after| [before, name, after].concat()));
             forms.as_flattened().iter().any(|form| tests.contains(form))
         };
-        let untested: Vec<_> = group.names().filter(|name| !is_called(name)).collect();
-        assert!(untested.is_empty(), "{}: {untested:?}", group.title);
+        let untested: Vec<_> = names.iter().filter(|name| !is_called(name)).collect();
+        assert!(untested.is_empty(), "{title}: {untested:?}");
     }
 }
 
 #[test]
 fn the_manual_lists_exactly_those_names() {
-    let manual = include_str!("../../../docs/kernel-rust.md");
-    for group in GROUPS {
-        let names: Vec<_> = group.names().map(|name| format!("`{name}`")).collect();
-        let row = format!("| {} | {} |", group.title, names.join(" "));
-        assert!(
-            manual.lines().any(|line| line == row),
-            "the manual lacks:\n{row}"
-        );
-    }
+    let manual = include_str!("../../../docs/libraries.md");
+    let rows = listed()
+        .into_iter()
+        .map(|Listed { title, names, .. }| format!("| {title} | `{}` |", names.join("` `")));
+    let lacking: Vec<_> = rows
+        .filter(|row| !manual.lines().any(|line| line == row))
+        .collect();
+    assert!(
+        lacking.is_empty(),
+        "the manual lacks:\n{}",
+        lacking.join("\n")
+    );
 }

@@ -18,7 +18,8 @@ agrees! { methods_of_any_value, equal,
             (a as f32).sqrt().partial_cmp(&(b as f32)).map_or(7, |order| order as i32),
             p.min(q).1[0], p.max(q).1[1], *(&a).max(&b), std::cmp::min(a, b), a.clamp(0, 5), x, y, z,
             replaced, taken, a.add(b), a.sub(b), a.mul(b), a.div(b), a.rem(b), a.neg(), a.not(),
-            i32::default(), mem::size_of::<(u8, u32)>() as i32, (Some(a) < (b > 0).then_some(b)) as i32,
+            i32::default(), mem::size_of::<(u8, u32)>() as i32, mem::align_of::<u16>() as i32,
+            (Some(a) < (b > 0).then_some(b)) as i32,
         ]
     }
 }

@@ -1,0 +1,263 @@
+//! What each method and function of std, `num-traits` and `ndarray` is, whose it is, and what it
+//! does. The macros know no types, so they ask by name alone, and take an answer as a guess.
+
+mod table;
+
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+use table::Row;
+
+/// The sort of value that has a method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// Every type, through a trait of std.
+    Any,
+    /// Integers and floats alike.
+    Number,
+    /// Every integer type.
+    Integer,
+    /// `f32`, `f64` and `num_traits::Float`.
+    Float,
+    /// `f32` and `f64`, but not that trait.
+    StdFloat,
+    /// The other traits of `num-traits`.
+    NumTraits,
+    /// `bool`, `char`, `u8` and `Ordering`.
+    Character,
+    /// `Option`.
+    Optional,
+    /// Slices, arrays, `Vec` and ranges.
+    Slice,
+    /// Every iterator.
+    Iterator,
+    /// `Complex`.
+    Complex,
+    /// `ndarray`'s arrays and views.
+    Ndarray,
+}
+
+/// What a method does to its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// It tells an array's size, and touches no element.
+    Shape,
+    /// It reads it, or lends it out to be read.
+    Reads,
+    /// It changes it, or lends it out to be changed.
+    Changes,
+}
+
+/// What a method is for. Of a name with several roles, the first here counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// It makes an iterator of a container.
+    Source,
+    /// It makes an iterator whose items follow from the positions in another.
+    Adaptor,
+    /// It gives a part of the receiver.
+    View,
+    /// It changes the length of a `Vec`.
+    Resizes,
+    /// A trait that any type may implement has it, and no user's trait would.
+    OfStdTrait,
+    /// With no arguments it is a constant, as `T::zero()` is.
+    Constant,
+    /// It belongs to no type.
+    Free,
+    /// Anything else.
+    Other,
+}
+
+/// One name in one row of the table.
+#[derive(Clone, Copy, Debug)]
+pub struct Method {
+    /// Its name.
+    pub name: &'static str,
+    /// Whose it is.
+    pub owner: Owner,
+    /// What it does to its receiver.
+    pub effect: Effect,
+    /// What it is for.
+    pub role: Role,
+    /// Kernels may call it.
+    pub in_kernels: bool,
+    signature: &'static str,
+}
+
+/// Every entry of the table, in its order.
+pub fn methods() -> impl Iterator<Item = Method> {
+    let parts = [(table::IN_KERNELS, true), (table::ON_THE_HOST, false)];
+    parts.into_iter().flat_map(|(rows, in_kernels)| {
+        rows.iter().flat_map(move |&Row(owner, effect, role, all)| {
+            all.split_ascii_whitespace().map(move |entry| {
+                let end = entry.find(['(', '-']).unwrap_or(entry.len());
+                let (name, signature) = entry.split_at(end);
+                Method {
+                    name,
+                    owner,
+                    effect,
+                    role,
+                    in_kernels,
+                    signature,
+                }
+            })
+        })
+    })
+}
+
+/// The entries for `name`, on the host too.
+pub fn named(name: &str) -> impl Iterator<Item = &'static Method> + use<> {
+    static BY_NAME: LazyLock<FxHashMap<&str, Vec<Method>>> = LazyLock::new(|| {
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        methods().for_each(|method| by_name.entry(method.name).or_default().push(method));
+        by_name
+    });
+    BY_NAME.get(name).into_iter().flatten()
+}
+
+fn in_kernels(name: &str) -> impl Iterator<Item = &'static Method> + use<> {
+    named(name).filter(|method| method.in_kernels)
+}
+
+/// Whether kernels may call `name` on `owner`.
+pub fn has(owner: Owner, name: &str) -> bool {
+    in_kernels(name).any(|method| method.owner == owner)
+}
+
+fn has_role(name: &str, role: Role) -> bool {
+    in_kernels(name).any(|method| method.role == role)
+}
+
+/// The most that a method of this name does to an array, on the host or in a kernel.
+pub fn effect(name: &str) -> Option<Effect> {
+    let methods = || named(name).filter(|method| method.role != Role::Free);
+    let of_arrays = methods().filter(|it| matches!(it.owner, Owner::Slice | Owner::Ndarray));
+    let most = of_arrays.map(|method| method.effect).max();
+    most.or_else(|| methods().map(|method| method.effect).max())
+}
+
+/// What a method of this name is for, on the host or in a kernel.
+pub fn role(name: &str) -> Option<Role> {
+    named(name).map(|method| method.role).min()
+}
+
+/// Whether some library type has a method or function of this name that kernels may call.
+pub fn is_supported(name: &str) -> bool {
+    in_kernels(name).next().is_some()
+}
+
+/// Whether `num_traits::Float` or one of its supertraits has a method of this name.
+pub fn is_float_method(name: &str) -> bool {
+    has(Owner::Float, name) || is_number_query(name)
+}
+
+fn is_number_query(name: &str) -> bool {
+    has(Owner::NumTraits, name) && (name.starts_with("to_") || name.starts_with("is_"))
+}
+
+/// Whether a call's type cannot be told from its arguments, as with `sum` or `from`.
+pub fn needs_result_type(name: &str) -> bool {
+    in_kernels(name).any(|method| method.signature.ends_with("->?"))
+}
+
+/// Whether a call of this name with no arguments is a constant, as `T::zero()` is.
+pub fn is_constant_function(name: &str) -> bool {
+    has_role(name, Role::Constant)
+}
+
+/// Whether a library method of this name may change its receiver, or lend it out to be changed.
+pub fn changes_receiver(name: &str) -> bool {
+    name.ends_with("_mut") || in_kernels(name).any(|method| method.effect == Effect::Changes)
+}
+
+/// How many parameters the closure has that the method takes as its argument number `argument`.
+pub fn closure_arity(name: &str, argument: usize) -> Option<usize> {
+    in_kernels(name).find_map(|method| {
+        let (arguments, _) = method.signature.strip_prefix('(')?.split_once(')')?;
+        arguments.split(',').nth(argument)?.parse().ok()
+    })
+}
+
+/// What to write instead of a well-known method that kernels may not call, such as `push`.
+pub fn advice(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "push" | "pop" | "extend" | "extend_from_slice" | "resize" | "truncate" | "clear"
+        | "remove" | "swap_remove" | "retain" | "drain" | "append" | "dedup" | "with_capacity" => {
+            "size the `Vec` before the loop and assign its elements"
+        }
+        "collect" | "unzip" | "partition" | "concat" => {
+            "fill a `vec![x; n]` or an array in a `for` loop, or use `array::from_fn`"
+        }
+        "to_string" | "parse" | "chars" | "bytes" => {
+            "kernels have no strings: work on the bytes, as a `&[u8]` made before the loop"
+        }
+        "peekable" | "peek" | "try_fold" | "try_for_each" => "write a `for` or `while` loop",
+        "get_unchecked" | "get_unchecked_mut" => {
+            "index with `[]`: acc removes the checks that it can prove"
+        }
+        "par_iter" | "par_iter_mut" | "into_par_iter" => {
+            "write a `for` loop under `#[acc::for_loop]`"
+        }
+        "lock" | "fetch_add" | "fetch_sub" | "fetch_max" | "fetch_min" | "borrow_mut" => {
+            "update a plain variable under `#[acc::atomic]`, or use a `reduction`"
+        }
+        "slice" | "slice_mut" | "index_axis" | "index_axis_mut" | "len_of" => {
+            "take the view before the loop, or use `row`, `column` and `dim`"
+        }
+        "axis_iter" | "axis_iter_mut" => {
+            "use `outer_iter`, `rows` or `columns`, or their `_mut` forms"
+        }
+        "mapv" | "mean" => "write it with `iter`, as in `a.iter().zip(b).map(..).sum()`",
+        _ => return None,
+    })
+}
+
+/// The library types that have an inherent method or function of some name.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the names are the types'")]
+pub struct Owners {
+    pub floats: bool,
+    /// With `bool`, `char` and `Ordering`.
+    pub integers: bool,
+    /// With arrays and `Vec`.
+    pub slices: bool,
+    pub options: bool,
+    pub complex: bool,
+    pub ndarray: bool,
+}
+
+/// The types on which `name` is the library's, whatever traits the user has.
+pub fn owners(name: &str) -> Owners {
+    let any = |owners: &[Owner]| owners.iter().any(|&owner| has(owner, name));
+    Owners {
+        floats: any(&[Owner::Float, Owner::StdFloat, Owner::Number]),
+        integers: any(&[Owner::Integer, Owner::Character, Owner::Number]),
+        slices: has(Owner::Slice, name),
+        options: has(Owner::Optional, name),
+        complex: has(Owner::Complex, name),
+        ndarray: has(Owner::Ndarray, name),
+    }
+}
+
+/// Whether a trait of std that any type may implement has this method, and no user's trait would.
+pub fn is_std_trait_method(name: &str) -> bool {
+    has_role(name, Role::OfStdTrait)
+}
+
+/// The library trait, other than `Float`, from which a type parameter may have this method.
+pub fn providing_trait(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "min" | "max" | "clamp" => "Ord",
+        "abs" | "signum" | "is_positive" | "is_negative" => "Signed",
+        "is_zero" => "Zero",
+        "is_one" => "One",
+        _ if is_number_query(name) => "ToPrimitive",
+        _ if has(Owner::Integer, name) => "PrimInt",
+        _ => return None,
+    })
+}
+
+/// Whether the library has a function of this name that belongs to no type.
+pub fn is_free_function(name: &str) -> bool {
+    has_role(name, Role::Free)
+}

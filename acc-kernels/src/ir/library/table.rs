@@ -1,0 +1,120 @@
+//! The table of the library's methods and functions.
+//!
+//! A name may have a signature: `fold(_,2)` takes a closure of two parameters as its second
+//! argument, and the type of `sum->?` cannot be told from its arguments.
+
+use super::Effect::{Changes, Reads, Shape};
+use super::Owner::*;
+use super::Role::*;
+use super::{Effect, Owner, Role};
+
+/// Names that have one owner and do the same kind of thing.
+pub(super) struct Row(pub Owner, pub Effect, pub Role, pub &'static str);
+
+/// What kernels may call.
+#[rustfmt::skip]
+pub(super) const IN_KERNELS: &[Row] = &[
+    Row(Any, Reads, OfStdTrait, "clone eq ne lt le gt ge cmp partial_cmp add sub mul div rem neg not
+        from->? into->? try_from->? try_into->?"),
+    Row(Any, Reads, Other, "min max clamp"),
+    Row(Any, Reads, Constant, "default size_of align_of"),
+    Row(Any, Reads, Free, "swap replace take drop min max"),
+
+    Row(Number, Reads, Other, "from_bits->? to_bits from_le_bytes->? from_be_bytes->?
+        from_ne_bytes->? to_le_bytes to_be_bytes to_ne_bytes cast_signed cast_unsigned"),
+
+    Row(Integer, Reads, Other, "abs unsigned_abs abs_diff signum is_positive is_negative pow isqrt
+        ilog ilog2 ilog10 div_euclid rem_euclid div_ceil next_multiple_of is_multiple_of midpoint
+        is_power_of_two next_power_of_two count_ones count_zeros leading_zeros leading_ones
+        trailing_zeros trailing_ones rotate_left rotate_right reverse_bits swap_bytes to_be to_le
+        wrapping_add wrapping_sub wrapping_mul wrapping_div wrapping_rem wrapping_neg
+        wrapping_abs wrapping_shl wrapping_shr wrapping_pow wrapping_add_signed
+        wrapping_div_euclid wrapping_rem_euclid
+        checked_add checked_sub checked_mul checked_div checked_rem checked_neg checked_abs
+        checked_shl checked_shr checked_pow checked_add_signed checked_div_euclid
+        checked_rem_euclid checked_ilog2
+        overflowing_add overflowing_sub overflowing_mul overflowing_div overflowing_rem
+        overflowing_neg overflowing_abs overflowing_shl overflowing_shr overflowing_pow
+        overflowing_add_signed
+        saturating_add saturating_sub saturating_mul saturating_div saturating_neg
+        saturating_abs saturating_pow saturating_add_signed"),
+
+    Row(Float, Reads, Other, "abs signum copysign floor ceil round trunc fract recip sqrt cbrt hypot
+        mul_add powi powf exp exp2 exp_m1 ln ln_1p log log2 log10 sin cos tan sin_cos asin acos atan
+        atan2 sinh cosh tanh asinh acosh atanh to_degrees to_radians min max clamp is_nan is_finite
+        is_infinite is_normal is_subnormal is_sign_positive is_sign_negative"),
+    Row(StdFloat, Reads, Other, "round_ties_even div_euclid rem_euclid midpoint total_cmp next_up
+        next_down"),
+
+    Row(NumTraits, Reads, Other, "is_zero is_one to_f32 to_f64 to_i32 to_i64 to_isize to_u32 to_u64
+        to_usize from_f32->? from_f64->? from_i32->? from_i64->? from_u32->? from_u64->?
+        from_usize->?"),
+    Row(NumTraits, Reads, OfStdTrait, "as_->?"),
+    Row(NumTraits, Reads, Constant, "zero one neg_zero nan infinity neg_infinity epsilon min_value
+        max_value min_positive_value PI TAU E"),
+
+    Row(Character, Reads, Other, "then then_some is_ascii is_ascii_digit is_ascii_hexdigit
+        is_ascii_alphabetic is_ascii_alphanumeric is_ascii_lowercase is_ascii_uppercase
+        is_ascii_whitespace is_ascii_punctuation is_ascii_graphic is_ascii_control
+        to_ascii_lowercase to_ascii_uppercase eq_ignore_ascii_case to_digit is_digit from_u32->?
+        is_eq is_ne is_lt is_le is_gt is_ge reverse then_with(0)"),
+
+    Row(Optional, Reads, Other, "is_some is_none is_some_and(1) is_none_or(1) is_ok is_err ok unwrap
+        expect unwrap_or unwrap_or_else(0) unwrap_or_default map(1) map_or(_,1) map_or_else(0,1) and
+        and_then(1) or or_else(0) xor filter(1) zip flatten copied cloned as_ref"),
+    Row(Optional, Changes, Other, "as_mut take replace insert get_or_insert get_or_insert_with(0)"),
+
+    Row(Slice, Shape, Other, "len is_empty"),
+    Row(Slice, Reads, View, "get first last split_at split_first split_last as_slice as_flattened"),
+    Row(Slice, Changes, View, "get_mut first_mut last_mut split_at_mut split_first_mut
+        split_last_mut as_mut_slice as_flattened_mut"),
+    Row(Slice, Reads, Source, "iter into_iter chunks chunks_exact rchunks windows"),
+    Row(Slice, Changes, Source, "iter_mut chunks_mut chunks_exact_mut"),
+    Row(Slice, Reads, Other, "contains starts_with ends_with is_sorted binary_search
+        partition_point(1) to_vec map(1) start end"),
+    Row(Slice, Changes, Other, "swap fill fill_with(0) copy_from_slice clone_from_slice copy_within
+        swap_with_slice reverse rotate_left rotate_right sort sort_by(2) sort_by_key(1)
+        sort_unstable sort_unstable_by(2) sort_unstable_by_key(1)"),
+    Row(Slice, Reads, Free, "from_fn(1)->?"),
+
+    Row(Iterator, Reads, Adaptor, "rev step_by skip take zip enumerate copied cloned into_iter"),
+    Row(Iterator, Reads, Other, "map(1) filter(1) filter_map(1) flat_map(1) flatten chain
+        take_while(1) skip_while(1) map_while(1) scan(_,2) inspect(1) cycle by_ref next next_back
+        nth last count len sum->? product->? fold(_,2) rfold(_,2) reduce(2) for_each(1) any(1)
+        all(1) find(1) rfind(1) find_map(1) position(1) rposition(1) min max min_by(2) max_by(2)
+        min_by_key(1) max_by_key(1)"),
+    Row(Iterator, Reads, Free, "once repeat repeat_n successors(_,1) zip"),
+
+    Row(Complex, Reads, Other, "new cis from_polar to_polar conj norm norm_sqr l1_norm arg scale
+        unscale inv finv exp ln sqrt powi powu powf powc sin cos tan sinh cosh tanh is_nan is_finite
+        is_infinite"),
+    Row(Complex, Reads, Constant, "i"),
+
+    Row(Ndarray, Shape, Other, "dim shape nrows ncols ndim len is_empty"),
+    Row(Ndarray, Reads, View, "get row column t view"),
+    Row(Ndarray, Changes, View, "get_mut row_mut column_mut view_mut"),
+    Row(Ndarray, Reads, Source, "iter indexed_iter rows columns outer_iter"),
+    Row(Ndarray, Changes, Source, "iter_mut indexed_iter_mut rows_mut columns_mut outer_iter_mut"),
+    Row(Ndarray, Reads, Other, "sum dot"),
+    Row(Ndarray, Changes, Other, "fill assign swap"),
+];
+
+/// What only host code may call on an array.
+#[rustfmt::skip]
+pub(super) const ON_THE_HOST: &[Row] = &[
+    Row(Slice, Shape, Other, "capacity"),
+    Row(Slice, Reads, View, "as_chunks as_ref"),
+    Row(Slice, Reads, Source, "par_iter par_chunks par_chunks_exact par_windows"),
+    Row(Slice, Changes, Source, "par_iter_mut par_chunks_mut par_chunks_exact_mut"),
+    Row(Slice, Reads, Other, "to_owned binary_search_by concat repeat as_ptr"),
+    Row(Slice, Changes, Resizes, "push pop extend extend_from_slice resize truncate clear remove
+        swap_remove retain drain append dedup"),
+
+    Row(Ndarray, Shape, Other, "raw_dim len_of strides is_standard_layout is_square"),
+    Row(Ndarray, Reads, View, "slice diag index_axis as_slice as_slice_memory_order"),
+    Row(Ndarray, Changes, View, "slice_mut diag_mut index_axis_mut as_slice_mut
+        as_slice_memory_order_mut"),
+    Row(Ndarray, Reads, Source, "lanes axis_iter"),
+    Row(Ndarray, Changes, Source, "lanes_mut axis_iter_mut"),
+    Row(Ndarray, Reads, Other, "sum_axis mean product fold map mapv for_each"),
+];
