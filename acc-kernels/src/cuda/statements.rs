@@ -97,7 +97,7 @@ impl<'a> Emitter<'a> {
     fn statement(&mut self, statement: &Stmt, copy: u32) {
         let only = copy..copy + 1;
         match statement {
-            Stmt::Line(_) | Stmt::Allocate { .. } => {}
+            Stmt::Line(_) | Stmt::Allocate { .. } | Stmt::Intrinsic { .. } => {}
             Stmt::Assign { to, value } => {
                 if let Value::Load(address) = *value {
                     self.order_access(address, Pending::Reads);

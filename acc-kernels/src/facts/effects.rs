@@ -186,7 +186,7 @@ impl Effects {
                 self.uses(&[counter.trips]);
                 self.assigned.insert(counter.register);
             }
-            Stmt::Call { args, results, .. } => {
+            Stmt::Call { args, results, .. } | Stmt::Intrinsic { args, results, .. } => {
                 self.uses(args);
                 self.assigned.extend(results);
             }

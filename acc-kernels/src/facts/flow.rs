@@ -261,7 +261,7 @@ impl<'a> Graph<'a> {
                     }
                 }
             }
-            Stmt::Leave(_) | Stmt::Loop(_) | Stmt::Exclusive { .. } => {}
+            Stmt::Leave(_) | Stmt::Loop(_) | Stmt::Exclusive { .. } | Stmt::Intrinsic { .. } => {}
         }
         self.sources[Sink::Behaviour as Node].push(control);
         control

@@ -294,6 +294,7 @@ impl<'a> Walk<'a> {
                 ref args,
                 ref results,
             } => self.call(&self.kernel.functions[function.index()], args, results),
+            Stmt::Intrinsic { .. } => unreachable!("facts are found before lowering"),
         }
         Ok(())
     }

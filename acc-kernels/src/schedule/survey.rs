@@ -143,7 +143,7 @@ pub(crate) fn reads(statement: &Stmt) -> impl Iterator<Item = Reg> {
             address, operand, ..
         } => vec![*address, *operand],
         Stmt::Exclusive { address, .. } => vec![*address],
-        Stmt::Call { args, .. } => args.clone(),
+        Stmt::Call { args, .. } | Stmt::Intrinsic { args, .. } => args.clone(),
     })
 }
 

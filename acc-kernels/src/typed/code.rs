@@ -2,8 +2,8 @@
 //! Rust has a [`Stmt::Check`] before it.
 
 use super::{
-    BlockId, BufferId, Counter, FaultId, FunctionId, LocalId, Location, Parallel, Reg, Scalar,
-    TableId,
+    BlockId, BufferId, Counter, FaultId, FunctionId, Intrinsic, LocalId, Location, Parallel, Reg,
+    Scalar, TableId,
 };
 
 /// Statements, in order.
@@ -97,6 +97,12 @@ pub enum Stmt {
     /// Calls a recursive function.
     Call {
         function: FunctionId,
+        args: Vec<Operand>,
+        results: Vec<Reg>,
+    },
+    /// An operation of a GPU. No kernel holds one before it is lowered.
+    Intrinsic {
+        op: Intrinsic,
         args: Vec<Operand>,
         results: Vec<Reg>,
     },

@@ -230,6 +230,10 @@ impl Text<'_, '_> {
                 self.kernel.functions[function.index()].name,
                 self.operands(args)
             ),
+            Stmt::Intrinsic { op, args, results } => {
+                let results = commas(results.iter().map(|&it| self.declaration(it)));
+                format!("({results}) = {op:?}({})", self.operands(args))
+            }
         };
         self.line(line)
     }

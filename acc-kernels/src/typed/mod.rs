@@ -3,6 +3,7 @@
 
 mod code;
 mod display;
+mod intrinsic;
 mod kernel;
 mod program;
 mod ty;
@@ -10,6 +11,7 @@ mod visit;
 
 pub use crate::ir::Scalar;
 pub use code::*;
+pub use intrinsic::*;
 pub use kernel::*;
 pub use program::*;
 pub use ty::*;

@@ -39,7 +39,7 @@ impl Stmt {
                 address, operand, ..
             } => vec![address, operand],
             Self::Exclusive { address, .. } => vec![address],
-            Self::Call { args, .. } => args.iter_mut().collect(),
+            Self::Call { args, .. } | Self::Intrinsic { args, .. } => args.iter_mut().collect(),
         }
     }
 
@@ -49,7 +49,7 @@ impl Stmt {
             Self::Assign { to, .. } => std::slice::from_mut(to),
             Self::For { counter, .. } => std::slice::from_mut(&mut counter.register),
             Self::Atomic { old, .. } => old.as_mut_slice(),
-            Self::Call { results, .. } => results,
+            Self::Call { results, .. } | Self::Intrinsic { results, .. } => results,
             _ => &mut [],
         }
     }

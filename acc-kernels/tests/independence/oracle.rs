@@ -288,7 +288,7 @@ impl Machine<'_> {
                 body,
                 parallel,
             } => self.repeat(&[*counter], body, parallel.as_ref())?,
-            Stmt::Line(_) | Stmt::Exclusive { .. } | Stmt::Call { .. } => {
+            Stmt::Line(_) | Stmt::Exclusive { .. } | Stmt::Call { .. } | Stmt::Intrinsic { .. } => {
                 panic!("no generated kernel has {statement:?}")
             }
         }

@@ -1,0 +1,61 @@
+//! What a GPU's threads can do beyond Rust. Only the passes of `gpu::lower` make these.
+
+use super::Math;
+
+/// The operation of a [`Stmt::Intrinsic`](super::Stmt::Intrinsic), as `(args) -> (results)`.
+///
+/// `lanes` names the group of that many neighbouring threads that holds this one: a power of two up
+/// to a warp, or the whole block. Every thread of the group must arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "each variant's text names its fields")]
+pub enum Intrinsic {
+    /// `() -> ()`: waits for the group, and sees what it has stored.
+    Barrier { lanes: u32 },
+    /// `(bool) -> (bool)`: whether it holds for any of the group. For a block it is a barrier too.
+    Any { lanes: u32 },
+    /// `(x, thread) -> (x)`: the value of another thread of the group, which is at most a warp.
+    Shuffle { lanes: u32 },
+    /// `(ticket, count) -> (bool)`: whether this group is the last of `count` to arrive at the
+    /// ticket. It then sees what the others have stored, and the ticket is free again.
+    IsLast { lanes: u32 },
+    /// `(address) -> (values)`: neighbouring values of one type, aligned to their whole size.
+    LoadRun,
+    /// `(address, values) -> ()`: the same, stored.
+    StoreRun,
+    /// `(address, values) -> ()`: the same, for `f32`s that are each added indivisibly.
+    AddRun,
+    /// `(to, from) -> ()`: starts to copy aligned `bytes` from a buffer to shared memory.
+    StartCopy { bytes: u32 },
+    /// `() -> ()`: waits for this thread's copies.
+    FinishCopies,
+    /// `(x) -> (sine, cosine)`.
+    SinCos,
+    /// `(args) -> (f32)`: the hardware's approximation.
+    Approximate(Math),
+    /// `(x) -> (f32)`: about `1 / x`.
+    Reciprocal,
+    /// `(x) -> (float)`: about `1 / sqrt(x)`.
+    ReciprocalRoot,
+    /// `(x) -> (x)`: the integer is known to lie between these, inclusively.
+    Within { least: i64, most: i64 },
+    /// `() -> (bool)`: whether the thread's stack has room for this many more bytes.
+    HasStack { bytes: u64 },
+    /// `(values) -> ()`: tells the host of a fault, unless an earlier one has been told.
+    Report { fault: u32 },
+    /// `(value) -> ()`: hands the host one of the kernel's results.
+    Deliver { result: u32 },
+}
+
+impl Intrinsic {
+    /// Whether its results depend on its arguments alone, and it does nothing else.
+    pub fn is_pure(self) -> bool {
+        matches!(
+            self,
+            Self::SinCos
+                | Self::Approximate(_)
+                | Self::Reciprocal
+                | Self::ReciprocalRoot
+                | Self::Within { .. }
+        )
+    }
+}
