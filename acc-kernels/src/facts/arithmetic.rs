@@ -5,23 +5,10 @@ use super::flow::space_number;
 use super::symbolic::{MODEST, Pointer, Symbolic};
 use super::walk::Walk;
 use crate::dependence::{Age, Condition, Interval, Term};
-use crate::typed::{BinaryOp, Math, Operand, Scalar, UnaryOp, Value};
-
-/// About how many simple statements `function` takes as long as, besides its own.
-fn cost(function: Math) -> u64 {
-    use Math::*;
-    match function {
-        Fabs | Copysign | Floor | Ceil | Round | Rint | Trunc | Fma => 0,
-        Sqrt => 5,
-        _ => 20,
-    }
-}
+use crate::typed::{BinaryOp, Operand, Scalar, UnaryOp, Value};
 
 impl Walk<'_> {
     pub(super) fn evaluate(&mut self, value: &Value, ty: Scalar) -> Symbolic {
-        if let Value::Math(function, _) = value {
-            self.count_work(cost(*function));
-        }
         self.understand(value, ty).unwrap_or_else(|| {
             let age = self.age_of(&operands(value));
             Symbolic::unknown(&mut self.terms, ty, age)

@@ -2,7 +2,7 @@
 
 use super::effects::{Effects, children, operands, roots};
 use super::origins::Origins;
-use super::{BufferUse, Summary};
+use super::{BufferUse, Summary, Work};
 use crate::typed::{
     AtomicOp, Block, BufferId, Kernel, Operand, ParamSource, Reg, Space, Stmt, Value,
 };
@@ -78,6 +78,7 @@ impl Flow {
         let summary = Summary {
             steering_params: steering_params.collect(),
             buffers,
+            work: Work::new(kernel),
         };
         Self {
             origins,

@@ -6,12 +6,8 @@ use super::symbolic::Symbolic;
 use super::walk::{Diverges, Reached, Walk};
 use crate::dependence::{Age, Condition, Interval, Term};
 use crate::ir::Mode;
-use crate::typed::{Block, Counter, Parallel, Reduction, Reg, Scalar, Space};
+use crate::typed::{Block, Counter, Parallel, Reduction, Reg, Space};
 
-/// The guess for a loop whose trip count is data.
-pub(super) const USUAL_TRIPS: u64 = 100;
-/// A bound on a varying trip count that is greater than this says more of its type than of it.
-const MOST_PLAUSIBLE_TRIPS: i128 = 1 << 24;
 const MOST_UNROLLED_TRIPS: u64 = 66;
 const MOST_UNROLLED_STATEMENTS: u64 = 4000;
 
@@ -96,14 +92,9 @@ impl<'a> Walk<'a> {
         let inputs = self.age_of_inputs(effects, header);
         let arrivals = self.arrival_counts();
         let touches = self.touches.as_ref().map_or(0, Vec::len);
-        let (mark, path, weight) = (self.state.mark(), self.path, self.weight);
+        let (mark, path) = (self.state.mark(), self.path);
         let outer = self.full_counters.take();
 
-        for range in header {
-            self.weight = self
-                .weight
-                .saturating_mul(Self::usual(self.bounds(range.trips)));
-        }
         let counters = self.begin(header, effects, carried);
         if !effects.escapes
             && header
@@ -122,7 +113,7 @@ impl<'a> Walk<'a> {
         }
 
         self.state.undo(mark);
-        (self.path, self.weight, self.full_counters) = (path, weight, outer);
+        (self.path, self.full_counters) = (path, outer);
         self.part_from_early_exits(&arrivals);
         self.forget(effects);
         let done = header.first().map_or(Term::ZERO, |range| range.trips);
@@ -153,15 +144,6 @@ impl<'a> Walk<'a> {
         self.forget(effects);
         self.advance(carried, done, self.terms.now());
         counters
-    }
-
-    /// A guess at a trip count with these bounds.
-    fn usual(bounds: Interval) -> u64 {
-        let bounds = bounds.meet(Interval::of(Scalar::U64));
-        match bounds.width() <= MOST_PLAUSIBLE_TRIPS {
-            true => (bounds.low + (bounds.width() + 1) / 2) as u64,
-            false => (bounds.low as u64).max(USUAL_TRIPS),
-        }
     }
 
     /// How many iterations are worth unrolling: none, unless an address hangs on what the loop
@@ -245,12 +227,10 @@ impl<'a> Walk<'a> {
             carried = self.carried(&effects);
         }
         self.find_limits(&[], body, &effects, &mut carried);
-        let (weight, outer) = (self.weight, self.full_counters.take());
-        let trips = Self::usual(Interval::new(0, carried.last_iteration));
-        self.weight = weight.saturating_mul(trips.max(1));
+        let outer = self.full_counters.take();
         self.begin(&[], &effects, &carried);
         let _ = self.block(body);
-        (self.weight, self.full_counters) = (weight, outer);
+        self.full_counters = outer;
         Diverges
     }
 

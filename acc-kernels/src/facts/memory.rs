@@ -1,7 +1,6 @@
 //! Loads, stores, atomics and calls: what they touch, and what memory is then known to hold.
 
 use super::flow::space_number;
-use super::loops::USUAL_TRIPS;
 use super::state::Cell;
 use super::symbolic::{Pointer, Symbolic, decode};
 use super::walk::{Reached, Walk};
@@ -21,6 +20,9 @@ impl<'a> Walk<'a> {
     /// The spaces that `address` may point into, each with the condition that it does.
     fn targets(&mut self, address: Operand, pointer: Pointer) -> Vec<(Space, Condition)> {
         let spaces = self.flow.origins.of(address);
+        if self.records && self.flow.origins.is_untraced(address) {
+            self.untraced.get_or_insert(self.location);
+        }
         if let [space] = *spaces {
             return vec![(space, Condition::TRUE)];
         }
@@ -234,7 +236,6 @@ impl<'a> Walk<'a> {
     /// A call may use all that its references cover, and all of the globals that it names.
     pub(super) fn call(&mut self, function: &Function, args: &[Operand], results: &[Reg]) {
         let effects = self.effects(&function.body);
-        self.count_work(effects.statements * USUAL_TRIPS);
         let mut extents = Vec::new();
         for (position, &arg) in args.iter().enumerate() {
             if self.operand_ty(arg) != Scalar::Pointer {

@@ -17,11 +17,14 @@ mod races;
 mod state;
 mod symbolic;
 mod walk;
+mod work;
 
 use crate::typed::{Kernel, Location};
 use flow::Flow;
 use std::ops::{Range, RangeInclusive};
 use walk::Walk;
+
+pub use work::Work;
 
 /// The values of one launch.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +44,8 @@ pub struct Summary {
     pub steering_params: Vec<bool>,
     /// How each buffer is used.
     pub buffers: Vec<BufferUse>,
+    /// About how many statements a launch executes.
+    pub work: Work,
 }
 
 /// How a kernel uses a buffer.
@@ -53,7 +58,9 @@ pub struct BufferUse {
     pub steers: bool,
 }
 
-/// What holds for a kernel at one launch. Ranges hold for every execution up to its first panic.
+/// What holds for a kernel at all the launches of one plan, up to the first panic of each.
+///
+/// `footprints`, `usual_ranges` and `work` are those of the plan's first launch.
 #[derive(Clone, Debug)]
 pub struct Facts {
     /// The parallel loops, at any depth, whose iterations could not be shown independent.
@@ -62,6 +69,12 @@ pub struct Facts {
     pub proven: Vec<bool>,
     /// For each integer register, bounds on every value that it is given, where they are known.
     pub ranges: Vec<Option<RangeInclusive<i128>>>,
+    /// As `ranges`, but tight enough to tell costs.
+    pub usual_ranges: Vec<Option<RangeInclusive<i128>>>,
+    /// For each parameter, whether it is the same at all the launches.
+    pub fixed: Vec<bool>,
+    /// For each buffer, whether its footprint is the same at all the launches.
+    pub steady: Vec<bool>,
     /// For each buffer, the bytes that the launch uses.
     pub footprints: Vec<Footprint>,
     /// For each local, an upper bound on its size in bytes, if there is a launch-invariant one.

@@ -13,6 +13,8 @@ enum Move {
 
 pub(crate) struct Origins {
     registers: Vec<Vec<Space>>,
+    /// For each register, whether it may hold an address that the kernel did not make.
+    untraced: Vec<bool>,
 }
 
 pub(crate) fn is_pointer(kernel: &Kernel, register: Reg) -> bool {
@@ -23,7 +25,11 @@ impl Origins {
     pub(crate) fn new(kernel: &Kernel) -> Self {
         let mut origins = Self {
             registers: vec![Vec::new(); kernel.registers.len()],
+            untraced: vec![false; kernel.registers.len()],
         };
+        for param in &kernel.params {
+            origins.untraced[param.register.index()] = is_pointer(kernel, param.register);
+        }
         let mut moves = Vec::new();
         for block in roots(kernel) {
             visit(block, &mut |statement| {
@@ -35,7 +41,33 @@ impl Origins {
             .iter()
             .fold(false, |grew, step| origins.follow(step, &mut stored) | grew)
         {}
+        origins.mark_untraced(&moves);
         origins
+    }
+
+    /// Whether `pointer` may point anywhere, as one that is loaded from the host's memory may.
+    pub(crate) fn is_untraced(&self, pointer: Operand) -> bool {
+        matches!(pointer, Operand::Reg(register) if self.untraced[register.index()])
+    }
+
+    fn mark_untraced(&mut self, moves: &[Move]) {
+        let (mut is_stored, mut grew) = (false, true);
+        while std::mem::take(&mut grew) {
+            for step in moves {
+                let (untraced, mark) = match *step {
+                    Move::Copy { from, to } => {
+                        (self.is_untraced(from), &mut self.untraced[to.index()])
+                    }
+                    Move::Store { from, .. } => (self.is_untraced(from), &mut is_stored),
+                    Move::Load { address, to } => {
+                        let is_foreign = |space: &Space| matches!(space, Space::Buffer(_));
+                        let untraced = is_stored || self.of(address).iter().any(is_foreign);
+                        (untraced, &mut self.untraced[to.index()])
+                    }
+                };
+                grew |= untraced && !std::mem::replace(mark, true);
+            }
+        }
     }
 
     pub(crate) fn of(&self, pointer: Operand) -> &[Space] {
@@ -49,6 +81,7 @@ impl Origins {
         match *statement {
             Stmt::Assign { to, ref value } if is_pointer(kernel, to) => match *value {
                 Value::Address(space) => drop(include(&mut self.registers[to.index()], &[space])),
+                Value::Cast(_) | Value::Bitcast(_) => self.untraced[to.index()] = true,
                 Value::Load(address) => moves.push(Move::Load { address, to }),
                 _ => moves.extend(operands(value).iter().map(|&from| Move::Copy { from, to })),
             },

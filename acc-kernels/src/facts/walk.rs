@@ -1,12 +1,12 @@
 //! Runs a kernel once on symbols: one pass stands for every iteration of each loop.
 
-use super::effects::{Effects, atomic_kind};
+use super::effects::{Effects, atomic_kind, visit};
 use super::flow::Flow;
 use super::footprint::Usage;
 use super::races::Touch;
 use super::state::{Arrival, Mark, State};
 use super::symbolic::Symbolic;
-use super::{Facts, LaunchValues};
+use super::{Dependence, Facts, LaunchValues};
 use crate::dependence::{Condition, Interval, Path, Term, Terms};
 use crate::typed::{
     Block, BlockId, Constant, FaultId, Kernel, LocalId, Location, Operand, Reg, Scalar, Space, Stmt,
@@ -44,13 +44,13 @@ pub(super) struct Walk<'a> {
     pub(super) records: bool,
     /// The counters of the open loops, while each is known to take every value of its range.
     pub(super) full_counters: Option<Vec<Term>>,
-    /// About how often the present statement runs.
-    pub(super) weight: u64,
     pub(super) fuel: u64,
     /// How often a register was read that may have had no known value.
     pub(super) blind_reads: u64,
     /// Absent inside a function, whose accesses count at its calls.
     pub(super) touches: Option<Vec<Touch>>,
+    /// The first access through a pointer that has no origin.
+    pub(super) untraced: Option<Location>,
     pub(super) usages: Vec<Usage>,
     pub(super) facts: Facts,
 }
@@ -68,10 +68,10 @@ impl<'a> Walk<'a> {
             location: kernel.location,
             records: true,
             full_counters: Some(Vec::new()),
-            weight: 1,
             fuel: FUEL,
             blind_reads: 0,
             touches: Some(Vec::new()),
+            untraced: None,
             usages: kernel.buffers.iter().map(|_| Usage::default()).collect(),
             facts: Facts {
                 dependent: Vec::new(),
@@ -79,13 +79,17 @@ impl<'a> Walk<'a> {
                 ranges: vec![None; kernel.registers.len()],
                 footprints: Vec::new(),
                 local_bytes: vec![Some(0); kernel.locals.len()],
-                work: 0,
+                work: flow.summary.work.at(values.params),
+                usual_ranges: Vec::new(),
+                fixed: flow.summary.steering_params.clone(),
+                steady: vec![true; kernel.buffers.len()],
             },
         };
         walk.take_params();
         // A kernel that always panics has facts too.
         let _ = walk.entry();
         walk.functions();
+        walk.distrust_if_untraced();
         walk.finish()
     }
 
@@ -110,7 +114,7 @@ impl<'a> Walk<'a> {
     }
 
     fn functions(&mut self) {
-        (self.touches, self.weight) = (None, 0);
+        self.touches = None;
         for function in &self.kernel.functions {
             self.state = State::new(self.kernel.registers.len());
             self.path = Path::default();
@@ -120,6 +124,25 @@ impl<'a> Walk<'a> {
                 .for_each(|&param| self.scramble(param));
             let _ = self.block(&function.body);
         }
+    }
+
+    /// An access that could be anywhere leaves nothing known.
+    fn distrust_if_untraced(&mut self) {
+        let Some(place) = self.untraced else { return };
+        let (mut loops, line) = (Vec::new(), place.position.line);
+        loops.extend(self.kernel.nest.iter().map(|nest| nest.parallel.location));
+        visit(&self.kernel.body, &mut |statement| {
+            if let Stmt::For { parallel, .. } = statement {
+                loops.extend(parallel.iter().map(|it| it.location));
+            }
+        });
+        let dependent = loops.into_iter().map(|location| Dependence {
+            location,
+            reason: format!("line {line} uses a reference that cannot be traced to an array"),
+        });
+        self.facts.dependent = dependent.collect();
+        self.facts.proven.fill(false);
+        self.facts.ranges.fill(None);
     }
 
     fn finish(mut self) -> Facts {
@@ -132,6 +155,7 @@ impl<'a> Walk<'a> {
         for range in &mut self.facts.ranges {
             range.take_if(|range| !Interval::new(*range.start(), *range.end()).is_finite());
         }
+        self.facts.usual_ranges = self.facts.ranges.clone();
         self.facts
     }
 
@@ -227,16 +251,7 @@ impl<'a> Walk<'a> {
         self.assign(register, value);
     }
 
-    /// Adds `statements` for each time that the present one runs.
-    pub(super) fn count_work(&mut self, statements: u64) {
-        if self.records {
-            let work = self.weight.saturating_mul(statements);
-            self.facts.work = self.facts.work.saturating_add(work);
-        }
-    }
-
     pub(super) fn block(&mut self, block: &'a Block) -> Reached {
-        self.count_work(block.len() as u64);
         block
             .iter()
             .try_for_each(|statement| self.statement(statement))
