@@ -14,6 +14,7 @@ mod library;
 mod meaning;
 mod multicore;
 mod ordinary_loops;
+mod own_operators;
 mod panics;
 mod ports;
 mod privates;

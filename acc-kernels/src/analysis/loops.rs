@@ -40,7 +40,7 @@ impl<'a> Checker<'a> {
 
     /// Returns the reductions that inner loops inherit, if the loop has a directive.
     fn complete_one(&mut self, each: &mut For, outer: &[Reduction]) -> Option<Vec<Reduction>> {
-        reduction::inherit(each, outer);
+        reduction::inherit(each, outer, self.source.vars);
         let mut clauses = std::mem::take(&mut each.directive.as_mut()?.reductions);
         (self.errors).extend(races::read_before_write(&mut self.races, each, self.source));
         if each.directive.as_ref()?.mode == Mode::Auto {
@@ -61,10 +61,13 @@ impl<'a> Checker<'a> {
         ]
         .concat();
         for race in self.races.find(each, &exempt) {
-            self.report(&race, each);
+            // Only the launch test knows which elements a running count hands to each iteration.
+            if !survey.running.contains(&race.write.expr.site) {
+                self.report(&race, each);
+            }
         }
         each.directive.as_mut()?.reductions = survey.reductions.clone();
-        reduction::rewrite_elementwise(each, self.source);
+        reduction::rewrite_updates(each, self.source);
         Some(survey.reductions)
     }
 

@@ -11,11 +11,11 @@ mod shape;
 mod text;
 mod uses;
 
-pub use uses::is_shape_method;
+pub use uses::{has_effects, is_shape_method, root};
 
 pub use crate::ir::walk;
 
-use crate::ir::{Body, ExprKind, Note, Private, Region, Site};
+use crate::ir::{Body, ExprKind, Note, Origin, Private, Region, Site, Var, VarId};
 use loops::Checker;
 use races::Races;
 use std::collections::HashSet;
@@ -71,16 +71,30 @@ pub fn check_routine(routine: &mut Body) -> Vec<Diagnostic> {
     });
     match has_directive {
         true => check(routine, &[]).0,
-        false => Vec::new(),
+        false => {
+            routine.spellings.clear();
+            Vec::new()
+        }
     }
 }
 
 fn check(body: &mut Body, gang_private: &[Private]) -> (Vec<Diagnostic>, Vec<Note>) {
+    let operands = ["old", "operand"].map(|name| {
+        body.vars.push(Var {
+            name: name.into(),
+            mutable: name == "old",
+            origin: Origin::Local,
+        });
+        VarId(body.vars.len() as u32 - 1)
+    });
     let written = body.clone();
+    body.spellings.clear();
     let mut checker = Checker {
         source: Source {
             vars: &written.vars,
             positions: &written.positions,
+            spellings: &written.spellings,
+            operands,
         },
         races: Races::of(&written),
         gang_private,

@@ -2,7 +2,8 @@
 
 use super::walk;
 use crate::ir::{
-    BinaryOp, Expr, ExprKind, For, Literal, Place, Position, ReductionOp, Site, UnaryOp, Var,
+    BinaryOp, Expr, ExprKind, For, Literal, Place, Position, Reduction, ReductionOp, Site, UnaryOp,
+    Var, VarId,
 };
 
 /// A body's names and lines.
@@ -10,6 +11,9 @@ use crate::ir::{
 pub struct Source<'a> {
     pub vars: &'a [Var],
     pub positions: &'a [Position],
+    pub spellings: &'a [u64],
+    /// Two spare variables, for the parameters of an [`Atomic::operator`](crate::ir::Atomic).
+    pub operands: [VarId; 2],
 }
 
 impl Source<'_> {
@@ -161,11 +165,22 @@ fn operator(op: BinaryOp) -> (&'static str, u8) {
 
 /// Such as `reduction(+: total)`.
 pub fn clause(op: ReductionOp, name: &str) -> String {
-    let op = match op {
+    format!("`reduction({}: {name})`", reduction_operator(op))
+}
+
+/// `reduction` as the user wrote it, for the place `name`.
+pub fn written_clause(reduction: &Reduction, name: &str) -> String {
+    let keyword = if reduction.scans { "scan" } else { "reduction" };
+    let op = (reduction.merger.as_deref()).unwrap_or(reduction_operator(reduction.op));
+    format!("`{keyword}({op}: {name})`")
+}
+
+pub fn reduction_operator(op: ReductionOp) -> &'static str {
+    match op {
         ReductionOp::Add => "+",
         ReductionOp::Mul => "*",
-        ReductionOp::Max => "max",
-        ReductionOp::Min => "min",
+        ReductionOp::Max | ReductionOp::MaxOrNan => "max",
+        ReductionOp::Min | ReductionOp::MinOrNan => "min",
         ReductionOp::BitAnd => "&",
         ReductionOp::BitOr => "|",
         ReductionOp::BitXor => "^",
@@ -173,8 +188,8 @@ pub fn clause(op: ReductionOp, name: &str) -> String {
         ReductionOp::Or => "||",
         ReductionOp::MaxLoc => "maxloc",
         ReductionOp::MinLoc => "minloc",
-    };
-    format!("`reduction({op}: {name})`")
+        ReductionOp::Merge => "merge",
+    }
 }
 
 /// Such as "a, b and c".

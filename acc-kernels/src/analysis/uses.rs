@@ -231,10 +231,8 @@ impl<'a> Finder<'a, '_> {
                 self.expr(place, Context::Assigned, false);
             }
             ExprKind::Atomic(atomic) => {
-                atomic
-                    .operand
-                    .iter()
-                    .for_each(|operand| self.operand(operand));
+                let inputs = atomic.operand.iter().chain(&atomic.operator);
+                inputs.for_each(|input| self.operand(input));
                 let reads = atomic.op == AtomicOp::Read;
                 let context = if reads {
                     Context::Operand

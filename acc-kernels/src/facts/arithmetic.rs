@@ -97,6 +97,7 @@ impl Walk<'_> {
         let unused = 128 - ty.bits();
         let bits = term.as_constant().map(|value| (value as u128) << unused);
         let count = match op {
+            UnaryOp::Prefix => return Some(term),
             UnaryOp::Neg => return Some(self.terms.wrap(&mut self.path, negated, ty)),
             UnaryOp::Not => {
                 let complement = self.terms.offset(negated, -1);

@@ -31,6 +31,7 @@ pub(super) fn assemble(parts: &[Part<'_>], layout: Layout) -> Kernel {
         nest: None,
         body: Vec::new(),
         results: Vec::new(),
+        has_own_operator: parts.iter().any(|part| part.kernel.has_own_operator),
     };
     let (mut first_trips, mut next_label, mut codes) = (layout.rank, 0, Vec::new());
     for part in parts {

@@ -34,6 +34,7 @@ pub(super) fn adopt(
     let Kernel {
         name: _,
         location: _,
+        has_own_operator: _,
         registers,
         mut params,
         buffers,

@@ -3,7 +3,8 @@
 use super::expr::scalar_type;
 use super::layout::{size, zeroed};
 use super::number::Num;
-use super::value::{Home, Memory, Place, Sort, Val};
+use super::reductions::Partial;
+use super::value::{Home, Memory, Place, Val};
 use super::{Eval, Evaluator};
 use crate::ir::{self, Atomic, Yields};
 use crate::typed::{AtomicOp, BinaryOp, Stmt, Ty};
@@ -20,6 +21,10 @@ enum Update {
     Operator(BinaryOp),
     /// The operator `e op x`.
     Reversed(BinaryOp),
+    /// This, unless `e` is a NaN, which replaces `x`.
+    OrNan(AtomicOp),
+    /// Only the user's operator says.
+    Merge,
 }
 
 impl From<ir::AtomicOp> for Update {
@@ -48,42 +53,78 @@ impl From<ir::AtomicOp> for Update {
             Shr => Self::Operator(BinaryOp::Shr),
             SubFrom => Self::Reversed(BinaryOp::Sub),
             DivInto => Self::Reversed(BinaryOp::Div),
+            ShlOf => Self::Reversed(BinaryOp::Shl),
+            ShrOf => Self::Reversed(BinaryOp::Shr),
+            RaiseOrNan => Self::OrNan(AtomicOp::Raise),
+            LowerOrNan => Self::OrNan(AtomicOp::Lower),
+            Merge => Self::Merge,
         }
     }
 }
 
 impl<'p> Evaluator<'p> {
     pub fn atomic_expr(&self, atomic: &'p Atomic) -> Eval<Val> {
-        let operand = self.plain(self.eval_optional(atomic.operand.as_ref())?)?;
+        let written = self.eval_optional(atomic.operand.as_ref())?;
+        let operand = self.plain(written.clone())?;
         let place = self.target(&self.place(&atomic.place, true)?)?.place;
+        let is_number = match &place {
+            Place::Cell(id, path) => self.inspect(*id, path, |it| matches!(it, Val::Scalar(_)))?,
+            Place::Memory(memory) => matches!(memory.ty, Ty::Scalar(_)),
+            Place::View(_) => false,
+        };
+        let operator = self.own_operator(atomic, is_number && matches!(operand, Val::Scalar(_)))?;
         let update = Update::from(atomic.op);
-        let is_shared = match &place {
-            Place::Cell(id, _) => self.cell(*id).level.parallel < self.parallel_depth.get(),
+        let updated = |old| match &operator {
+            Some(operator) => self.apply_operator(operator, old, written.clone()),
+            None => self.updated(update, old, operand.clone()),
+        };
+        let old = if self.is_shared(&place) {
+            let memory = self.memory_of(&place)?;
+            let old = match &operator {
+                Some(operator) => self.exchange_by(&memory, operator, written.clone(), atomic)?,
+                None if atomic.reduces => {
+                    self.reduce_element(&memory, update, operand.clone(), atomic)?;
+                    None
+                }
+                None => Some(self.exchange(&memory, update, &operand, atomic)?),
+            };
+            let Some(old) = old else { return Ok(Val::UNIT) };
+            old
+        } else {
+            let mut accumulator = place.clone();
+            if let Some(Partial::Running(total)) = self.partial_at(&place) {
+                self.write(&place, &updated(self.read(&place)?)?)?;
+                accumulator = Place::Cell(total, Vec::new());
+            }
+            if let (Some(Partial::Seeded(seed)), Some(operator)) =
+                (self.partial_at(&accumulator), &atomic.operator)
+            {
+                self.update_seeded(&accumulator, &seed, self.eval(operator)?, written)?;
+                return Ok(Val::UNIT);
+            }
+            let old = self.read(&accumulator)?;
+            let new = updated(old.clone())?;
+            if atomic.op != ir::AtomicOp::Read {
+                self.write(&accumulator, &new)?;
+            }
+            return Ok(yielded(atomic.yields, old, new));
+        };
+        // This repeats the arithmetic, for its value and its panics.
+        let new = updated(old.clone())?;
+        Ok(yielded(atomic.yields, old, new))
+    }
+
+    /// Whether other iterations can reach `place`.
+    fn is_shared(&self, place: &Place) -> bool {
+        let made_in = match place {
+            Place::Cell(id, _) => self.cell(*id).level.parallel,
             Place::Memory(Memory {
                 home: Home::Private(depth),
                 ..
-            }) => *depth < self.parallel_depth.get(),
-            _ => self.parallel_depth.get() > 0,
+            }) => *depth,
+            _ => 0,
         };
-        if is_shared && atomic.reduces {
-            return self
-                .reduce_element(&self.memory_of(&place)?, update, operand, atomic)
-                .map(|()| Val::UNIT);
-        }
-        let old = match is_shared {
-            true => self.exchange(&self.memory_of(&place)?, update, &operand, atomic)?,
-            false => self.read(&place)?,
-        };
-        // For a shared place this repeats the arithmetic, for its value and its panics.
-        let new = self.updated(update, old.clone(), operand)?;
-        if !is_shared && atomic.op != ir::AtomicOp::Read {
-            self.write(&place, &new)?;
-        }
-        Ok(match atomic.yields {
-            Yields::Nothing => Val::UNIT,
-            Yields::Old => old,
-            Yields::New => new,
-        })
+        made_in < self.parallel_depth.get()
     }
 
     fn updated(&self, update: Update, old: Val, operand: Val) -> Eval<Val> {
@@ -104,7 +145,18 @@ impl<'p> Evaluator<'p> {
             },
             Update::Operator(op) => self.arithmetic(op, old, operand),
             Update::Reversed(op) => self.arithmetic(op, operand, old),
+            Update::OrNan(op) => {
+                let is_nan = self.holds_nan(&operand)?;
+                let contested = self.updated(Update::Native(op), old, operand.clone())?;
+                self.choose(is_nan, operand, contested)
+            }
+            Update::Merge => self.unexpected(),
         }
+    }
+
+    pub fn holds_nan(&self, value: &Val) -> Eval<Num> {
+        let value = self.scalar(value.clone())?;
+        Ok(self.ne(value, value))
     }
 
     /// As [`Self::updated`], but with some defined value wherever that would panic.
@@ -125,43 +177,23 @@ impl<'p> Evaluator<'p> {
         }))
     }
 
-    /// The hardware operations, one for each scalar of `memory`, that make up `update`.
-    fn native_steps(
-        &self,
-        memory: &Memory,
-        update: Update,
-        operand: &Val,
-    ) -> Eval<Option<Vec<Step>>> {
+    /// The hardware operation that does `update` to `memory`, if there is one.
+    fn native_step(&self, memory: &Memory, update: Update, operand: &Val) -> Option<Step> {
         let op = match update {
             Update::Native(op) => op,
             Update::Operator(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)) => {
                 AtomicOp::Binary(op)
             }
-            _ => return Ok(None),
+            _ => return None,
         };
-        let step = |memory: &Memory, operand: Num| {
-            let fits = operand.ty.size() <= MOST_ATOMIC_BYTES;
-            fits.then_some(Step {
-                op,
-                address: memory.address,
-                operand,
-            })
+        let operand = match (scalar_type(&memory.ty)?, operand) {
+            (_, Val::Scalar(operand) | Val::Enum(operand, _)) => *operand,
+            (ty, _) => Num::of(ty, 0),
         };
-        Ok(match (scalar_type(&memory.ty), operand) {
-            (Some(_), Val::Scalar(operand) | Val::Enum(operand, _)) => {
-                step(memory, *operand).map(|step| vec![step])
-            }
-            (Some(ty), _) => step(memory, Num::of(ty, 0)).map(|step| vec![step]),
-            // Sums of complex numbers go part by part.
-            (None, Val::Scalar(_) | Val::Compound(Sort::Complex, _))
-                if matches!(op, AtomicOp::Binary(BinaryOp::Add | BinaryOp::Sub)) =>
-            {
-                let parts = operand.leaves().into_iter().enumerate();
-                let steps =
-                    parts.map(|(child, part)| Ok(step(&self.memory_child(memory, child)?, part)));
-                steps.collect::<Eval<_>>()?
-            }
-            _ => None,
+        (operand.ty.size() <= MOST_ATOMIC_BYTES).then_some(Step {
+            op,
+            address: memory.address,
+            operand,
         })
     }
 
@@ -191,16 +223,26 @@ impl<'p> Evaluator<'p> {
         atomic: &Atomic,
     ) -> Eval<()> {
         self.expect_writable(memory)?;
-        let may_overflow = self.may_overflow(memory, update);
-        match self
-            .native_steps(memory, update, &operand)?
-            .filter(|_| !may_overflow)
-        {
-            Some(steps) => {
+        if let Update::OrNan(op) = update {
+            // `op` keeps a NaN that is there already.
+            let step = |op, reduces| {
+                let steps = self.native_step(memory, Update::Native(op), &operand);
                 steps
                     .into_iter()
-                    .for_each(|step| self.push_step(step, None, true));
-            }
+                    .for_each(|it| self.push_step(it, None, reduces));
+                Ok(Val::UNIT)
+            };
+            let nan = || step(AtomicOp::Write, false);
+            return self
+                .branch(self.holds_nan(&operand)?, nan, || step(op, true))
+                .map(drop);
+        }
+        let may_overflow = self.may_overflow(memory, update);
+        match self
+            .native_step(memory, update, &operand)
+            .filter(|_| !may_overflow)
+        {
+            Some(step) => self.push_step(step, None, true),
             None => {
                 let old = self.exchange(memory, update, &operand, atomic)?;
                 if may_overflow {
@@ -223,20 +265,15 @@ impl<'p> Evaluator<'p> {
         if !is_read {
             self.expect_writable(memory)?;
         }
-        let is_one_scalar = scalar_type(&memory.ty).is_some();
-        if let Some(steps) = self.native_steps(memory, update, operand)?
-            && (is_one_scalar || atomic.yields == Yields::Nothing)
+        if let Some(step) = self.native_step(memory, update, operand)
             && let Some(shape) = zeroed(&memory.ty)
         {
-            let mut steps = steps.into_iter();
-            return Ok(shape.map_leaves(|zero| match steps.next() {
-                Some(step) => {
-                    let old = self.fresh(zero.ty, None);
-                    self.push_step(step, Some(old), atomic.reduces);
-                    old
-                }
-                None => zero,
-            }));
+            let old = self.fresh(step.operand.ty, None);
+            self.push_step(step, Some(old), atomic.reduces);
+            return Ok(shape.map_leaves(|_| old));
+        }
+        if scalar_type(&memory.ty).is_none() {
+            self.forgo_native_sums();
         }
         let (body, old) = self.block(|| {
             let old = self.load(memory)?;
@@ -265,6 +302,14 @@ impl<'p> Evaluator<'p> {
             body,
         });
         Ok(old)
+    }
+}
+
+fn yielded(yields: Yields, old: Val, new: Val) -> Val {
+    match yields {
+        Yields::Nothing => Val::UNIT,
+        Yields::Old => old,
+        Yields::New => new,
     }
 }
 

@@ -169,7 +169,7 @@ impl Evaluator<'_> {
 
     pub fn unary(&self, op: UnaryOp, operand: Num) -> Num {
         use UnaryOp::*;
-        let ty = if matches!(op, Neg | Not | ReverseBits) {
+        let ty = if matches!(op, Neg | Not | ReverseBits | Prefix) {
             operand.ty
         } else {
             Scalar::U32

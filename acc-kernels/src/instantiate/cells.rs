@@ -33,6 +33,8 @@ pub enum Need {
     Address,
     /// It is an iterator that is consumed in several goes.
     Iteration,
+    /// It is an accumulator that has no identity, or memory that no hardware atomic may update.
+    OwnOperator,
 }
 
 /// How deep in the kernel something is.

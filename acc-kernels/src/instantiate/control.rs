@@ -1,5 +1,6 @@
 //! Blocks, branches, early exits and loops that run in order.
 
+use super::layout::MOST_LEAVES;
 use super::number::Num;
 use super::value::{Place, Val};
 use super::{Eval, Evaluator, Stop, with};
@@ -229,7 +230,13 @@ impl<'p> Evaluator<'p> {
     }
 
     /// `for t in 0..trips { body(t) }`.
-    pub fn repeat(&self, trips: Num, body: impl FnOnce(Num) -> Eval<()>) -> Eval<()> {
+    pub fn repeat(&self, trips: Num, mut body: impl FnMut(Num) -> Eval<()>) -> Eval<()> {
+        if let Some(trips) = trips
+            .known()
+            .filter(|&it| it <= MOST_LEAVES as u128 && self.unrolls.get())
+        {
+            return (0..trips as usize).try_for_each(|done| body(Num::size(done)));
+        }
         let (counter, value) = self.counter(trips);
         let body = self.loop_body(|| body(value))?;
         self.push(Stmt::For {

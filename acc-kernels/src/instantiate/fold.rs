@@ -63,6 +63,7 @@ fn unary(op: UnaryOp, Constant { ty, bits }: Constant) -> Num {
     match op {
         UnaryOp::Neg if ty.is_float() => Num::from_bits(ty, bits ^ 1 << (ty.bits() - 1)),
         UnaryOp::Neg => Num::from_bits(ty, bits.wrapping_neg()),
+        UnaryOp::Prefix => Num::from_bits(ty, bits),
         UnaryOp::Not => Num::from_bits(ty, !bits),
         UnaryOp::CountOnes => count(bits.count_ones()),
         UnaryOp::LeadingZeros => count(bits.leading_zeros() - unused),

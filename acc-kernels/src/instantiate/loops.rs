@@ -55,7 +55,7 @@ impl<'p> Evaluator<'p> {
         let body = self.parallel_body(&accumulators, || {
             self.parallel_iteration(&loops, &headers, &indices, directive)
         })?;
-        let parallel = self.parallel(directive, &accumulators)?;
+        let parallel = self.parallel(directive, &accumulators, &body)?;
         accumulators
             .iter()
             .try_for_each(|each| self.output_accumulator(each))?;
@@ -86,9 +86,10 @@ impl<'p> Evaluator<'p> {
 
     pub fn for_expr(&self, each: &'p For) -> Eval<Val> {
         let loops = walk::nest(each);
+        let scans = |it: &LoopDirective| it.reductions.iter().any(|it| it.form.is_read);
         match (
             self.header(each)?,
-            parallel_directive(each).filter(|_| !self.in_order.get()),
+            parallel_directive(each).filter(|it| !self.in_order.get() && !scans(it)),
         ) {
             // The inner headers of a nest may panic, so they wait for the outer loop to run.
             (Iter::Counted(first), Some(directive)) if loops.len() > 1 => {
@@ -154,7 +155,8 @@ impl<'p> Evaluator<'p> {
             let extents: Vec<Num> = headers.iter().map(|header| header.len).collect();
             self.parallel_iteration(loops, &headers, &self.unflatten(flat, &extents), directive)
         })?;
-        let parallel = Some(self.parallel(directive, &accumulators)?);
+        let parallel = Some(self.parallel(directive, &accumulators, &body)?)
+            .filter(|_| !accumulators.iter().any(Accumulator::is_ordered));
         self.push(Stmt::For {
             counter,
             body,
@@ -218,6 +220,7 @@ impl<'p> Evaluator<'p> {
         &self,
         directive: &LoopDirective,
         accumulators: &[Accumulator<'p>],
+        body: &Block,
     ) -> Eval<Parallel> {
         Ok(Parallel {
             location: self.at(directive.site, || Ok(self.location()))?,
@@ -225,7 +228,7 @@ impl<'p> Evaluator<'p> {
             levels: directive.levels,
             reductions: accumulators
                 .iter()
-                .map(|each| self.reduction(each))
+                .map(|each| self.reduction(each, body))
                 .collect::<Eval<_>>()?,
         })
     }

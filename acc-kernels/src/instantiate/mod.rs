@@ -4,6 +4,7 @@
 //! knows and whose scalars may be registers, and writes down what it cannot compute. Tuples,
 //! references, closures, iterators and calls exist only while it runs, and so cost nothing.
 
+mod additive;
 mod atomics;
 mod builder;
 mod calls;
@@ -22,6 +23,7 @@ mod loops;
 mod memory;
 mod number;
 mod operators;
+mod own_operators;
 mod patterns;
 mod places;
 mod recursion;
@@ -106,6 +108,8 @@ struct Evaluator<'p> {
     parallel_depth: Cell<u32>,
     /// Loops here run in order whatever their directives say.
     in_order: Cell<bool>,
+    /// Short loops here are written out, so that the arrays which they index stay in registers.
+    unrolls: Cell<bool>,
     depth: Cell<u32>,
     expressions: Cell<u32>,
 }
@@ -127,6 +131,7 @@ impl<'p> Evaluator<'p> {
             nest: None,
             body: Vec::new(),
             results: Vec::new(),
+            has_own_operator: false,
         };
         Self {
             program,
@@ -146,6 +151,7 @@ impl<'p> Evaluator<'p> {
             loop_depth: Cell::new(0),
             parallel_depth: Cell::new(0),
             in_order: Cell::new(false),
+            unrolls: Cell::new(false),
             depth: Cell::new(0),
             expressions: Cell::new(0),
         }

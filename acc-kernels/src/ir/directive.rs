@@ -1,6 +1,6 @@
 //! What the directives inside a region say.
 
-use super::{Expr, Place, Region, Site, Slot, walk};
+use super::{BindingMode, Expr, ExprKind, Pat, Place, Region, Site, Slot, Stmt, VarId, walk};
 use nanoserde::{DeBin, SerBin};
 
 /// The clauses on a loop.
@@ -70,7 +70,7 @@ pub struct Private {
     pub site: Site,
 }
 
-/// One place in a `reduction` clause.
+/// One place in a `reduction` or `scan` clause.
 #[derive(Clone, Debug, PartialEq, SerBin, DeBin)]
 pub struct Reduction {
     /// The operator.
@@ -79,6 +79,10 @@ pub struct Reduction {
     pub place: Place,
     /// The place in the clause.
     pub site: Site,
+    /// The function that [`ReductionOp::Merge`] stands for.
+    pub merger: Option<String>,
+    /// The clause is `scan`: the updates combine in order, and the body may read the place.
+    pub scans: bool,
     /// How the body updates it. Filled by the analysis.
     pub form: ReductionForm,
 }
@@ -98,22 +102,40 @@ pub enum ReductionOp {
     Or,
     MaxLoc,
     MinLoc,
+    /// `max` in the form that lets a NaN win. Only the analysis tells it from `Max`.
+    MaxOrNan,
+    /// Likewise for `min`.
+    MinOrNan,
+    /// A function of the user's.
+    Merge,
 }
 
 /// How a loop's body updates a reduction's place.
 #[derive(Clone, Debug, Default, PartialEq, SerBin, DeBin)]
 pub struct ReductionForm {
-    /// The updates go to elements, `d[i] += x`. The analysis has rewritten each as an [`Atomic`]
-    /// with `reduces` set. Updates of a scalar stay as the user wrote them.
+    /// The updates go to elements, `d[i] += x`.
     pub elementwise: bool,
+    /// Each update combines one value, so its [`Atomic::operator`] can also join two partial results.
+    pub is_simple: bool,
+    /// The body of a `scan` reads the running value.
+    pub is_read: bool,
     /// Some update subtracts, so a partial integer sum may leave the type's range.
     pub subtracts: bool,
     /// `maxloc` and `minloc`: the comparison admits ties, so the last winner stays.
     pub keeps_last: bool,
     /// `maxloc` and `minloc`: the places that travel with the winner.
     pub companions: Vec<Place>,
-    /// The calls that the updates combine with, such as `max`. They must be the library's.
+    /// The calls and operators that the updates combine with, where they may be the user's own.
     pub combiners: Vec<Slot>,
+}
+
+impl Reduction {
+    /// Whether the analysis rewrites each update as an [`Atomic`] with `reduces` set. The others
+    /// stay as the user wrote them.
+    pub fn is_rewritten(&self) -> bool {
+        let is_own = !self.form.combiners.is_empty() || self.op == ReductionOp::Merge;
+        self.form.elementwise || self.form.is_read || self.form.is_simple && is_own
+    }
 }
 
 /// An indivisible access. `operand` is evaluated first, then `place`.
@@ -125,10 +147,44 @@ pub struct Atomic {
     pub op: AtomicOp,
     /// The other operand; absent for [`AtomicOp::Read`].
     pub operand: Option<Expr>,
+    /// The update as the user wrote it: a closure from the old value and the operand to the new
+    /// value. Absent where that is visibly arithmetic on numbers.
+    pub operator: Option<Expr>,
     /// Which value the expression has.
     pub yields: Yields,
-    /// It stands for the update of an array reduction, so it may go to a partial copy.
+    /// It stands for the update of a reduction, so it may go to a partial copy.
     pub reduces: bool,
+}
+
+impl Atomic {
+    /// What the calls and operators in [`Self::operator`] resolve to.
+    pub fn callees(&self) -> Vec<Slot> {
+        let mut callees = Vec::new();
+        for operator in self.operator.iter() {
+            walk::descendants(operator, &mut |expr| callees.extend(walk::callee(expr)));
+        }
+        callees
+    }
+
+    /// The [`Self::operator`] that runs `update`, which changes the variable `old` by `operand`.
+    pub fn operator_from(update: Expr, [old, operand]: [VarId; 2]) -> Expr {
+        let site = update.site;
+        let node = |kind| Box::new(Expr { kind, site });
+        let bind = |var| Pat::Bind {
+            var,
+            mode: BindingMode::Default,
+            inner: None,
+        };
+        *node(ExprKind::Closure {
+            by_move: false,
+            params: vec![bind(old), bind(operand)],
+            body: node(ExprKind::Block {
+                label: None,
+                stmts: vec![Stmt::Expr(update)],
+                tail: Some(node(ExprKind::Var(old))),
+            }),
+        })
+    }
 }
 
 /// What an [`Atomic`] makes of the old value `x` and the operand `e`.
@@ -154,6 +210,10 @@ pub enum AtomicOp {
     SubFrom,
     /// `e / x`.
     DivInto,
+    /// `e << x`.
+    ShlOf,
+    /// `e >> x`.
+    ShrOf,
     /// `x.max(e)`.
     Max,
     /// `x.min(e)`.
@@ -162,6 +222,12 @@ pub enum AtomicOp {
     Raise,
     /// `if e < x { e } else { x }`.
     Lower,
+    /// `if e > x || e.is_nan() { e } else { x }`.
+    RaiseOrNan,
+    /// `if e < x || e.is_nan() { e } else { x }`.
+    LowerOrNan,
+    /// Whatever [`Atomic::operator`] makes of them.
+    Merge,
 }
 
 /// The value of an [`Atomic`] expression.

@@ -113,6 +113,9 @@ pub struct Body {
     pub vars: Vec<Var>,
     /// Where each [`Site`] starts.
     pub positions: Vec<Position>,
+    /// For each [`Site`], a hash of the types and paths that its node names, so that the analysis
+    /// can tell what the user wrote twice. The analysis empties it.
+    pub spellings: Vec<u64>,
     /// A routine's parameters, `self` included. A region has none.
     pub params: Vec<Pat>,
     /// How a method takes `self`.

@@ -1,6 +1,6 @@
 //! Walks the untyped tree.
 
-use crate::ir::{Expr, ExprKind, For, MessagePart, Pat, Stmt, VarId};
+use crate::ir::{Expr, ExprKind, For, MessagePart, Pat, Slot, Stmt, VarId};
 
 macro_rules! children {
     ($expr:ident, $visit:ident, $($mutable:tt)?) => {
@@ -109,6 +109,9 @@ macro_rules! children {
                     $visit(operand);
                 }
                 $visit(& $($mutable)? atomic.place);
+                if let Some(operator) = & $($mutable)? atomic.operator {
+                    $visit(operator);
+                }
             }
         }
     };
@@ -128,6 +131,15 @@ pub fn children_mut(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
 pub fn descendants<'a>(expr: &'a Expr, visit: &mut dyn FnMut(&'a Expr)) {
     visit(expr);
     children(expr, &mut |child| descendants(child, visit));
+}
+
+/// What `expr` resolves to, if it is a call or a binary operator that may be the user's own.
+pub fn callee(expr: &Expr) -> Option<Slot> {
+    match &expr.kind {
+        ExprKind::Call { callee, .. } | ExprKind::Method { callee, .. } => Some(*callee),
+        ExprKind::Binary { callee, .. } | ExprKind::CompoundAssign { callee, .. } => *callee,
+        _ => None,
+    }
 }
 
 /// Visits the direct subpatterns.

@@ -86,8 +86,8 @@ pub enum Stmt {
         reduces: bool,
     },
     /// Runs `body` under a lock that every `Exclusive` on this `address` takes: an atomic update
-    /// that no [`AtomicOp`] describes. `body` is straight-line, holds no check, and touches memory
-    /// only in the `bytes` at `address`. `reduces` is as in [`Stmt::Atomic`].
+    /// that no [`AtomicOp`] describes. `body` holds no check, leaves no block outside it, and touches
+    /// memory only in the `bytes` at `address`. `reduces` is as in [`Stmt::Atomic`].
     Exclusive {
         address: Operand,
         bytes: usize,
@@ -159,6 +159,9 @@ pub enum UnaryOp {
     TrailingZeros,
     /// `reverse_bits`.
     ReverseBits,
+    /// The operand itself, which is an accumulator of an [ordered](Reduction::ordered) reduction at
+    /// the start of an iteration. It has the value that it would have in order.
+    Prefix,
 }
 
 /// An operation on two operands. Integers wrap. An integer divisor is not 0, nor -1 under the
@@ -253,6 +256,11 @@ pub struct Reduction {
     pub identity: Vec<Operand>,
     /// One for each accumulator: where `combine` finds the other partial.
     pub incoming: Vec<Reg>,
-    /// Folds `incoming` into `accumulators`. It touches no memory, but may hold a check.
+    /// Folds `incoming` into `accumulators`. It writes no memory, but may hold a check.
     pub combine: Block,
+    /// Each partial takes consecutive iterations, and `incoming` must be the later of the two. Only
+    /// the nest has such reductions.
+    pub ordered: bool,
+    /// `combine` is the user's own code, which is no sum of number with number.
+    pub is_own: bool,
 }

@@ -68,6 +68,15 @@ pub struct Kernel {
     pub body: Block,
     /// The nest's accumulators, and where on the host each goes.
     pub results: Vec<Output>,
+    /// Some reduction combines by the user's own code, which is no sum of number with number.
+    pub has_own_operator: bool,
+}
+
+impl Kernel {
+    /// The scalar reductions of the nest.
+    pub fn reductions(&self) -> &[Reduction] {
+        self.nest.as_ref().map_or(&[], |it| &it.parallel.reductions)
+    }
 }
 
 /// A place in the user's source.

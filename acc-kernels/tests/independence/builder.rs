@@ -50,6 +50,7 @@ impl Builder {
             nest: None,
             body: Vec::new(),
             results: Vec::new(),
+            has_own_operator: false,
         };
         let (params, buffers) = (Vec::new(), Vec::new());
         Self {

@@ -111,6 +111,7 @@ fn unary(op: UnaryOp, a: i128, ty: Scalar) -> i128 {
     match op {
         UnaryOp::Not if ty == Scalar::Bool => 1 - a,
         UnaryOp::Not => !a,
+        UnaryOp::Prefix => a,
         UnaryOp::Neg => a.wrapping_neg(),
         UnaryOp::CountOnes => high.count_ones().into(),
         UnaryOp::LeadingZeros => high.leading_zeros().min(ty.bits()).into(),

@@ -5,8 +5,7 @@ use super::roots::Ends;
 use super::runtime;
 use crate::tagged::Untag;
 use acc_kernels::ir::{AtomicOp, ExprKind, Site, Yields};
-use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprCall, Ident};
 
@@ -42,12 +41,18 @@ impl Rewriter<'_> {
         };
         self.visit_expr_mut(&mut value);
         let operand = Ident::new("__acc_operand", span);
-        let change = change(atomic.op, &operand, span);
+        let change = match arguments.next() {
+            Some(mut operator) => {
+                self.visit_expr_mut(&mut operator);
+                quote!(#cpu::atomic::bind(__acc_place, #operand, #operator))
+            }
+            None => quote!(|_| #operand),
+        };
         let access = match atomic.op {
-            AtomicOp::Add | AtomicOp::WrappingAdd => {
+            AtomicOp::Add => {
                 quote!(add(__acc_place, &#operand, false, #change))
             }
-            AtomicOp::Sub | AtomicOp::WrappingSub => {
+            AtomicOp::Sub => {
                 quote!(add(__acc_place, &#operand, true, #change))
             }
             _ => quote!(update(__acc_place, #change)),
@@ -71,35 +76,5 @@ fn is_in_temporary(place: &Expr) -> bool {
         Expr::Field(part) => is_in_temporary(&part.base),
         Expr::Paren(inner) => is_in_temporary(&inner.expr),
         _ => matches!(place, Expr::MethodCall(_) | Expr::Call(_)),
-    }
-}
-
-/// A closure from the old value to the new one. An overflow in it is reported at `span`.
-fn change(op: AtomicOp, operand: &Ident, span: Span) -> TokenStream {
-    let (cpu, old) = (runtime(), Ident::new("__acc_old", span));
-    let assign = |op: TokenStream| quote!(|mut #old| { #old #op #operand; #old });
-    let call = |function| quote!(|#old| #cpu::atomic::#function(#old, #operand));
-    let wrap = |method| quote!(|#old| #cpu::atomic::#method(&#old, &#operand));
-    match op {
-        AtomicOp::Read | AtomicOp::Write => quote!(|_| #operand),
-        AtomicOp::Add => assign(quote_spanned!(span=> +=)),
-        AtomicOp::Sub => assign(quote_spanned!(span=> -=)),
-        AtomicOp::Mul => assign(quote_spanned!(span=> *=)),
-        AtomicOp::Div => assign(quote_spanned!(span=> /=)),
-        AtomicOp::Rem => assign(quote_spanned!(span=> %=)),
-        AtomicOp::BitAnd => assign(quote_spanned!(span=> &=)),
-        AtomicOp::BitOr => assign(quote_spanned!(span=> |=)),
-        AtomicOp::BitXor => assign(quote_spanned!(span=> ^=)),
-        AtomicOp::Shl => assign(quote_spanned!(span=> <<=)),
-        AtomicOp::Shr => assign(quote_spanned!(span=> >>=)),
-        AtomicOp::WrappingAdd => wrap(quote!(WrappingAdd::wrapping_add)),
-        AtomicOp::WrappingSub => wrap(quote!(WrappingSub::wrapping_sub)),
-        AtomicOp::WrappingMul => wrap(quote!(WrappingMul::wrapping_mul)),
-        AtomicOp::SubFrom => quote!(|#old| #operand - #old),
-        AtomicOp::DivInto => quote!(|#old| #operand / #old),
-        AtomicOp::Max => call(quote!(max)),
-        AtomicOp::Min => call(quote!(min)),
-        AtomicOp::Raise => quote!(|#old| if #operand > #old { #operand } else { #old }),
-        AtomicOp::Lower => quote!(|#old| if #operand < #old { #operand } else { #old }),
     }
 }

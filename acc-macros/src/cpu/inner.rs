@@ -30,7 +30,7 @@ impl Rewriter<'_> {
                 Some(root) => root.access == Access::Owned,
                 None => self.body.vars[place.var.index()].mutable,
             };
-            is_owned && matches!(op, Add | Mul | Max | Min) && !form.elementwise
+            is_owned && matches!(op, Add | Mul | Max | Min) && !form.elementwise && !form.is_read
         };
         is_innermost
             && matches!(directive.mode, Mode::Parallel | Mode::Auto)

@@ -7,6 +7,7 @@
 mod atomic;
 mod header;
 mod inner;
+mod joins;
 mod loops;
 mod nest;
 mod places;

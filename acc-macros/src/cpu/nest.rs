@@ -93,8 +93,9 @@ impl<'a> Nest<'a> {
         closures
             .iter_mut()
             .for_each(|it| rewriter.visit_stmt_mut(it));
-        let reductions = Reductions::new(self.each, rewriter);
+        let mut reductions = Reductions::new(self.each, &self.body, rewriter);
         let audit = rewriter.iteration(&mut self.body, self.each);
+        reductions.join(rewriter);
         let (stash, hoists) = (rewriter.stash_captures(), rewriter.hoists);
         let reorders_inner = rewriter.reorders_inner;
         let audited = match &self.each.directive {
@@ -110,6 +111,7 @@ impl<'a> Nest<'a> {
             lanes,
             values,
             finish,
+            ..
         } = reductions;
         let (label, body) = (self.label, self.body);
         let body = quote!({

@@ -1,5 +1,6 @@
 //! The code that gives a chunk its own state for each reduction of a parallel nest.
 
+use super::joins::Joined;
 use super::rewrite::{Rewriter, run, variant};
 use super::roots::Access;
 use super::runtime;
@@ -20,6 +21,8 @@ pub struct Reductions {
     pub described: Vec<TokenStream>,
     /// Statements for the start of a chunk.
     pub start: TokenStream,
+    /// The position of each scalar among those.
+    numbers: Vec<usize>,
     /// The variable that holds each scalar's `Lanes`.
     pub lanes: Vec<Ident>,
     /// The variable that stands for each scalar in an iteration.
@@ -40,7 +43,7 @@ enum Keeping {
 
 impl Reductions {
     /// Hides each place that `each` reduces behind a new root.
-    pub fn new(each: &ir::For, rewriter: &mut Rewriter<'_>) -> Self {
+    pub fn new(each: &ir::For, body: &syn::Block, rewriter: &mut Rewriter<'_>) -> Self {
         let reductions = each.directive.as_ref().map_or(&[][..], |it| &it.reductions);
         let is_reduced = |place: &Place| {
             let mut scalars = reductions.iter().filter(|it| !it.form.elementwise);
@@ -53,12 +56,28 @@ impl Reductions {
             ..Self::default()
         };
         for reduction in reductions {
-            this.add(reduction, each, rewriter);
+            this.add(reduction, each, body, rewriter);
         }
         this
     }
 
-    fn add(&mut self, reduction: &Reduction, each: &ir::For, rewriter: &mut Rewriter<'_>) {
+    /// Adds the joining of chunks by the user's own updates, once the body has been rewritten.
+    pub fn join(&mut self, rewriter: &mut Rewriter<'_>) {
+        let joins = rewriter.joins(|number| {
+            let position = self.numbers.partition_point(|&it| it < number);
+            (self.lanes[position].clone(), self.values[position].clone())
+        });
+        let finish = &self.finish;
+        self.finish = quote!(#joins #finish);
+    }
+
+    fn add(
+        &mut self,
+        reduction: &Reduction,
+        each: &ir::For,
+        body: &syn::Block,
+        rewriter: &mut Rewriter<'_>,
+    ) {
         let Reduction { place, form, .. } = reduction;
         let wraps = form.subtracts;
         let op = operator(reduction);
@@ -71,8 +90,18 @@ impl Reductions {
                 quote!(Array { op: #op, wraps: #wraps, depth: ::core::option::Option::#depth });
             return self.array(place, update, rewriter);
         }
+        if form.is_read {
+            return self.variable(place, quote!(Running), Keeping::Single, None, rewriter);
+        }
         if !is_located(reduction) {
-            let update = quote!(Scalar { op: #op, wraps: #wraps });
+            let (number, mut joins) = (self.described.len(), quote!(false));
+            if let Some(joined) = Joined::new(reduction, number, each, body) {
+                self.before.extend(joined.declare());
+                self.start.extend(joined.start(&pointer(number)));
+                joins = joined.holds(&pointer(number));
+                rewriter.joined.push(joined);
+            }
+            let update = quote!(Scalar { op: #op, wraps: #wraps, joins: #joins });
             return self.variable(place, update, Keeping::Spread, None, rewriter);
         }
         let (peak, companion) = match self.replays {
@@ -93,7 +122,7 @@ impl Reductions {
     /// Adds a `Reduced`, and returns the variable that points to its place.
     fn describe(&mut self, name: &str, storage: TokenStream, update: TokenStream) -> Ident {
         let (cpu, run) = (runtime(), run());
-        let pointer = format_ident!("__acc_reduced_{}", self.described.len());
+        let pointer = pointer(self.described.len());
         self.before
             .extend(quote!(let #pointer = &raw mut #storage;));
         self.described
@@ -146,9 +175,15 @@ impl Reductions {
             Keeping::Replayed => quote!(if !#variant.reorders { #lanes.finish(__acc_chunk); }),
             _ => quote!(#lanes.finish(__acc_chunk);),
         });
+        self.numbers.push(number);
         self.lanes.push(lanes);
         self.values.push(value);
     }
+}
+
+/// The variable that points to the place of a `Reduced`.
+fn pointer(number: usize) -> Ident {
+    format_ident!("__acc_reduced_{number}")
 }
 
 /// The reduction's operator, as an expression.

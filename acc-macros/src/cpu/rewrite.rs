@@ -29,6 +29,7 @@ pub struct Rewriter<'a> {
     /// The loops that have a directive.
     pub loops: HashMap<Site, &'a ir::For>,
     pub atomics: HashMap<Site, &'a ir::Atomic>,
+    pub joined: Vec<super::joins::Joined>,
     pub hoistable: HashSet<Site>,
     /// The elements that a user's `index_mut` may give.
     pub mutably_indexed: HashSet<Site>,
@@ -64,6 +65,7 @@ impl<'a> Rewriter<'a> {
             purpose,
             loops: HashMap::new(),
             atomics: HashMap::new(),
+            joined: Vec::new(),
             hoistable: HashSet::new(),
             mutably_indexed: HashSet::new(),
             captures: Vec::new(),
@@ -227,6 +229,9 @@ impl VisitMut for Rewriter<'_> {
             return self.read_place(expr);
         }
         let site = tagged::take_site(expr);
+        if let Some(seeded) = site.and_then(|site| self.seeded_update(expr, site)) {
+            return *expr = seeded;
+        }
         match expr {
             Expr::Assign(assign) => {
                 let mut won = Vec::new();

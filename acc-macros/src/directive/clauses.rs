@@ -8,12 +8,12 @@ use crate::errors::{Errors, closest, error};
 use acc_kernels::ir::{Mode, ReductionOp};
 use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Expr, LitInt, Token};
 
-const LOOP: &str =
-    "gang worker vector seq auto independent unsafe collapse tile private firstprivate reduction";
+const LOOP: &str = "gang worker vector seq auto independent unsafe collapse tile private firstprivate reduction scan";
 const SIZES: &str = "num_gangs num_workers vector_length";
 const REGION: &str = "if async wait default fma fast_math";
 const DATA: &str = "copy copyin copyout create present no_create";
@@ -182,7 +182,7 @@ fn admit(kind: Kind, clause: &Clause, seen: &mut Vec<String>) -> syn::Result<()>
         };
         return Err(error(keyword, format!("unknown clause `{name}`"), help));
     }
-    let takes_places = among(&[DATA, OTHER, "private firstprivate reduction"]);
+    let takes_places = among(&[DATA, OTHER, "private firstprivate reduction scan"]);
     if seen.contains(name) && !takes_places {
         let problem = format!("the clause `{name}` is repeated");
         return Err(error(keyword, problem, "keep one of them"));
@@ -233,7 +233,7 @@ fn apply(directive: &mut Directive, clause: &Clause) -> syn::Result<()> {
                 directive.privates.push(PrivateItem { place, first });
             }
         }
-        "reduction" => clause.reduction(directive)?,
+        "reduction" | "scan" => clause.reduction(directive)?,
         "num_gangs" => directive.num_gangs = Some(clause.value("1024")?),
         "num_workers" => directive.num_workers = Some(clause.value("4")?),
         "vector_length" => directive.vector_length = Some(clause.value("128")?),
@@ -267,7 +267,7 @@ impl Clause {
     /// Takes a modifier that acc has, such as `readonly:`, off the arguments.
     fn without_modifier(&self) -> syn::Result<(Option<Ident>, Self)> {
         let (word, rest) = modifier(self.arguments.clone().unwrap_or_default());
-        let Some(word) = word.filter(|_| self.name != "reduction") else {
+        let Some(word) = word.filter(|_| !matches!(&*self.name, "reduction" | "scan")) else {
             return Ok((None, self.clone()));
         };
         let spelling = format!("{}({word}:)", self.name);
@@ -348,33 +348,28 @@ impl Clause {
         }
     }
 
+    /// `reduction` or `scan`.
     fn reduction(&self, directive: &mut Directive) -> syn::Result<()> {
         let tokens: Vec<_> = self.arguments("+: sum")?.into_iter().collect();
-        let colon = tokens.iter().position(|token| is_punct(token, ':'));
-        let Some(colon @ 1..) = colon else {
-            return Err(self.malformed("the operator first, as in `reduction(+: sum)`"));
+        let is_colon = |at: usize| tokens.get(at).is_some_and(|it| is_punct(it, ':'));
+        let is_lone_colon = |&at: &usize| is_colon(at) && !is_colon(at - 1) && !is_colon(at + 1);
+        let Some(colon) = (1..tokens.len()).find(is_lone_colon) else {
+            let correct = format!("the operator first, as in `{}(+: sum)`", self.name);
+            return Err(self.malformed(&correct));
         };
-        let symbol: String = tokens[..colon].iter().map(ToString::to_string).collect();
-        let Some(&(_, op)) = REDUCTIONS.iter().find(|(known, _)| *known == symbol) else {
-            let foreign = FOREIGN_REDUCTIONS
-                .iter()
-                .find(|(it, _)| symbol.eq_ignore_ascii_case(it));
-            let help = match foreign {
-                Some((_, ours)) => format!("write {ours}"),
-                None => format!(
-                    "write one of `{}`",
-                    REDUCTIONS.map(|(name, _)| name).join("`, `")
-                ),
-            };
-            return Err(error(
-                &tokens[0],
-                format!("unknown reduction `{symbol}`"),
-                help,
-            ));
-        };
+        let ((op, merger), scans) = (operator(&tokens[..colon])?, self.name == "scan");
+        if scans && matches!(op, ReductionOp::MaxLoc | ReductionOp::MinLoc) {
+            let help = "write `reduction` for the winner alone, or `seq` for each winner so far";
+            let problem = format!("`scan` does not take `{}`", tokens[0]);
+            return Err(error(&tokens[0], problem, help));
+        }
         for item in self.list(tokens[colon + 1..].iter().cloned().collect())? {
-            let place = places::whole(item)?;
-            directive.reductions.push(ReductionItem { op, place });
+            directive.reductions.push(ReductionItem {
+                op,
+                merger: merger.clone(),
+                scans,
+                place: places::whole(item)?,
+            });
         }
         Ok(())
     }
@@ -407,6 +402,32 @@ impl Clause {
         }
         Ok(())
     }
+}
+
+/// The operator of a reduction, and the name of the user's function if it is one.
+fn operator(tokens: &[TokenTree]) -> syn::Result<(ReductionOp, Option<String>)> {
+    let symbol: String = tokens.iter().map(ToString::to_string).collect();
+    if let Some(&(_, op)) = REDUCTIONS.iter().find(|(known, _)| *known == symbol) {
+        return Ok((op, None));
+    }
+    let mut foreign = FOREIGN_REDUCTIONS.iter();
+    let foreign = foreign.find(|(it, _)| symbol.eq_ignore_ascii_case(it));
+    let path = syn::parse2::<syn::Path>(tokens.iter().cloned().collect()).ok();
+    let help = match (foreign, path.as_ref().and_then(|it| it.segments.last())) {
+        (Some((_, ours)), _) => format!("write {ours}"),
+        (None, Some(last)) => {
+            return Ok((ReductionOp::Merge, Some(last.ident.unraw().to_string())));
+        }
+        (None, None) => format!(
+            "write one of `{}`, or the name of a routine",
+            REDUCTIONS.map(|(name, _)| name).join("`, `")
+        ),
+    };
+    Err(error(
+        &tokens[0],
+        format!("unknown reduction `{symbol}`"),
+        help,
+    ))
 }
 
 /// A place that is copied in and also out is in `copy`.

@@ -152,6 +152,10 @@ pub struct PrivateItem {
 #[derive(Clone)]
 pub struct ReductionItem {
     pub op: ReductionOp,
+    /// The last word of the function that [`ReductionOp::Merge`] stands for.
+    pub merger: Option<String>,
+    /// The clause is `scan`.
+    pub scans: bool,
     pub place: Expr,
 }
 

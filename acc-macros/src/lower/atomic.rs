@@ -1,14 +1,15 @@
 //! `#[acc::atomic]`: finds the form of the statement, and rewrites it as one indivisible access.
 
 use super::expr::{Pending, operator};
-use super::paths::is_associated;
 use super::{Extent, Lowering, macros};
 use crate::names::{as_ident, unwrapped};
 use crate::typing::Edit;
 use crate::{tagged, tokens};
+use acc_kernels::analysis::has_effects;
 use acc_kernels::ir::{Atomic, AtomicOp, BinaryOp, Expr, ExprKind, Yields};
 use proc_macro2::Span;
 use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr as Syntax, Ident, Stmt};
 
 /// `place = op(place, operand)`.
@@ -16,6 +17,22 @@ struct Access {
     place: Syntax,
     op: AtomicOp,
     operand: Option<Syntax>,
+    /// The closure that does the update as the user wrote it.
+    operator: Option<Syntax>,
+    /// The user wrote the place twice.
+    repeats_place: bool,
+}
+
+impl Access {
+    fn read(place: Syntax) -> Self {
+        Self {
+            place,
+            op: AtomicOp::Read,
+            operand: None,
+            operator: None,
+            repeats_place: false,
+        }
+    }
 }
 
 /// An access, and the variable that receives its old or new value.
@@ -61,12 +78,7 @@ impl Lowering<'_> {
             let kind = self.refuse_form(syntax);
             return self.node(kind, at);
         }
-        let access = Access {
-            place,
-            op: AtomicOp::Read,
-            operand: None,
-        };
-        let (call, read) = self.access(access, Yields::Old, at);
+        let (call, read) = self.access(Access::read(place), Yields::Old, at);
         *syntax = call;
         read
     }
@@ -75,18 +87,34 @@ impl Lowering<'_> {
         let operand = access.operand.as_mut().map(|operand| self.expr(operand));
         let place = *self.place(&mut access.place, access.op != AtomicOp::Read);
         let op = access.op;
+        let operator = access.operator.as_mut().map(|operator| self.expr(operator));
+        let compares = matches!(op, AtomicOp::Raise | AtomicOp::Lower);
+        let repeated = [
+            access.repeats_place.then_some(&place),
+            operand.as_ref().filter(|_| compares),
+        ];
+        for part in repeated.into_iter().flatten() {
+            if has_effects(part, &self.vars) {
+                let problem =
+                    "this atomic spells an expression with an effect twice, but evaluates it once";
+                let help = "compute its value in a `let` before the atomic";
+                self.refuse(self.out.extents[part.site.index()], problem, help);
+            }
+        }
         let atomic = Atomic {
             place,
             op,
             operand,
+            operator,
             yields,
             reduces: false,
         };
         let lowered = self.node(ExprKind::Atomic(Box::new(atomic)), at);
-        self.out.typing.edit(lowered.site, Edit::Atomic(op, yields));
+        self.out.typing.edit(lowered.site, Edit::Atomic(yields));
         let name = Ident::new(tagged::ATOMIC, at.first);
         let args = std::iter::once(access.place)
             .chain(access.operand)
+            .chain(access.operator)
             .collect();
         let mut call = macros::opened(&syn::parse_quote_spanned!(at.first=> #name!()), args);
         tagged::tag(&mut call, lowered.site);
@@ -106,7 +134,8 @@ impl Lowering<'_> {
             .into_iter()
             .find_map(|(read, change, yields)| {
                 let (target, source) = self.assignment(read)?;
-                let access = self.change(change)?;
+                let mut access = self.change(change)?;
+                access.repeats_place = true;
                 // The operand and the place are evaluated before the capture is assigned.
                 let independent = |part: &Syntax| !contains(part, &target);
                 let sound = independent(&access.place) && access.operand.iter().all(independent);
@@ -122,13 +151,8 @@ impl Lowering<'_> {
             && is_place(&place)
             && self.is_private(&target)
         {
-            let access = Access {
-                place,
-                op: AtomicOp::Read,
-                operand: None,
-            };
             return Some(Form {
-                access,
+                access: Access::read(place),
                 capture: Some((target, Yields::Old)),
             });
         }
@@ -190,11 +214,44 @@ impl Lowering<'_> {
             }
         };
         let sound = is_place(&place) && !contains(&operand, &place);
+        let operator = (op != AtomicOp::Write).then(|| self.operator_of(syntax, &place, &operand));
         sound.then_some(Access {
             place,
             op,
             operand: Some(operand),
+            operator,
+            repeats_place: op != AtomicOp::Write && !matches!(unwrapped(syntax), Syntax::Binary(_)),
         })
+    }
+
+    /// The closure that does to its two parameters what `update` does to `place` and `operand`.
+    fn operator_of(&mut self, update: &Syntax, place: &Syntax, operand: &Syntax) -> Syntax {
+        struct Substitution<'s>(&'s mut dyn FnMut(&Syntax) -> Option<Syntax>);
+        impl VisitMut for Substitution<'_> {
+            fn visit_expr_mut(&mut self, expr: &mut Syntax) {
+                match self.0(expr) {
+                    Some(parameter) => *expr = parameter,
+                    None => visit_mut::visit_expr_mut(self, expr),
+                }
+            }
+        }
+        // An overflow is reported where the place stood.
+        let span = Extent::of(unwrapped(update)).first;
+        let [old, other] = ["__acc_old", "__acc_operand"].map(|name| Ident::new(name, span));
+        let mut code = match (unwrapped(update), self.assignment(update)) {
+            (_, Some((_, value))) => syn::parse_quote_spanned!(span=> #old = #value),
+            (Syntax::If(syn::ExprIf { cond, .. }), _) => {
+                syn::parse_quote_spanned!(span=> if #cond { #old = #other })
+            }
+            (compound, _) => compound.clone(),
+        };
+        let mut parameter = |expr: &Syntax| match () {
+            () if same(expr, operand) => Some(syn::parse_quote!(#other)),
+            () if same(&self.as_place(expr), place) => Some(syn::parse_quote!(#old)),
+            () => None,
+        };
+        Substitution(&mut parameter).visit_expr_mut(&mut code);
+        syn::parse_quote_spanned!(tokens::generated_at(span)=> |mut #old, #other| { #code; #old })
     }
 
     /// The operation and operand of `place = value`, if `value` is made from `place`.
@@ -202,18 +259,13 @@ impl Lowering<'_> {
         let (op, left, right) = match unwrapped(value) {
             Syntax::Binary(it) => (arithmetic(operator(&it.op)?.0)?, &*it.left, &*it.right),
             Syntax::MethodCall(it) if it.args.len() == 1 => {
-                (named(&it.method)?, &*it.receiver, &it.args[0])
+                (named(&it.method), &*it.receiver, &it.args[0])
             }
             Syntax::Call(it) if it.args.len() == 2 => {
                 let Syntax::Path(path) = &*it.func else {
                     return None;
                 };
-                let name = &path.path.segments.last()?.ident;
-                let op = named(name)?;
-                let takes_place = it.args.iter().any(|arg| same(&self.as_place(arg), place));
-                if takes_place && !is_associated(path) {
-                    self.out.typing.require_from_cmp(&path.path, name);
-                }
+                let op = named(&path.path.segments.last()?.ident);
                 (op, &it.args[0], &it.args[1])
             }
             _ => return None,
@@ -224,7 +276,9 @@ impl Lowering<'_> {
         let mirrored = match op {
             AtomicOp::Sub => AtomicOp::SubFrom,
             AtomicOp::Div => AtomicOp::DivInto,
-            AtomicOp::Rem | AtomicOp::Shl | AtomicOp::Shr | AtomicOp::WrappingSub => return None,
+            AtomicOp::Shl => AtomicOp::ShlOf,
+            AtomicOp::Shr => AtomicOp::ShrOf,
+            AtomicOp::Rem | AtomicOp::WrappingSub => AtomicOp::Merge,
             commutative => commutative,
         };
         same(&self.as_place(right), place).then(|| (mirrored, left.clone()))
@@ -366,13 +420,13 @@ fn arithmetic(op: BinaryOp) -> Option<AtomicOp> {
     })
 }
 
-fn named(method: &Ident) -> Option<AtomicOp> {
-    Some(match method.to_string().as_str() {
+fn named(function: &Ident) -> AtomicOp {
+    match function.to_string().as_str() {
         "max" => AtomicOp::Max,
         "min" => AtomicOp::Min,
         "wrapping_add" => AtomicOp::WrappingAdd,
         "wrapping_sub" => AtomicOp::WrappingSub,
         "wrapping_mul" => AtomicOp::WrappingMul,
-        _ => return None,
-    })
+        _ => AtomicOp::Merge,
+    }
 }

@@ -332,6 +332,8 @@ impl Lowering<'_> {
             let (place, site) = self.clause_place(&item.place)?;
             Some(Reduction {
                 op: item.op,
+                merger: item.merger.clone(),
+                scans: item.scans,
                 place,
                 site,
                 form: Default::default(),

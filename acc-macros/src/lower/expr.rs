@@ -80,6 +80,7 @@ impl Lowering<'_> {
         let known = known.unwrap_or_else(|| Known::of_expr(syntax, &|it| self.known(it)));
         let expr = self.node(kind, self.extent(syntax));
         self.known_at[expr.site.index()] = known;
+        self.spellings[expr.site.index()] = super::spelling::of(syntax);
         if let ExprKind::Var(var) = expr.kind {
             self.out.var_at.insert(expr.site, var);
         }

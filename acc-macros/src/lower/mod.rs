@@ -10,6 +10,7 @@ mod literal;
 mod macros;
 mod paths;
 mod pattern;
+mod spelling;
 
 pub use expr::assigns;
 pub use extent::Extent;
@@ -145,6 +146,7 @@ struct Lowering<'a> {
     captured: Vec<(Rc<Binding>, VarId)>,
     /// What the expression at each site is.
     known_at: Vec<Known>,
+    spellings: Vec<u64>,
     targets: Vec<control::Target>,
     labels: u32,
     /// How many parallel loops lie around the code being lowered.
@@ -173,6 +175,7 @@ impl<'a> Lowering<'a> {
             locals: Names::default(),
             captured: Vec::new(),
             known_at: Vec::new(),
+            spellings: Vec::new(),
             targets: Vec::new(),
             labels: 0,
             parallel_depth: 0,
@@ -193,6 +196,7 @@ impl<'a> Lowering<'a> {
             name: name.unraw().to_string(),
             vars: self.vars,
             positions: self.out.extents.iter().map(Extent::position).collect(),
+            spellings: self.spellings,
             params,
             receiver,
             code,
@@ -203,6 +207,7 @@ impl<'a> Lowering<'a> {
     fn site(&mut self, extent: Extent) -> Site {
         self.out.extents.push(extent);
         self.known_at.push(Known::Unknown);
+        self.spellings.push(0);
         Site(self.known_at.len() as u32 - 1)
     }
 

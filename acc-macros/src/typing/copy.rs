@@ -6,7 +6,7 @@ use crate::lower::Extent;
 use crate::names::is_capitalised;
 use crate::tagged;
 use crate::tokens::{generated_at, postfix};
-use acc_kernels::ir::{AtomicOp, Site, Yields};
+use acc_kernels::ir::{Site, Yields};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use std::collections::HashMap;
@@ -160,34 +160,17 @@ fn apply(edit: Edit, expr: &mut Expr, at: Extent) {
                 quote!(({ let __acc_made = #call; let #name(..) = __acc_made; __acc_made })),
             )
         }
-        (Edit::Atomic(op, yields), Expr::Call(call)) => {
-            let mut args = call.args.iter();
-            Expr::Verbatim(atomic(op, yields, args.next(), args.next()))
-        }
+        (Edit::Atomic(yields), Expr::Call(call)) => Expr::Verbatim(atomic(yields, call)),
         _ => return,
     };
 }
 
-fn atomic(
-    op: AtomicOp,
-    yields: Yields,
-    place: Option<&Expr>,
-    operand: Option<&Expr>,
-) -> TokenStream {
-    let assign = match op {
-        AtomicOp::Add => quote!(+=),
-        AtomicOp::Sub | AtomicOp::SubFrom => quote!(-=),
-        AtomicOp::Mul => quote!(*=),
-        AtomicOp::Div | AtomicOp::DivInto => quote!(/=),
-        AtomicOp::Rem => quote!(%=),
-        AtomicOp::BitAnd => quote!(&=),
-        AtomicOp::BitOr => quote!(|=),
-        AtomicOp::BitXor => quote!(^=),
-        AtomicOp::Shl => quote!(<<=),
-        AtomicOp::Shr => quote!(>>=),
-        _ => quote!(=),
-    };
-    let update = operand.map(|operand| quote!(*__acc_place #assign #operand;));
+fn atomic(yields: Yields, call: &syn::ExprCall) -> TokenStream {
+    let [place, operand, operator] = [0, 1, 2].map(|position| call.args.get(position));
+    let update = operand.map(|operand| match operator {
+        Some(_) => quote!(*__acc_place = ::acc::__private::cpu::atomic::apply(*__acc_place, #operand, #operator);),
+        None => quote!(*__acc_place = #operand;),
+    });
     let value = (yields != Yields::Nothing).then(|| quote!(*__acc_place));
     quote!(({ let __acc_place = &mut #place; #update #value }))
 }

@@ -11,9 +11,8 @@ mod parts;
 pub use callee::{Argument, Key, MethodCall, method_mirror, mirror};
 
 use crate::lower::Extent;
-use crate::names::without_arguments;
 use crate::tokens::{allow_all, generated_at};
-use acc_kernels::ir::{AtomicOp, Site, Slot, Yields};
+use acc_kernels::ir::{Site, Slot, Yields};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::collections::HashMap;
@@ -48,7 +47,7 @@ pub enum Edit {
     /// Requires what it calls to be a tuple struct.
     Constructor,
     /// Makes a plain access of it.
-    Atomic(AtomicOp, Yields),
+    Atomic(Yields),
 }
 
 #[derive(Default)]
@@ -170,15 +169,6 @@ impl Typing {
             mod in_a_kernel_this_macro_must_be_std_s { pub use ::std::#name; }
             use in_a_kernel_this_macro_must_be_std_s::*;
             let _ = #name!(#arguments);
-        }));
-    }
-
-    /// Makes it an error if the function `path` is not the `name` of `std::cmp`.
-    pub fn require_from_cmp(&mut self, path: &syn::Path, name: &Ident) {
-        let path = without_arguments(path);
-        self.look_up(quote!({
-            fn same<F>(_: F, _: F) {}
-            same(::core::cmp::#name::<u8>, #path);
         }));
     }
 

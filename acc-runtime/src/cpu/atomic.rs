@@ -5,8 +5,6 @@ use std::mem::transmute_copy;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-pub use num_traits::{WrappingAdd, WrappingMul, WrappingSub};
-
 /// The values of a place around an atomic access.
 pub struct Change<T> {
     /// Before.
@@ -124,33 +122,20 @@ pub unsafe fn read<T: Copy>(place: *const T) -> T {
     }
 }
 
-/// `old.max(operand)`, for floats as for integers.
+/// Calls the user's `operator`, whose parameters so get their types.
 #[inline(always)]
-pub fn max<T: PartialOrd>(old: T, operand: T) -> T {
-    if operand > old || is_nan(&old) {
-        operand
-    } else {
-        old
-    }
+pub fn apply<T, E>(old: T, operand: E, operator: impl Fn(T, E) -> T) -> T {
+    operator(old, operand)
 }
 
-/// `old.min(operand)`, for floats as for integers.
+/// The change that `operator` makes to a place with `operand`.
 #[inline(always)]
-pub fn min<T: PartialOrd>(old: T, operand: T) -> T {
-    if operand < old || is_nan(&old) {
-        operand
-    } else {
-        old
-    }
+pub fn bind<T, E: Copy>(_: *mut T, operand: E, operator: impl Fn(T, E) -> T) -> impl Fn(T) -> T {
+    move |old| operator(old, operand)
 }
 
 #[inline(always)]
-fn is_nan<T: PartialOrd>(value: &T) -> bool {
-    value.partial_cmp(value).is_none()
-}
-
-#[inline(always)]
-fn is_word<T>() -> bool {
+pub(super) fn is_word<T>() -> bool {
     is_one_of!(T: f64 f32) || is_integer::<T>()
 }
 

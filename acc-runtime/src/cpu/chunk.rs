@@ -1,5 +1,6 @@
 //! A run of iterations that one thread takes, as the generated code sees it.
 
+use super::reduce::Partials;
 use super::{Duplicate, Reduced, Stash, Variant};
 use crate::reflect::DeviceType;
 use std::mem::{MaybeUninit, transmute_copy};
@@ -16,6 +17,10 @@ pub struct Chunk<'a> {
     pub(super) reductions: &'a [Reduced],
     /// For each of `reductions`, where this chunk keeps its result.
     pub(super) partials: &'a [*mut u8],
+    /// Those are its own, and not the user's variables.
+    pub(super) is_part: bool,
+    /// For each of `reductions`, the results of all chunks, if this one is to join them.
+    pub(super) joined: &'a [Partials],
 }
 
 /// Consecutive iterations of a nest's innermost loop.

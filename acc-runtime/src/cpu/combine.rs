@@ -2,7 +2,7 @@
 //! `T` needs no bound beyond those that the user's own update needs.
 
 use acc_kernels::ir::{ReductionOp, Scalar};
-use acc_kernels::typed::{RecordKind, Ty};
+use acc_kernels::typed::Ty;
 use num_traits::{Float, PrimInt, WrappingAdd, WrappingMul};
 use std::cmp::Ordering;
 
@@ -11,8 +11,6 @@ use std::cmp::Ordering;
 pub(super) struct Combiner {
     op: ReductionOp,
     scalar: Scalar,
-    /// The numbers go in pairs, as the parts of a complex factor.
-    complex: bool,
 }
 
 /// Calls `$integer::<T>` or `$float::<T>` for the Rust type of a scalar.
@@ -36,27 +34,16 @@ macro_rules! dispatch {
 }
 
 impl Combiner {
-    /// `None` where the operator is the user's own, or compares whole aggregates.
+    /// `None` unless `op` works on each number of `ty` by itself. The `+` of an aggregate is taken to.
     pub(super) fn new(op: ReductionOp, ty: &Ty) -> Option<Self> {
-        let plain = |scalar| {
-            Some(Self {
-                op,
-                scalar,
-                complex: false,
-            })
+        let scalar = match ty {
+            _ if op == ReductionOp::Merge => return None,
+            Ty::Scalar(scalar) => *scalar,
+            Ty::Char => Scalar::U32,
+            _ if op == ReductionOp::Add => uniform(ty)?.0,
+            _ => return None,
         };
-        let compares = !matches!(op, ReductionOp::Add | ReductionOp::Mul);
-        match ty {
-            Ty::Scalar(scalar) => plain(*scalar),
-            Ty::Char => plain(Scalar::U32),
-            Ty::Record(record) if record.kind == RecordKind::Complex && !compares => {
-                let part = Self::new(op, &record.fields[0].ty)?;
-                let complex = op == ReductionOp::Mul;
-                let known = !complex || (part.scalar.is_float() && !part.complex);
-                known.then_some(Self { complex, ..part })
-            }
-            _ => None,
-        }
+        Some(Self { op, scalar })
     }
 
     pub(super) fn is_integer(self) -> bool {
@@ -75,11 +62,10 @@ impl Combiner {
                 _ => T::zero(),
             };
             // SAFETY: the caller's promise.
-            unsafe { fill(to, bytes, |_| identity) }
+            unsafe { fill(to, bytes, identity) }
         }
         unsafe fn float<T: Float>(this: Combiner, to: *mut u8, bytes: usize) {
-            let identity = |position: usize| match this.op {
-                ReductionOp::Mul if this.complex && position % 2 == 1 => T::zero(),
+            let identity = match this.op {
                 ReductionOp::Mul => T::one(),
                 _ => T::neg_zero(),
             };
@@ -125,12 +111,31 @@ impl Combiner {
     }
 }
 
+/// The type and the count of the numbers in `ty`, if they are alike and fill it.
+fn uniform(ty: &Ty) -> Option<(Scalar, usize)> {
+    match ty {
+        Ty::Scalar(scalar) if *scalar != Scalar::Bool => Some((*scalar, 1)),
+        Ty::Array(element, len) => uniform(element).map(|(scalar, count)| (scalar, count * len)),
+        Ty::Record(record) => {
+            let mut fields = record.fields.iter().map(|field| uniform(&field.ty));
+            let first = fields.next()??;
+            let all = fields.try_fold(first, |(scalar, count), field| {
+                field
+                    .filter(|it| it.0 == scalar)
+                    .map(|it| (scalar, count + it.1))
+            });
+            all.filter(|(scalar, count)| scalar.size() * count == record.size)
+        }
+        _ => None,
+    }
+}
+
 /// # Safety
 /// `to` is aligned, and has room for `bytes`.
-unsafe fn fill<T>(to: *mut u8, bytes: usize, value: impl Fn(usize) -> T) {
+unsafe fn fill<T: Copy>(to: *mut u8, bytes: usize, value: T) {
     for position in 0..bytes / size_of::<T>() {
         // SAFETY: the caller's promise.
-        unsafe { to.cast::<T>().add(position).write(value(position)) };
+        unsafe { to.cast::<T>().add(position).write(value) };
     }
 }
 
@@ -173,11 +178,12 @@ unsafe fn join_integers<T: PrimInt + WrappingAdd + WrappingMul>(
             overflowed |= a.checked_mul(&b).is_none();
             a.wrapping_mul(&b)
         }
-        ReductionOp::Max | ReductionOp::MaxLoc => a.max(b),
-        ReductionOp::Min | ReductionOp::MinLoc => a.min(b),
+        ReductionOp::Max | ReductionOp::MaxLoc | ReductionOp::MaxOrNan => a.max(b),
+        ReductionOp::Min | ReductionOp::MinLoc | ReductionOp::MinOrNan => a.min(b),
         ReductionOp::BitAnd | ReductionOp::And => a & b,
         ReductionOp::BitOr | ReductionOp::Or => a | b,
         ReductionOp::BitXor => a ^ b,
+        ReductionOp::Merge => unreachable!("only the user's code merges"),
     };
     // SAFETY: the caller's promise.
     unsafe { pairwise(into, from, bytes, op) };
@@ -192,11 +198,17 @@ unsafe fn join_floats<T: Float>(
     from: *const u8,
     bytes: usize,
 ) -> bool {
-    let product = |[a, b]: [T; 2], [c, d]: [T; 2]| [a * c - b * d, a * d + b * c];
+    let or_nan = |order| {
+        move |a: T, b: T| match b.partial_cmp(&a) == Some(order) || b.is_nan() {
+            true => b,
+            false => a,
+        }
+    };
     // SAFETY: the caller's promise.
     unsafe {
         match this.op {
-            ReductionOp::Mul if this.complex => pairwise(into, from, bytes, product),
+            ReductionOp::MaxOrNan => pairwise(into, from, bytes, or_nan(Ordering::Greater)),
+            ReductionOp::MinOrNan => pairwise(into, from, bytes, or_nan(Ordering::Less)),
             ReductionOp::Mul => pairwise(into, from, bytes, T::mul),
             ReductionOp::Max | ReductionOp::MaxLoc => pairwise(into, from, bytes, T::max),
             ReductionOp::Min | ReductionOp::MinLoc => pairwise(into, from, bytes, T::min),

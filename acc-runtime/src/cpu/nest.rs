@@ -97,7 +97,9 @@ impl Nest<'_> {
         };
         let splits = !self.audited && self.reductions.iter().all(Reduced::splits);
         let is_small_scalar = |it: &Reduced| {
-            matches!(it.update, Update::Scalar { .. }) && it.bytes() <= size_of::<u128>()
+            matches!(it.update, Update::Scalar { .. })
+                && !it.is_seeded
+                && it.bytes() <= size_of::<u128>()
         };
         let lanes_pay = (self.reorders_inner || (iterations >= 64 && !self.reductions.is_empty()))
             && self.reductions.len() <= FEW_SCALARS
@@ -173,28 +175,55 @@ impl Results {
 }
 
 impl Launch<'_> {
-    fn call(&self, code: Code, iterations: Range<usize>, partials: &[*mut u8]) {
-        let _scope = KernelScope::enter(self.run.holds_globals);
-        let chunk = Chunk {
+    fn fastest(&self) -> Code {
+        // Lanes would combine by the library's operators.
+        match self.run.has_own_operator() || self.nest.reductions.iter().any(|it| it.is_seeded) {
+            true => Code::Exact,
+            false => fastest(&self.run),
+        }
+    }
+
+    fn chunk<'c>(&'c self, iterations: Range<usize>, partials: &'c [*mut u8]) -> Chunk<'c> {
+        Chunk {
             iterations,
             trips: self.run.trips,
             reductions: self.nest.reductions,
             partials,
+            is_part: true,
+            joined: &[],
+        }
+    }
+
+    fn enter(&self, code: Code, chunk: &Chunk<'_>) {
+        let _scope = KernelScope::enter(self.run.holds_globals);
+        (self.body)(code, chunk);
+    }
+
+    /// Runs some iterations on partial results.
+    fn call(&self, code: Code, iterations: Range<usize>, partials: &[*mut u8]) {
+        self.enter(code, &self.chunk(iterations, partials));
+    }
+
+    /// Runs some iterations on the user's own variables, and then takes in what is `joined`.
+    fn call_in_place(&self, code: Code, iterations: Range<usize>, joined: &[Partials]) {
+        let places: SmallVec<[_; 8]> = self.nest.reductions.iter().map(Reduced::address).collect();
+        let chunk = Chunk {
+            is_part: false,
+            joined,
+            ..self.chunk(iterations, &places)
         };
-        (self.body)(code, &chunk);
+        self.enter(code, &chunk);
     }
 
     /// Runs every iteration on this thread, on the user's own variables.
     fn in_order(&self) {
         let reductions = self.nest.reductions;
-        let mut places = SmallVec::<[_; 8]>::new();
-        reductions.iter().for_each(|it| places.push(it.address()));
         let keeps_order = !self.nest.reorders_inner && reductions.iter().all(Reduced::is_array);
         let code = match keeps_order {
-            true => fastest(&self.run),
+            true => self.fastest(),
             false => Code::Exact,
         };
-        self.call(code, 0..self.iterations, &places);
+        self.call_in_place(code, 0..self.iterations, &[]);
     }
 
     /// Runs a short nest that reduces only scalars, in lanes but with no chunks to keep apart.
@@ -208,7 +237,7 @@ impl Launch<'_> {
             // SAFETY: there is room for the value.
             unsafe { place.start(partial) };
         }
-        self.call(fastest(&self.run), 0..self.iterations, &partials);
+        self.call(self.fastest(), 0..self.iterations, &partials);
         for (place, partial) in reductions.iter().zip(partials) {
             // SAFETY: the chunk has left its result there.
             unsafe { place.take(partial) };
@@ -224,7 +253,7 @@ impl Launch<'_> {
         let replays = self.nest.replays && !self.run.writes_globals;
         let code = match self.nest.replays && !replays {
             true => Code::Exact,
-            false => fastest(&self.run),
+            false => self.fastest(),
         };
         let are_short = self.run.work / parts as u64 <= 4 * GRAIN;
         let first_chunk = |part: usize| self.chunks * part / parts;
@@ -242,7 +271,7 @@ impl Launch<'_> {
             // SAFETY: the threads are done, and have filled these partial results.
             unsafe {
                 match place.update {
-                    Update::Scalar { .. } => {
+                    Update::Scalar { .. } if !place.is_seeded => {
                         place.fold(partials.get(0), self.chunks);
                         place.take(partials.get(0));
                     }
@@ -250,9 +279,12 @@ impl Launch<'_> {
                         (0..parts).for_each(|part| place.take(partials.get(part)));
                     }
                     Update::Peak { .. } => self.take_winner(number, results, replays),
-                    Update::Companion => {}
+                    Update::Scalar { .. } | Update::Running | Update::Companion => {}
                 }
             }
+        }
+        if reductions.iter().any(|it| it.is_seeded) {
+            self.call_in_place(Code::Exact, 0..0, &results.0);
         }
     }
 

@@ -18,7 +18,11 @@ pub enum Update {
         op: ReductionOp,
         /// Some update subtracts or wraps.
         wraps: bool,
+        /// The nest's code can join partial results by the user's own update.
+        joins: bool,
     },
+    /// The body of a `scan` reads it.
+    Running,
     /// Element by element.
     Array {
         /// The operator.
@@ -48,6 +52,8 @@ pub struct Reduced {
     pub(super) update: Update,
     /// Absent for a companion, and for a place that only the user's own code can combine.
     combiner: Option<Combiner>,
+    /// Its partial results start empty, and the nest's code joins them.
+    pub(super) is_seeded: bool,
     /// Where to report an overflow, if the user's crate checks for that.
     checked_at: Option<Site>,
 }
@@ -74,12 +80,12 @@ impl Reduced {
         update: Update,
     ) -> Self {
         let (op, wraps, depth) = match update {
-            Update::Scalar { op, wraps } => (Some(op), wraps, Some(0)),
+            Update::Scalar { op, wraps, .. } => (Some(op), wraps, Some(0)),
             Update::Array { op, wraps, depth } => (Some(op), wraps, depth),
             Update::Peak { op, .. } => (Some(op), false, Some(0)),
-            Update::Companion => (None, false, Some(0)),
+            Update::Companion | Update::Running => (None, false, Some(0)),
         };
-        let combiner = op
+        let combiner = (op.filter(|_| !run.has_own_operator_for(name)))
             .and_then(|op| Combiner::new(op, updated(&shape(), depth?)?))
             // The user's own `-=` would panic on a partial sum that starts from zero.
             .filter(|combiner| !(wraps && run.overflow_checks && combiner.is_integer()));
@@ -88,13 +94,16 @@ impl Reduced {
             span,
             update,
             combiner,
+            is_seeded: combiner.is_none() && matches!(update, Update::Scalar { joins: true, .. }),
             checked_at: run.overflow_checks.then_some(run.site),
         }
     }
 
     /// Whether partial results can stand for it. If not, the nest runs in order.
     pub(super) fn splits(&self) -> bool {
-        self.update == Update::Companion || (self.combiner.is_some() && self.span.dense)
+        self.update == Update::Companion
+            || self.is_seeded
+            || (self.combiner.is_some() && self.span.dense)
     }
 
     pub(super) fn is_array(&self) -> bool {
@@ -220,6 +229,7 @@ fn size_of_numbers(ty: &Ty) -> Option<usize> {
 pub(super) struct Partials {
     memory: Vec<MaybeUninit<Line>>,
     stride: usize,
+    count: usize,
 }
 
 /// Two cache lines, which the prefetcher moves together.
@@ -233,13 +243,18 @@ impl Partials {
     pub(super) fn new(place: &Reduced, count: usize) -> Self {
         let stride = match place.is_array() {
             true => place.bytes().next_multiple_of(size_of::<Line>()),
-            false => place.bytes(),
+            false => place.bytes() + usize::from(place.is_seeded),
         };
         let lines = (stride * count).div_ceil(size_of::<Line>());
         Self {
             memory: Vec::with_capacity(lines),
             stride,
+            count,
         }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = *mut u8> {
+        (0..self.count).map(|number| self.get(number))
     }
 
     pub(super) fn get(&self, number: usize) -> *mut u8 {

@@ -267,6 +267,7 @@ impl Run<'_> {
             writes_globals: plan.is_none()
                 || translation.writes[translation.first_global()..].contains(&true),
             site: self.site,
+            kernel: plan.map(|plan| &plan.instance.kernel),
         });
     }
 
@@ -290,6 +291,12 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
             .find(|it| it.location == nest.parallel.location)
     {
         return Some((found.reason.clone(), nest.parallel.mode != Mode::Auto));
+    }
+    if !device.shares_host_memory() && kernel.reductions().iter().any(|it| it.ordered) {
+        return Some((
+            "a GPU does not combine partial results in order".to_owned(),
+            true,
+        ));
     }
     let unbounded = plan.facts.local_bytes.iter().position(Option::is_none);
     let local = &kernel.locals[unbounded.filter(|_| !device.shares_host_memory())?];

@@ -37,4 +37,19 @@ pub struct CpuRun<'a> {
     pub(crate) writes_globals: bool,
     /// The directive.
     pub(crate) site: Site,
+    /// The region's typed form, if it has a plan.
+    pub(crate) kernel: Option<&'a acc_kernels::typed::Kernel>,
+}
+
+impl CpuRun<'_> {
+    /// Whether some reduction combines by the user's own code.
+    pub(crate) fn has_own_operator(&self) -> bool {
+        self.kernel.is_some_and(|it| it.has_own_operator)
+    }
+
+    /// Whether the nest's reduction of the place `name` may.
+    pub(crate) fn has_own_operator_for(&self, name: &str) -> bool {
+        let mut reductions = self.kernel.into_iter().flat_map(|it| it.reductions());
+        self.has_own_operator() && !reductions.any(|it| it.name == name && !it.is_own)
+    }
 }

@@ -79,9 +79,13 @@ impl Case<'_, '_> {
                     "add {clause}; every variable that the `if` assigns travels with the winner"
                 )
             }
+            Habit::Runs(op) => format!(
+                "add `scan({}: {name})`, which gives each iteration the running value",
+                text::reduction_operator(*op)
+            ),
             Habit::ReadsUpdates(op) => format!(
-                "to hand out numbers, write `#[acc::atomic] {{ id = {name}; {name} += 1; }}`; for a \
-                 total alone, add {} and read it after the loop; a running value needs a `seq` loop",
+                "for a total alone, add {} and read it after the loop; an update that depends on \
+                 the running value needs a `seq` loop",
                 text::clause(*op, name)
             ),
             Habit::Overwrites => format!(

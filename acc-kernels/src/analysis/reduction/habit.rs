@@ -16,7 +16,9 @@ pub enum Habit {
         op: ReductionOp,
         peak: Place,
     },
-    /// Updates, and reads of the running value.
+    /// Updates, and reads of the running value that a `scan` allows.
+    Runs(ReductionOp),
+    /// Updates, and other reads of the running value.
     ReadsUpdates(ReductionOp),
     /// It is compared as the peak of this reduction would be, but not assigned so.
     Compares(ReductionOp),
@@ -41,6 +43,8 @@ fn clause(op: ReductionOp, place: &Place, each: &For) -> Reduction {
         op,
         place: place.clone(),
         site: each.directive.as_ref().map_or(each.body.site, |it| it.site),
+        merger: None,
+        scans: false,
         form: ReductionForm::default(),
     }
 }
@@ -49,7 +53,7 @@ pub fn habit(each: &For, place: &Place, source: Source<'_>) -> Habit {
     let (mut updates, mut wins, mut compares) = (None, None, None);
     let is_place = |side: &Expr| uses::root(side).is_some_and(|it| it == (place.clone(), false));
     walk::descendants(&each.body, &mut |expr| {
-        if let Some(update) = update::recognise(expr, source.vars).filter(|it| it.place == *place) {
+        if let Some(update) = update::recognise(expr, source).filter(|it| it.place == *place) {
             updates.get_or_insert(update.op);
         }
         let ExprKind::If {
@@ -74,10 +78,18 @@ pub fn habit(each: &For, place: &Place, source: Source<'_>) -> Habit {
             .errors
             .is_empty()
     };
+    let scans = |op| {
+        let scan = Reduction {
+            scans: true,
+            ..clause(op, place, each)
+        };
+        survey(each, &[scan], source).errors.is_empty()
+    };
     match (wins, updates, compares) {
         (Some((op, peak)), ..) => Habit::Wins { op, peak },
         (_, Some(op), _) if fits(op, place) => Habit::Reduces(op),
         _ if is_assigned_first(each, place, source) => Habit::Overwrites,
+        (_, Some(op), _) if scans(op) => Habit::Runs(op),
         (_, Some(op), None) if op == ReductionOp::Add => Habit::ReadsUpdates(op),
         (.., Some(op)) => Habit::Compares(op),
         _ => Habit::Other,

@@ -1,7 +1,8 @@
 //! Checks that a loop uses each reduction's place only to update it, and records how.
 
-mod elementwise;
 mod habit;
+mod rewrite;
+mod running;
 mod same;
 mod update;
 mod winner;
@@ -12,8 +13,9 @@ use super::text::{self, Source};
 use super::uses::{self, Effect, Use};
 use super::{Diagnostic, walk};
 use crate::ir::{
-    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, Slot, VarId,
+    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, Slot, Var, VarId,
 };
+use running::Running;
 use std::collections::{HashMap, HashSet};
 use update::Update;
 use winner::Winner;
@@ -25,6 +27,8 @@ pub struct Survey {
     pub errors: Vec<Diagnostic>,
     /// Other places that those errors are about.
     pub blamed: Vec<Place>,
+    /// The expressions that use a running value, or something made from one.
+    pub running: HashSet<Site>,
 }
 
 /// Finds the forms of `clauses` in the body of `each`.
@@ -34,7 +38,7 @@ pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
         clauses,
         by_var: HashMap::new(),
         updates: clauses.iter().map(|_| Vec::new()).collect(),
-        combiners: clauses.iter().map(|_| Vec::new()).collect(),
+        combiners: clauses.iter().map(|it| it.form.combiners.clone()).collect(),
         winners: clauses.iter().map(|_| Vec::new()).collect(),
         others: Vec::new(),
         errors: Vec::new(),
@@ -55,32 +59,27 @@ pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
         surveyor.plain_form(position, &mut reductions);
         surveyor.located_form(position, each, &mut reductions);
     }
-    surveyor.check_other_uses(&reductions);
+    surveyor.check_other_uses(&mut reductions);
     Survey {
+        running: surveyor.follow_scans(each, &reductions),
         reductions,
         errors: surveyor.errors,
         blamed: surveyor.blamed,
     }
 }
 
-/// Rewrites the updates of a loop's array reductions.
-pub fn rewrite_elementwise(each: &mut For, source: Source<'_>) {
-    let reductions = each
-        .directive
-        .iter()
-        .flat_map(|directive| &directive.reductions);
-    let places: Vec<Place> = reductions
-        .filter(|it| it.form.elementwise)
-        .map(|it| it.place.clone())
-        .collect();
-    if !places.is_empty() {
-        elementwise::rewrite(&mut each.body, &places, source.vars);
+/// Rewrites the updates of those reductions of a loop that [need it](Reduction::is_rewritten).
+pub fn rewrite_updates(each: &mut For, source: Source<'_>) {
+    let reductions = each.directive.iter().flat_map(|it| &it.reductions);
+    let rewritten: Vec<_> = reductions.filter(|it| it.is_rewritten()).cloned().collect();
+    if !rewritten.is_empty() {
+        rewrite::rewrite(&mut each.body, &rewritten, source);
     }
 }
 
 /// Gives an inner loop the reductions of the loops around it. [`survey`] drops those that it does
 /// not update.
-pub fn inherit(each: &mut For, outer: &[Reduction]) {
+pub fn inherit(each: &mut For, outer: &[Reduction], vars: &[Var]) {
     let Some(directive) = &mut each.directive else {
         return;
     };
@@ -93,12 +92,22 @@ pub fn inherit(each: &mut For, outer: &[Reduction]) {
         {
             continue;
         }
+        if reduction.form.is_read {
+            let mut is_used = false;
+            uses::each(&each.body, vars, &mut |used| is_used |= shares(&used.place));
+            // The running value passes through the loop's iterations one by one.
+            directive.mode = if is_used { Mode::Seq } else { directive.mode };
+            continue;
+        }
         match directive
             .reductions
             .iter_mut()
             .find(|own| shares(&own.place))
         {
-            Some(own) => own.form.subtracts |= reduction.form.subtracts,
+            Some(own) => {
+                own.form.subtracts |= reduction.form.subtracts;
+                own.form.combiners.extend(&reduction.form.combiners);
+            }
             None if directive.mode == Mode::Seq => {}
             None => directive.reductions.push(reduction.clone()),
         }
@@ -139,6 +148,19 @@ impl<'a> Surveyor<'a, '_> {
         self.others.append(&mut others);
     }
 
+    /// The update that `expr` is, and the position of its clause.
+    fn update(&self, expr: &'a Expr) -> Option<(usize, Update<'a>)> {
+        let mut mergers = self.clauses.iter().enumerate();
+        let merged = mergers.find_map(|(position, clause)| {
+            let update = update::recognise_merge(expr, clause.merger.as_ref()?, self.source)?;
+            (self.clause_of(&update.place) == Some(position)).then_some((position, update))
+        });
+        merged.or_else(|| {
+            let update = update::recognise(expr, self.source)?;
+            Some((self.clause_of(&update.place)?, update))
+        })
+    }
+
     fn claim(&mut self, expr: &'a Expr) -> bool {
         let located = |place: &Place| {
             let clause = self.clause_of(place).map(|at| &self.clauses[at]);
@@ -156,15 +178,9 @@ impl<'a> Surveyor<'a, '_> {
                 });
             }
             self.winners[position].push((expr.site, winner));
-        } else if let Some(update) = update::recognise(expr, self.source.vars)
-            && let Some(position) = self.clause_of(&update.place)
-        {
+        } else if let Some((position, update)) = self.update(expr) {
             inputs = update.inputs();
-            self.combiners[position].extend(update::combiners(
-                expr,
-                &update.place,
-                self.source.vars,
-            ));
+            self.combiners[position].extend(update::combiners(expr, &update.place, self.source));
             self.updates[position].push((update.target.site, update));
         } else if let Some(winner) =
             winner::recognise(expr, &|it| self.clause_of(it).is_some(), self.source)
@@ -194,13 +210,23 @@ impl<'a> Surveyor<'a, '_> {
 
     fn mismatch(&mut self, site: Site, clause: &Reduction, found: ReductionOp) {
         let name = self.source.place(&clause.place);
-        let (written, needed) = (text::clause(clause.op, &name), text::clause(found, &name));
+        let (written, needed) = (
+            text::written_clause(clause, &name),
+            text::written_clause(
+                &Reduction {
+                    op: found,
+                    merger: None,
+                    ..clause.clone()
+                },
+                &name,
+            ),
+        );
         let error = Diagnostic::new(
             site,
             format!("this update of `{name}` does not match {written}"),
             format!(
                 "write {needed} if every update is of this kind, else {}",
-                spelling(clause.op, &name)
+                spelling(clause, &name)
             ),
         );
         self.errors
@@ -213,13 +239,32 @@ impl<'a> Surveyor<'a, '_> {
         let mut places: Vec<&Place> = Vec::new();
         let mut form = ReductionForm {
             subtracts: clause.form.subtracts,
+            is_simple: true,
             combiners: std::mem::take(&mut self.combiners[position]),
             ..Default::default()
         };
+        let keeps_nan = |op| matches!(op, ReductionOp::MaxOrNan | ReductionOp::MinOrNan);
+        let with_nan = updates
+            .iter()
+            .find(|(_, it)| keeps_nan(it.op) && it.suits(clause.op));
+        let op = with_nan.map_or(clause.op, |(_, update)| update.op);
         for (site, update) in &updates {
             if !update.suits(clause.op) {
                 self.mismatch(*site, clause, update.op);
+            } else if !update.suits(op) {
+                let name = self.source.place(&clause.place);
+                let headline =
+                    format!("another update lets a NaN win `{name}`, and this one does not");
+                let help = spelling(
+                    &Reduction {
+                        op,
+                        ..clause.clone()
+                    },
+                    &name,
+                );
+                self.errors.push(Diagnostic::new(*site, headline, help));
             }
+            form.is_simple &= update.sole_operand().is_some();
             form.subtracts |= update.wraps();
             form.elementwise |= update.indexed || clause.form.elementwise;
             if !places.contains(&&update.place) {
@@ -235,6 +280,7 @@ impl<'a> Surveyor<'a, '_> {
         // Where the body updates a struct field by field, each field is a reduction.
         for place in places {
             reductions.push(Reduction {
+                op,
                 place: place.clone(),
                 form: form.clone(),
                 ..clause.clone()
@@ -322,9 +368,17 @@ impl<'a> Surveyor<'a, '_> {
         });
     }
 
-    fn check_other_uses(&mut self, reductions: &[Reduction]) {
+    fn check_other_uses(&mut self, reductions: &mut [Reduction]) {
+        for scan in reductions.iter_mut().filter(|it| it.scans) {
+            let reads = |used: &Use<'_>| {
+                used.effect < Effect::Write && uses::overlaps(&used.place, &scan.place)
+            };
+            let count = self.others.len();
+            self.others.retain(|used| !reads(used));
+            scan.form.is_read = self.others.len() < count;
+        }
         let mut guarded: HashMap<VarId, Vec<(&Place, &Reduction)>> = HashMap::new();
-        for reduction in reductions {
+        for reduction in &*reductions {
             for place in [&reduction.place]
                 .into_iter()
                 .chain(&reduction.form.companions)
@@ -360,11 +414,45 @@ impl<'a> Surveyor<'a, '_> {
             }
         }
     }
+
+    /// Reports the updates that depend on a running value, and gives all that does.
+    fn follow_scans(&mut self, each: &'a For, reductions: &[Reduction]) -> HashSet<Site> {
+        let scans = || reductions.iter().filter(|it| it.form.is_read);
+        let mut dependent = HashSet::new();
+        if scans().next().is_none() {
+            return dependent;
+        }
+        let inputs_of = |expr| {
+            let (position, update) = self.update(expr)?;
+            self.clauses[position]
+                .scans
+                .then(|| (update.place.clone(), update.inputs()))
+        };
+        let scanned = scans().map(|it| &it.place).collect();
+        let running = Running::follow(each, scanned, &inputs_of, self.source.vars);
+        walk::descendants(&each.body, &mut |expr| {
+            if uses::root(expr).is_some() && running.reaches(expr) {
+                dependent.insert(expr.site);
+            }
+        });
+        let errors = running.feedback.iter().map(|(site, place)| {
+            let name = self.source.place(place);
+            let headline =
+                format!("this update of `{name}` depends on a running value of the `scan`");
+            let help =
+                "mark the loop `seq`, or compute what is combined from the loop's other data";
+            Diagnostic::new(*site, headline, help)
+                .because("the running values come from combining all the updates first")
+        });
+        let errors: Vec<_> = errors.collect();
+        self.errors.extend(errors);
+        dependent
+    }
 }
 
 fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'_>) -> Diagnostic {
     let (name, peak) = (source.place(place), source.place(&reduction.place));
-    let (site, clause) = (used.expr.site, text::clause(reduction.op, &peak));
+    let (site, clause) = (used.expr.site, text::written_clause(reduction, &peak));
     if *place != reduction.place {
         let headline =
             format!("`{name}` travels with the winner of {clause}, but is also used here");
@@ -381,10 +469,15 @@ fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'
         } else {
             name
         };
-        return Diagnostic::new(site, headline, spelling(reduction.op, &target));
+        return Diagnostic::new(site, headline, spelling(reduction, &target));
     }
     let headline = format!("`{name}` is read inside the loop that reduces it");
-    let help = format!("read `{name}` after the loop; a running value needs a `seq` loop");
+    let help = match is_located(reduction.op) || reduction.form.elementwise {
+        true => format!("read `{name}` after the loop; a running value needs a `seq` loop"),
+        false => format!(
+            "write `scan` for `reduction` to get the running value, or read `{name}` after the loop"
+        ),
+    };
     let error = Diagnostic::new(site, headline, help).because(format!(
         "under {clause} it holds the result of only some iterations until the loop ends"
     ));
@@ -398,8 +491,14 @@ fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'
 }
 
 /// How to write an update for an operator.
-fn spelling(op: ReductionOp, name: &str) -> String {
-    let update = match op {
+fn spelling(reduction: &Reduction, name: &str) -> String {
+    let update = match reduction.op {
+        ReductionOp::MaxOrNan => format!("if x > {name} || x.is_nan() {{ {name} = x }}"),
+        ReductionOp::MinOrNan => format!("if x < {name} || x.is_nan() {{ {name} = x }}"),
+        ReductionOp::Merge => {
+            let merger = reduction.merger.as_deref().unwrap_or_default();
+            format!("{name} = {merger}({name}, x)")
+        }
         ReductionOp::Add => format!("{name} += x"),
         ReductionOp::Mul => format!("{name} *= x"),
         ReductionOp::Max => format!("{name} = {name}.max(x)"),

@@ -1,23 +1,27 @@
 //! Recognises an expression that the user wrote twice.
 
+use crate::analysis::text::Source;
 use crate::analysis::walk;
 use crate::ir::{Expr, ExprKind, Literal};
 
-/// Whether two expressions are spelt alike, and made only of parts that compute a value.
-pub fn same(one: &Expr, other: &Expr) -> bool {
-    let (one, other) = (walk::sole(one), walk::sole(other));
-    if !same_head(&one.kind, &other.kind) {
-        return false;
+impl Source<'_> {
+    /// Whether two expressions are spelt alike, and made only of parts that compute a value.
+    pub fn same(self, one: &Expr, other: &Expr) -> bool {
+        let (one, other) = (walk::sole(one), walk::sole(other));
+        let spelling = |expr: &Expr| self.spellings.get(expr.site.index());
+        if !same_head(&one.kind, &other.kind) || spelling(one) != spelling(other) {
+            return false;
+        }
+        let (mut ones, mut others) = (Vec::new(), Vec::new());
+        walk::children(one, &mut |child| ones.push(child));
+        walk::children(other, &mut |child| others.push(child));
+        ones.len() == others.len() && ones.into_iter().zip(others).all(|(a, b)| self.same(a, b))
     }
-    let (mut ones, mut others) = (Vec::new(), Vec::new());
-    walk::children(one, &mut |child| ones.push(child));
-    walk::children(other, &mut |child| others.push(child));
-    ones.len() == others.len() && ones.into_iter().zip(others).all(|(a, b)| same(a, b))
-}
 
-/// As [`same`], whatever is dereferenced or borrowed on the outside.
-pub fn same_value(one: &Expr, other: &Expr) -> bool {
-    same(unreferenced(one), unreferenced(other))
+    /// As [`Self::same`], whatever is dereferenced or borrowed on the outside.
+    pub fn same_value(self, one: &Expr, other: &Expr) -> bool {
+        self.same(unreferenced(one), unreferenced(other))
+    }
 }
 
 fn unreferenced(expr: &Expr) -> &Expr {

@@ -1,9 +1,9 @@
 //! Recognises the ways in which people write a reduction's update.
 
-use super::same::{same, same_value};
+use crate::analysis::text::Source;
 use crate::analysis::{uses, walk};
 use crate::ir::{
-    Atomic, AtomicOp, BinaryOp, Expr, ExprKind, Literal, Place, ReductionOp, Slot, Var, Yields,
+    Atomic, AtomicOp, BinaryOp, Expr, ExprKind, Literal, Place, ReductionOp, Slot, Yields,
 };
 
 /// An expression that combines values into a place and does nothing else with it.
@@ -34,8 +34,23 @@ impl<'a> Update<'a> {
         self.op == clause
             || matches!(
                 (self.op, clause),
-                (And, BitAnd) | (BitAnd, And) | (Or, BitOr) | (BitOr, Or)
+                (And, BitAnd)
+                    | (BitAnd, And)
+                    | (Or, BitOr)
+                    | (BitOr, Or)
+                    | (MaxOrNan, Max)
+                    | (MinOrNan, Min)
             )
+    }
+
+    /// The one value that it combines, if two partial results can take the places of the target
+    /// and that value.
+    pub fn sole_operand(&self) -> Option<&'a Expr> {
+        let is_lazy = matches!(self.op, ReductionOp::And | ReductionOp::Or);
+        match self.steps.as_slice() {
+            [only] if only.times.is_none() && !is_lazy => Some(only.operand),
+            _ => None,
+        }
     }
 
     /// Whether a partial result may leave an integer type's range although the whole does not.
@@ -59,7 +74,7 @@ impl<'a> Update<'a> {
 }
 
 /// The update that `expr` is, if any.
-pub fn recognise<'a>(expr: &'a Expr, vars: &[Var]) -> Option<Update<'a>> {
+pub fn recognise<'a>(expr: &'a Expr, source: Source<'_>) -> Option<Update<'a>> {
     let mut guards = Vec::new();
     let (target, op, steps) = match &expr.kind {
         ExprKind::CompoundAssign {
@@ -70,7 +85,7 @@ pub fn recognise<'a>(expr: &'a Expr, vars: &[Var]) -> Option<Update<'a>> {
         }
         ExprKind::Assign { place, value } => {
             uses::root(place)?;
-            let (op, steps) = assigned(place, walk::sole(value), vars)?;
+            let (op, steps) = assigned(place, walk::sole(value), source)?;
             (&**place, op, steps)
         }
         ExprKind::Atomic(atomic) if atomic.reduces => (
@@ -86,8 +101,12 @@ pub fn recognise<'a>(expr: &'a Expr, vars: &[Var]) -> Option<Update<'a>> {
             let ExprKind::Assign { place, value } = &walk::sole(then).kind else {
                 return None;
             };
-            let contest = Contest::find(condition, &|side| same_value(side, place))?;
-            if !same_value(contest.challenger, value) || uses::has_effects(condition, vars) {
+            let is_holder = |side: &Expr| source.same_value(side, place);
+            let contest = Contest::find(condition, &is_holder)
+                .or_else(|| Contest::or_nan(condition, &is_holder, source))?;
+            if !source.same_value(contest.challenger, value)
+                || uses::has_effects(condition, source.vars)
+            {
                 return None;
             }
             let (op, step) = contest.extreme();
@@ -107,6 +126,47 @@ pub fn recognise<'a>(expr: &'a Expr, vars: &[Var]) -> Option<Update<'a>> {
     })
 }
 
+/// The update `target = merger(target, x)` that `expr` is, in any order or as a method.
+pub fn recognise_merge<'a>(expr: &'a Expr, merger: &str, source: Source<'_>) -> Option<Update<'a>> {
+    let ExprKind::Assign { place, value } = &expr.kind else {
+        return None;
+    };
+    let (name, left, right) = match &walk::sole(value).kind {
+        ExprKind::Call { name, args, .. } if let [left, right] = &args[..] => (name, left, right),
+        ExprKind::CallValue { callee, args }
+            if let (ExprKind::Var(var), [left, right]) = (&callee.kind, &args[..]) =>
+        {
+            (&source.vars[var.index()].name, left, right)
+        }
+        ExprKind::Method {
+            name,
+            receiver,
+            args,
+            ..
+        } if let [right] = &args[..] => (name, &**receiver, right),
+        _ => return None,
+    };
+    let mut orders = [(left, right), (right, left)].into_iter();
+    let (_, operand) = orders.find(|(running, _)| source.same_value(running, place))?;
+    let (root, indexed) = uses::root(place)?;
+    (name == merger && !index_has_effects(place, source)).then(|| Update {
+        target: place,
+        place: root,
+        indexed,
+        op: ReductionOp::Merge,
+        steps: vec![plain(AtomicOp::Merge, operand)],
+        guards: Vec::new(),
+    })
+}
+
+fn index_has_effects(target: &Expr, source: Source<'_>) -> bool {
+    let mut found = false;
+    uses::indices(target, &mut |index| {
+        found |= uses::has_effects(index, source.vars)
+    });
+    found
+}
+
 /// The reduction that does what an atomic update does.
 fn atomic_operator(atomic: &Atomic) -> Option<ReductionOp> {
     use AtomicOp::*;
@@ -119,7 +179,10 @@ fn atomic_operator(atomic: &Atomic) -> Option<ReductionOp> {
         BitXor => ReductionOp::BitXor,
         Max | Raise => ReductionOp::Max,
         Min | Lower => ReductionOp::Min,
-        Read | Write | Div | Rem | Shl | Shr | SubFrom | DivInto => return None,
+        RaiseOrNan => ReductionOp::MaxOrNan,
+        LowerOrNan => ReductionOp::MinOrNan,
+        Merge => ReductionOp::Merge,
+        Read | Write | Div | Rem | Shl | Shr | SubFrom | DivInto | ShlOf | ShrOf => return None,
     })
 }
 
@@ -156,20 +219,18 @@ fn function(name: &str) -> Option<(ReductionOp, AtomicOp)> {
     })
 }
 
-/// The callees of those calls in `update` that are named as [`function`]s, and that take `place`.
-pub fn combiners(update: &Expr, place: &Place, vars: &[Var]) -> Vec<Slot> {
+/// The callees of those calls and operators in `update` that take `place`.
+pub fn combiners(update: &Expr, place: &Place, source: Source<'_>) -> Vec<Slot> {
     let mut found = Vec::new();
     walk::descendants(update, &mut |expr| {
-        if let ExprKind::Call { callee, name, .. } | ExprKind::Method { callee, name, .. } =
-            &expr.kind
-            && function(name).is_some()
-        {
-            let mut takes_place = false;
-            uses::each(expr, vars, &mut |used| {
+        let callee = walk::callee(expr);
+        let mut takes_place = false;
+        if callee.is_some() {
+            uses::each(expr, source.vars, &mut |used| {
                 takes_place |= uses::overlaps(&used.place, place)
             });
-            found.extend(takes_place.then_some(*callee));
         }
+        found.extend(callee.filter(|_| takes_place));
     });
     found
 }
@@ -177,12 +238,8 @@ pub fn combiners(update: &Expr, place: &Place, vars: &[Var]) -> Vec<Slot> {
 type Combination<'a> = (ReductionOp, Vec<Step<'a>>);
 
 /// What `target = value` combines.
-fn assigned<'a>(target: &Expr, value: &'a Expr, vars: &[Var]) -> Option<Combination<'a>> {
-    let mut index_has_effects = false;
-    uses::indices(target, &mut |index| {
-        index_has_effects |= uses::has_effects(index, vars)
-    });
-    if index_has_effects {
+fn assigned<'a>(target: &Expr, value: &'a Expr, source: Source<'_>) -> Option<Combination<'a>> {
+    if index_has_effects(target, source) {
         return None;
     }
     match &value.kind {
@@ -197,8 +254,13 @@ fn assigned<'a>(target: &Expr, value: &'a Expr, vars: &[Var]) -> Option<Combinat
             then,
             otherwise: Some(otherwise),
         } => {
-            let mut contest = Contest::find(condition, &|side| same_value(side, target))?;
-            let keeps_first = same_value(then, target);
+            let (is_holder, keeps_first) = (
+                |side: &Expr| source.same_value(side, target),
+                source.same_value(then, target),
+            );
+            let mut contest = Contest::find(condition, &is_holder).or_else(|| {
+                Contest::or_nan(condition, &is_holder, source).filter(|_| !keeps_first)
+            })?;
             let (kept, taken) = if keeps_first {
                 (then, otherwise)
             } else {
@@ -207,17 +269,17 @@ fn assigned<'a>(target: &Expr, value: &'a Expr, vars: &[Var]) -> Option<Combinat
             contest.greater ^= keeps_first;
             let (op, step) = contest.extreme();
             let fits = contest.guards.is_empty()
-                && same_value(kept, target)
-                && same_value(taken, contest.challenger)
-                && !uses::has_effects(condition, vars);
+                && source.same_value(kept, target)
+                && source.same_value(taken, contest.challenger)
+                && !uses::has_effects(condition, source.vars);
             fits.then(|| (op, vec![plain(step, walk::sole(taken))]))
         }
-        _ => chain(target, value),
+        _ => chain(target, value, source),
     }
 }
 
 /// Follows operators of one kind down to `target`, as in `a + target - b`.
-fn chain<'a>(target: &Expr, value: &'a Expr) -> Option<Combination<'a>> {
+fn chain<'a>(target: &Expr, value: &'a Expr, source: Source<'_>) -> Option<Combination<'a>> {
     let ((op, step), left, right, times) = match &value.kind {
         ExprKind::Binary {
             op, left, right, ..
@@ -249,9 +311,13 @@ fn chain<'a>(target: &Expr, value: &'a Expr) -> Option<Combination<'a>> {
         .into_iter()
         .take(if commutes { 2 } else { 1 })
         .find_map(|(running, operand)| {
-            let mut steps = match same(running, target) {
+            let mut steps = match source.same(running, target) {
                 true => Vec::new(),
-                false => chain(target, running).filter(|(inner, _)| *inner == op)?.1,
+                false => {
+                    chain(target, running, source)
+                        .filter(|(inner, _)| *inner == op)?
+                        .1
+                }
             };
             steps.push(Step {
                 op: step,
@@ -270,6 +336,8 @@ pub struct Contest<'a> {
     pub greater: bool,
     /// Whether it wins a tie.
     pub ties: bool,
+    /// Whether it wins by being a NaN.
+    pub nan_wins: bool,
     /// The other operands of the `&&` chain that the comparison is in.
     pub guards: Vec<&'a Expr>,
 }
@@ -306,6 +374,7 @@ impl<'a> Contest<'a> {
                         holder,
                         greater,
                         ties,
+                        nan_wins: false,
                         guards: Vec::new(),
                     },
                 ))
@@ -313,6 +382,33 @@ impl<'a> Contest<'a> {
         conjuncts.remove(position);
         contest.guards = conjuncts;
         Some(contest)
+    }
+
+    /// Finds `challenger > holder || challenger.is_nan()`, in either order.
+    fn or_nan(
+        condition: &'a Expr,
+        is_holder: &dyn Fn(&Expr) -> bool,
+        source: Source<'_>,
+    ) -> Option<Self> {
+        let ExprKind::Binary {
+            op: BinaryOp::Or,
+            left,
+            right,
+            ..
+        } = &condition.kind
+        else {
+            return None;
+        };
+        let mut orders = [(left, right), (right, left)].into_iter();
+        orders.find_map(|(comparison, test)| {
+            let contest = Self::find(comparison, is_holder).filter(|it| it.guards.is_empty())?;
+            source
+                .same_value(tested_for_nan(test, source)?, contest.challenger)
+                .then_some(Self {
+                    nan_wins: true,
+                    ..contest
+                })
+        })
     }
 
     pub fn located(&self) -> ReductionOp {
@@ -323,10 +419,27 @@ impl<'a> Contest<'a> {
     }
 
     fn extreme(&self) -> (ReductionOp, AtomicOp) {
-        match self.greater {
-            true => (ReductionOp::Max, AtomicOp::Raise),
-            false => (ReductionOp::Min, AtomicOp::Lower),
+        match (self.greater, self.nan_wins) {
+            (true, false) => (ReductionOp::Max, AtomicOp::Raise),
+            (false, false) => (ReductionOp::Min, AtomicOp::Lower),
+            (true, true) => (ReductionOp::MaxOrNan, AtomicOp::RaiseOrNan),
+            (false, true) => (ReductionOp::MinOrNan, AtomicOp::LowerOrNan),
         }
+    }
+}
+
+/// The `x` of `x.is_nan()`, `f64::is_nan(x)` or `x != x`.
+fn tested_for_nan<'a>(test: &'a Expr, source: Source<'_>) -> Option<&'a Expr> {
+    match &test.kind {
+        ExprKind::Method { name, receiver, .. } if name == "is_nan" => Some(receiver),
+        ExprKind::Call { name, args, .. } if name == "is_nan" => args.first(),
+        ExprKind::Binary {
+            op: BinaryOp::Ne,
+            left,
+            right,
+            ..
+        } if source.same(left, right) => Some(left),
+        _ => None,
     }
 }
 

@@ -1,6 +1,5 @@
 //! The `if` of a `maxloc` or `minloc`, and the rules for what travels with its winner.
 
-use super::same::same_value;
 use super::update::Contest;
 use crate::analysis::text::Source;
 use crate::analysis::{Diagnostic, uses, walk};
@@ -182,8 +181,8 @@ impl<'a> Branch<'a, '_> {
         match uses::root(target) {
             Some((place, false)) if place == self.winner.peak => {
                 self.takes_peak = true;
-                if !same_value(self.resolve(value), self.challenger)
-                    && !same_value(value, self.challenger)
+                if !self.source.same_value(self.resolve(value), self.challenger)
+                    && !self.source.same_value(value, self.challenger)
                 {
                     let challenger = self.source.expr(self.challenger);
                     let headline = format!("`{}` is not given the value that beat it", self.name);

@@ -1,0 +1,81 @@
+//! Tells whether code only adds to some registers, each on its own.
+//!
+//! A user's `+=` that does so has zero for its identity, and hardware atomics can do it.
+
+use crate::facts::effects::{operands, visit};
+use crate::typed::{BinaryOp, Block, Operand, Reg, Stmt, UnaryOp, Value};
+use rustc_hash::FxHashMap;
+
+/// What a register has to do with the sums.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It holds the sum of this number, plus what depends on no sum.
+    Sum(usize),
+    /// It says whether one overflows.
+    Overflow,
+    Other,
+}
+
+/// Whether `code` leaves each of `ends` at the value of its counterpart in `starts`, plus something
+/// that depends on none of them, and shows them to nothing else but checks for overflow.
+pub fn only_adds(code: &Block, starts: &[Reg], ends: &[Reg]) -> bool {
+    let sums = starts.iter().enumerate().map(|(k, &it)| (it, Role::Sum(k)));
+    let mut roles: FxHashMap<Reg, Role> = sums.collect();
+    loop {
+        let known = roles.len();
+        visit(code, &mut |stmt| {
+            if let Stmt::Assign { to, value } = stmt
+                && let Some(role) = role_of(value, &roles)
+            {
+                roles.entry(*to).or_insert(role);
+            }
+        });
+        if roles.len() == known {
+            break;
+        }
+    }
+    let mut holds = (ends.iter().enumerate()).all(|(k, end)| roles.get(end) == Some(&Role::Sum(k)));
+    let role = |operand: &Operand| match operand {
+        Operand::Reg(register) => roles.get(register).copied(),
+        Operand::Constant(_) => None,
+    };
+    visit(code, &mut |stmt| {
+        holds &= match stmt {
+            Stmt::Assign { to, value } => {
+                let own = roles.get(to).copied();
+                own != Some(Role::Other) && own == role_of(value, &roles)
+            }
+            Stmt::Check { holds, .. } => matches!(role(holds), None | Some(Role::Overflow)),
+            Stmt::If { condition, .. } => role(condition).is_none(),
+            Stmt::For { counter, .. } => role(&counter.trips).is_none(),
+            Stmt::Block { .. } | Stmt::Loop(_) => true,
+            _ => stmt
+                .clone()
+                .operands_mut()
+                .iter()
+                .all(|it| role(it).is_none()),
+        };
+    });
+    holds
+}
+
+/// `None` for a value that depends on no sum.
+fn role_of(value: &Value, roles: &FxHashMap<Reg, Role>) -> Option<Role> {
+    let of = |operand: Operand| match operand {
+        Operand::Reg(register) => roles.get(&register).copied(),
+        Operand::Constant(_) => None,
+    };
+    let inputs: Vec<_> = operands(value).into_iter().map(of).collect();
+    Some(match (value, &inputs[..]) {
+        (Value::Unary(UnaryOp::Prefix, _), _) => return None,
+        _ if inputs.iter().all(Option::is_none) => return None,
+        (Value::Copy(_), &[Some(role)]) => role,
+        (Value::Unary(UnaryOp::Not, _), [Some(Role::Overflow)]) | (Value::Overflows(..), _) => {
+            Role::Overflow
+        }
+        (Value::Binary(BinaryOp::Add | BinaryOp::Sub, ..), &[Some(sum @ Role::Sum(_)), None])
+        | (Value::Binary(BinaryOp::Add, ..), &[None, Some(sum @ Role::Sum(_))]) => sum,
+        (Value::Select { .. }, &[None, Some(then), Some(otherwise)]) if then == otherwise => then,
+        _ => Role::Other,
+    })
+}
