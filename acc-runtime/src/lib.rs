@@ -9,7 +9,9 @@ mod mutex;
 mod queues;
 mod reflect;
 mod residency;
+mod settings;
 mod site;
+mod stack;
 mod trace;
 mod typing;
 
@@ -21,7 +23,7 @@ pub mod api {
     };
     pub use crate::global::{Global, GlobalReadGuard, GlobalWriteGuard};
     pub use crate::managed::{Container, Managed};
-    pub use crate::queues::{QueueNumber, async_test, async_test_all};
+    pub use crate::queues::{QueueNumber, async_test, async_test_all, init, wait_any};
     pub use crate::reflect::DeviceType;
     pub use crate::residency::{DeviceSlice, is_present};
     /// The CUDA bindings whose types [`DeviceSlice`] gives.
@@ -42,7 +44,7 @@ pub mod generated {
     }
     pub use crate::global::{GlobalRef, rules};
     pub use crate::launch::*;
-    pub use crate::queues::{QueueId, wait};
+    pub use crate::queues::{QueueId, wait, wait_async};
     pub use crate::reflect::*;
     pub use crate::residency::generated::*;
     pub use crate::site::Site;

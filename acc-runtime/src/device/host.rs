@@ -1,8 +1,8 @@
 //! The `host` and `multicore` devices, which run the user's own Rust on the host's own memory.
 
 use super::{
-    Allocation, CpuThreads, Device, DeviceError, DeviceKind, DeviceProperties, Job, KernelPanic,
-    OutOfMemory, Queue, StagedDownload, settings,
+    Allocation, Command, CpuThreads, Device, DeviceError, DeviceKind, DeviceProperties, Job,
+    KernelPanic, OutOfMemory, Queue, StagedDownload, settings,
 };
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::{Arc, LazyLock};
@@ -102,7 +102,7 @@ impl Device for Cpu {
         Ok(Box::new(Nothing))
     }
 
-    fn new_queue(&self) -> Arc<dyn Queue> {
+    fn new_queue(&self, _label: String) -> Arc<dyn Queue> {
         Arc::new(*self)
     }
 }
@@ -129,9 +129,16 @@ impl Queue for Cpu {
         Box::new(Nothing)
     }
 
-    unsafe fn launch(&self, job: &mut Job<'_>) -> Result<(), KernelPanic> {
-        (job.on_cpu)(self.0);
-        Ok(())
+    unsafe fn copy(&self, _from: u64, _to: u64, _bytes: usize) {}
+
+    unsafe fn fill(&self, _at: u64, _count: usize, _element: &[u8]) {}
+
+    unsafe fn copy_from_peer(&self, _: &dyn Queue, _from: u64, _to: u64, _bytes: usize) -> bool {
+        false
+    }
+
+    unsafe fn submit(&self, _: Command, _: &mut [u128]) -> Result<(), KernelPanic> {
+        unreachable!("a CPU device runs the user's own Rust")
     }
 
     fn wait_for(&self, _other: &dyn Queue) {}
@@ -147,4 +154,6 @@ impl Queue for Cpu {
     fn stream(&self) -> usize {
         0
     }
+
+    fn follow_foreign_work(&self) {}
 }

@@ -1,5 +1,6 @@
 //! What users see of a device.
 
+use crate::settings::DeviceError;
 use std::fmt;
 use std::str::FromStr;
 
@@ -21,7 +22,7 @@ impl DeviceKind {
     /// Every kind, whether or not this build and this machine have it.
     pub const ALL: &'static [Self] = &[Self::Nvidia, Self::Multicore, Self::Host, Self::Emulator];
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Nvidia => "nvidia",
             Self::Multicore => "multicore",
@@ -67,22 +68,3 @@ pub struct DeviceProperties {
     /// how to install it. The CPU devices need none.
     pub compiler: Option<Result<String, DeviceError>>,
 }
-
-/// Why a device cannot be used, and the cure.
-#[derive(Clone, PartialEq, Eq)]
-pub struct DeviceError(pub(super) String);
-
-impl fmt::Display for DeviceError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-// `unwrap` and a failing `main` print this form, so it is the message too.
-impl fmt::Debug for DeviceError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for DeviceError {}

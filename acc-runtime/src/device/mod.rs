@@ -4,6 +4,7 @@
     expect(dead_code, reason = "the CPU devices read only part of a job")
 )]
 
+mod command;
 #[cfg(feature = "emulator")]
 mod emulator;
 #[cfg(any(feature = "cuda", feature = "emulator"))]
@@ -12,20 +13,25 @@ mod host;
 mod kind;
 #[cfg(feature = "cuda")]
 mod nvidia;
+mod plan;
+mod plans;
 mod select;
-pub(crate) mod settings;
 
-use acc_kernels::facts::{Facts, Summary};
-use acc_kernels::typed::Kernel;
 use std::any::Any;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
-pub use kind::{DeviceError, DeviceKind, DeviceProperties};
-pub(crate) use select::current;
+pub(crate) use crate::settings;
+pub(crate) use command::{Binding, BufferArgument, Command, Job, Placement};
+pub use kind::{DeviceKind, DeviceProperties};
+pub use plan::LaunchSizes;
+pub(crate) use plan::{Instance, Plan};
+pub(crate) use plans::{PlanRequest, Plans};
+pub(crate) use select::{current, select_kind};
 pub use select::{
     device_num, device_properties, device_type, num_cores, num_devices, set_device_num,
     set_device_type,
 };
+pub use settings::DeviceError;
 
 /// Something that runs kernels. Devices live until the process ends.
 pub(crate) trait Device: Send + Sync {
@@ -41,7 +47,7 @@ pub(crate) trait Device: Send + Sync {
     fn describe(&self, job: &Job<'_>) -> Vec<String>;
 
     /// Whether kernels work on the host's own memory. Such a device's allocations hold nothing,
-    /// its transfers do nothing, and its queues run [`Job::on_cpu`] at once.
+    /// its transfers do nothing, and its queues are given no commands.
     fn shares_host_memory(&self) -> bool {
         self.cpu_threads().is_some()
     }
@@ -54,8 +60,8 @@ pub(crate) trait Device: Send + Sync {
     /// Memory aligned to 256 bytes, from the pool. The pool is emptied before this fails.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Allocation>, OutOfMemory>;
 
-    /// A new queue, unordered with respect to all others.
-    fn new_queue(&self) -> Arc<dyn Queue>;
+    /// A new queue, unordered with respect to all others. `label` ends its lines in the trace.
+    fn new_queue(&self, label: String) -> Arc<dyn Queue>;
 }
 
 /// Device memory. Dropping it returns it to the pool, so no queued work may still use it.
@@ -70,7 +76,18 @@ pub(crate) struct OutOfMemory {
 /// The message of a kernel's panic, with the user's file and line.
 pub(crate) struct KernelPanic(pub(crate) String);
 
+/// Raises a kernel's panic on the host, unless another is already unwinding.
+#[inline]
+pub(crate) fn raise(panic: Option<KernelPanic>) {
+    if let Some(KernelPanic(message)) = panic.filter(|_| !std::thread::panicking()) {
+        panic!("{message}");
+    }
+}
+
 /// Work that a device does in order. Any thread may use a queue.
+///
+/// It may put commands off. Every other method first hands them to the device, so only time and
+/// the trace show that.
 pub(crate) trait Queue: Any + Send + Sync {
     /// Queues a copy to the device. `from` has been read when this returns.
     ///
@@ -90,12 +107,35 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// `from` lies in an allocation that holds `bytes`, and outlives the copy.
     unsafe fn start_download(&self, from: u64, bytes: usize) -> Box<dyn StagedDownload>;
 
-    /// Queues a kernel. If it has results, waits and fills [`Job::results`].
+    /// Queues a copy within the device.
     ///
     /// # Safety
-    /// Each buffer covers its footprint in the plan's facts and outlives the kernel, and those
-    /// facts were established for these parameters.
-    unsafe fn launch(&self, job: &mut Job<'_>) -> Result<(), KernelPanic>;
+    /// Both runs lie in allocations that outlive the copy, and they do not overlap.
+    #[allow(dead_code)]
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize);
+
+    /// Queues the writing of `count` copies of `element`.
+    ///
+    /// # Safety
+    /// They lie in an allocation that outlives the work.
+    #[allow(dead_code)]
+    unsafe fn fill(&self, at: u64, count: usize, element: &[u8]);
+
+    /// Copies from another device, after the work of both queues, and waits for that. Says whether
+    /// the two devices have a way to do so.
+    ///
+    /// # Safety
+    /// `from` lies in a live allocation of `source`'s device and `to` in one of this device, each
+    /// with `bytes` after it.
+    #[allow(dead_code)]
+    unsafe fn copy_from_peer(&self, source: &dyn Queue, from: u64, to: u64, bytes: usize) -> bool;
+
+    /// Queues a kernel. If it has results, waits and puts the bits of each in `results`.
+    ///
+    /// # Safety
+    /// Each buffer covers the launch's footprint and outlives the kernel, and the plan holds for
+    /// the command's values.
+    unsafe fn submit(&self, command: Command, results: &mut [u128]) -> Result<(), KernelPanic>;
 
     /// Makes later work on this queue wait for the work now on `other`, of the same device.
     fn wait_for(&self, other: &dyn Queue);
@@ -105,8 +145,13 @@ pub(crate) trait Queue: Any + Send + Sync {
 
     fn is_idle(&self) -> bool;
 
-    /// The CUDA stream's handle, or 0 on any other device.
+    /// Lends the CUDA stream's handle, which is 0 on any other device, to code that acc did not
+    /// compile. No command is put off until each loan has had its [`Self::follow_foreign_work`].
     fn stream(&self) -> usize;
+
+    /// Ends a loan of the stream. Later work also waits for what is now on the default streams.
+    #[allow(dead_code)]
+    fn follow_foreign_work(&self);
 }
 
 /// A copy on its way from the device.
@@ -116,59 +161,6 @@ pub(crate) trait StagedDownload: Send {
     /// # Safety
     /// `to` is writable for as many bytes as were asked for.
     unsafe fn deliver(self: Box<Self>, to: *mut u8);
-}
-
-/// One instantiation of a region.
-pub(crate) struct Instance {
-    pub(crate) kernel: Kernel,
-    pub(crate) summary: Summary,
-    /// The region says `fma`.
-    pub(crate) contract: bool,
-    /// The devices' compiled variants.
-    pub(crate) variants: Mutex<Vec<Box<dyn Any + Send>>>,
-}
-
-/// An instance at one set of steering values, on one device, with its buffers placed one way.
-/// Launches reuse it while those stay the same.
-pub(crate) struct Plan {
-    pub(crate) instance: Arc<Instance>,
-    pub(crate) facts: Facts,
-    pub(crate) sizes: LaunchSizes,
-    /// The device's schedule and code for this plan.
-    pub(crate) prepared: OnceLock<Box<dyn Any + Send + Sync>>,
-}
-
-/// The values of `num_gangs`, `num_workers` and `vector_length`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct LaunchSizes {
-    /// `num_gangs`.
-    pub gangs: Option<usize>,
-    /// `num_workers`.
-    pub workers: Option<usize>,
-    /// `vector_length`.
-    pub vector: Option<usize>,
-}
-
-/// Where a kernel finds a buffer. One plan's launches agree on the variant, on an inline buffer's
-/// length, and on whether an address is a multiple of 16.
-#[derive(Clone, Copy)]
-pub(crate) enum BufferArgument<'a> {
-    /// The address of its byte 0, which itself need not be allocated.
-    Device(u64),
-    /// A small read-only value that travels with the parameters: at most 2 KiB for one kernel.
-    Inline(&'a [u8]),
-}
-
-/// One launch. A nest has at least one iteration.
-pub(crate) struct Job<'a> {
-    pub(crate) plan: &'a Plan,
-    /// The bits of each of the kernel's parameters.
-    pub(crate) params: &'a [u128],
-    pub(crate) buffers: &'a [BufferArgument<'a>],
-    /// Receives the bits of each of the kernel's results.
-    pub(crate) results: &'a mut [u128],
-    /// Runs the user's own Rust.
-    pub(crate) on_cpu: &'a mut dyn FnMut(CpuThreads<'_>),
 }
 
 /// How a CPU device runs a loop.

@@ -1,8 +1,10 @@
 //! Which device a thread uses.
 
 use super::{Device, DeviceError, DeviceKind, DeviceProperties, host, settings};
+use crate::trace;
 use std::cell::Cell;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 type Opened = Result<&'static dyn Device, DeviceError>;
 
@@ -21,20 +23,40 @@ pub(crate) fn current() -> &'static dyn Device {
 
 #[cold]
 fn adopt_default() -> &'static dyn Device {
-    let device = default().unwrap_or_else(|error| panic!("acc: {error}"));
+    static TOLD: AtomicBool = AtomicBool::new(false);
+    let (device, passed_over) = default().unwrap_or_else(|error| panic!("acc: {error}"));
+    if let Some(why) =
+        passed_over.filter(|_| trace::is_strict() || !TOLD.swap(true, Ordering::Relaxed))
+    {
+        trace::warn(format_args!(
+            "this program runs on `multicore`, because {why}\n\
+             note: ACC_DEVICE_TYPE=multicore chooses the CPU with no warning"
+        ));
+    }
     CHOSEN.set(Some(device));
     device
 }
 
-fn default() -> Opened {
-    static DEFAULT: LazyLock<Opened> = LazyLock::new(|| {
+/// The device of a thread that chooses none, and why that is not the GPU that this machine has.
+type Choice = (&'static dyn Device, Option<DeviceError>);
+
+fn default() -> Result<Choice, DeviceError> {
+    static DEFAULT: LazyLock<Result<Choice, DeviceError>> = LazyLock::new(|| {
         host::requested_cores()?;
-        let kind = default_kind()?;
-        let number = default_number()?;
-        open(kind, number).map_err(|error| match number {
+        let (kind, number) = (default_kind()?, default_number()?);
+        #[cfg(feature = "cuda")]
+        if settings::text("ACC_DEVICE_TYPE").is_none() {
+            // A malformed setting is an error, and no reason to pass the GPU over.
+            super::gpu::stack_bytes(0)?;
+            if let Some(why) = super::nvidia::obstacle(number) {
+                return Ok((host::multicore()?, Some(why)));
+            }
+        }
+        let device = open(kind, number).map_err(|error| match number {
             0 => error,
             _ => DeviceError(format!("ACC_DEVICE_NUM={number}: {error}")),
-        })
+        });
+        Ok((device?, None))
     });
     DEFAULT.clone()
 }
@@ -63,11 +85,14 @@ fn count(kind: DeviceKind) -> Result<usize, DeviceError> {
         DeviceKind::Nvidia => super::nvidia::count(),
         #[cfg(not(feature = "cuda"))]
         DeviceKind::Nvidia => Err(not_compiled_in(kind, "cuda")),
-        DeviceKind::Emulator if cfg!(feature = "emulator") => Ok(1),
+        #[cfg(feature = "emulator")]
+        DeviceKind::Emulator => super::emulator::count(),
+        #[cfg(not(feature = "emulator"))]
         DeviceKind::Emulator => Err(not_compiled_in(kind, "emulator")),
     }
 }
 
+#[cfg(not(all(feature = "cuda", feature = "emulator")))]
 fn not_compiled_in(kind: DeviceKind, feature: &str) -> DeviceError {
     DeviceError(format!(
         "this program was built without the `{kind}` device: turn on the `{feature}` feature of \
@@ -91,7 +116,7 @@ fn open(kind: DeviceKind, number: usize) -> Opened {
         #[cfg(feature = "cuda")]
         DeviceKind::Nvidia => super::nvidia::open(number),
         #[cfg(feature = "emulator")]
-        DeviceKind::Emulator => super::emulator::open(),
+        DeviceKind::Emulator => super::emulator::open(number),
         _ => host::multicore(),
     }
 }
@@ -99,7 +124,7 @@ fn open(kind: DeviceKind, number: usize) -> Opened {
 /// The kind of device that this thread's regions run on.
 ///
 /// Until the thread calls [`set_device_type`], that is what `ACC_DEVICE_TYPE` says. With the
-/// variable unset it is a GPU if the `cuda` feature is on and one answers, else every core.
+/// variable unset it is a GPU if the `cuda` feature is on and one can be used, else every core.
 ///
 /// ```
 /// # use acc_runtime::api as acc;
@@ -140,6 +165,14 @@ pub fn set_device_type(kind: DeviceKind) -> Result<(), DeviceError> {
     };
     CHOSEN.set(Some(open(kind, number)?));
     Ok(())
+}
+
+/// This thread's device if it is of this kind, or else the one that [`set_device_type`] chooses.
+pub(crate) fn select_kind(kind: DeviceKind) -> Result<&'static dyn Device, DeviceError> {
+    if CHOSEN.get().is_none_or(|device| device.kind() != kind) {
+        set_device_type(kind)?;
+    }
+    Ok(current())
 }
 
 /// Runs this thread's later regions on this device of its current kind, counted from 0.

@@ -1,22 +1,26 @@
-//! One launch, from its captures to its results.
+//! One launch, in three stages.
+//!
+//! 1. **Plan** finds what is known to hold at the launch's values. It changes nothing.
+//! 2. **Bind** makes the arrays current on the device, and gives a [`Command`] that borrows nothing.
+//! 3. **Submit** hands that to a queue, which may put it off. A CPU device runs the user's own Rust
+//!    instead, at once.
 
 use super::arguments::Arguments;
-use super::plans::Plans;
+use super::plans::Planner;
 use super::{CpuRun, Input, report};
-use crate::device::{self, BufferArgument, CpuThreads, Device, Instance, Job, LaunchSizes, Plan};
-use crate::global::LockedGlobal;
-use crate::queues::QueueId;
+use crate::device::{
+    self, Binding, Command, CpuThreads, Device, LaunchSizes, Placement, Plan, Plans,
+};
+use crate::queues::{Label, QueueId};
 use crate::residency::{Bindings, raise};
 use crate::site::Site;
-use crate::typing::{Described, Description, NamedGlobal};
-use acc_kernels::instantiate::{Untranslatable, instantiate};
+use crate::trace;
+use crate::typing::Description;
 use acc_kernels::ir::Mode;
-use acc_kernels::{facts, typed};
 use smallvec::{SmallVec, smallvec};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::OnceLock;
 
-/// The kernel compiler recurses as deep as the user's code nests. Untouched stack costs nothing.
-const COMPILER_STACK_BYTES: usize = 512 << 20;
+pub(super) use super::translation::Translation;
 
 /// The clauses of a launch.
 #[derive(Clone, Copy)]
@@ -44,20 +48,8 @@ pub struct SiteKernel {
     reported: report::Once,
 }
 
-/// What the first launch makes of a region.
-pub(super) struct Translation {
-    pub(super) instance: Result<Arc<Instance>, Untranslatable>,
-    /// The captures, then the globals.
-    pub(super) inputs: Vec<typed::Input>,
-    pub(super) notes: Vec<report::Note>,
-    globals: Vec<NamedGlobal>,
-    /// For each input, whether the kernel writes it.
-    writes: Vec<bool>,
-    overflow_checks: bool,
-}
-
-/// A launch on its way.
-struct Run<'a> {
+/// The user's own Rust, ready for one launch.
+struct HostCode<'a> {
     site: Site,
     translation: &'a Translation,
     trips: &'a [usize],
@@ -85,11 +77,13 @@ impl SiteKernel {
         code: &mut dyn FnMut(CpuRun<'_>),
     ) {
         let (site, device) = (self.site, device::current());
+        let label = Label(device, options.queue);
         if trips.contains(&0) {
-            return Bindings::new(device, options.queue, site).finish(false);
+            return trace::on_cpu(site, &label, || ());
         }
-        let translation = self.translation.get_or_init(|| self.translate(captures));
-        let mut run = Run {
+        let translate = || Translation::new(&self.description, captures, self.contract);
+        let translation = self.translation.get_or_init(translate);
+        let mut host_code = HostCode {
             site,
             translation,
             trips,
@@ -99,160 +93,77 @@ impl SiteKernel {
             Ok(instance) if options.offload => instance,
             refusal => {
                 if let (Err(why), true) = (refusal, options.offload) {
-                    self.reported
-                        .in_order(site, translation, &report::untranslatable(why), true);
+                    let why = report::untranslatable(why);
+                    self.reported.in_order(site, translation, &why, true);
                 }
                 let mut arguments = Arguments::new(translation);
                 arguments.fill(site, captures, &[]);
-                return run.in_order(&arguments, None);
+                return host_code.run_in_order(&arguments, None);
             }
         };
         let mut locked = SmallVec::new();
-        if !translation.globals.is_empty() {
+        if translation.has_globals() {
             locked = translation.lock_globals(site);
         }
         let mut arguments = Arguments::new(translation);
         arguments.fill(site, captures, &locked);
+
         let params = arguments.params(&instance.kernel, trips);
-        let plan = self
-            .plans
-            .get(instance, device, options.sizes, &params, &arguments, &[]);
+        let planner = Planner {
+            plans: &self.plans,
+            instance,
+            device,
+            sizes: options.sizes,
+        };
+        let plan = planner.plan(&params, &arguments, &[]);
         if let Some((why, warns)) = obstacle(&plan, device) {
             self.reported.in_order(site, translation, &why, warns);
-            return run.in_order(&arguments, Some(&plan));
+            return host_code.run_in_order(&arguments, Some(&plan));
         }
         self.reported.inner_loops(site, &plan);
+        let threads = device.cpu_threads();
         // With no books to keep and nobody to tell, a short loop on the CPU skips the bindings.
-        if let (Some(threads), None) = (device.cpu_threads(), options.queue)
+        if let (Some(threads), None) = (threads, options.queue)
             && !arguments.any_resident()
-            && crate::trace::is_off()
-            && report::is_off()
+            && trace::is_off()
         {
-            return run.on_cpu(threads, Some(&plan));
+            return host_code.run(threads, Some(&plan));
         }
+
+        arguments.prepare(&plan, threads.is_some());
         let mut bindings = Bindings::new(device, options.queue, site);
-        let on_host = device.shares_host_memory();
+        let mut command = Command {
+            site,
+            work: plan.facts.work,
+            plan,
+            is_async: options.queue.is_some(),
+            params,
+            buffers: SmallVec::new(),
+        };
+        bind(&mut command, &arguments, &mut bindings);
+        let is_misaligned = |it: &Binding| it.placement() == Placement::Misaligned;
+        if threads.is_none() && command.buffers.iter().any(is_misaligned) {
+            command.plan = planner.plan(&command.params, &arguments, &command.buffers);
+        }
+        self.reported.decisions(site, translation, device, &command);
+
+        if let Some(threads) = threads {
+            trace::on_cpu(site, &label, || host_code.run(threads, Some(&command.plan)));
+            return bindings.finish(false);
+        }
+        let may_panic = command.plan.may_panic();
         let mut results: SmallVec<[u128; 4]> = smallvec![0; instance.kernel.results.len()];
-        arguments.prepare(&plan, on_host);
-        {
-            let mut buffers = SmallVec::new();
-            bind(&arguments, &plan, &mut bindings, &mut buffers);
-            let realigned;
-            let plan = if !on_host && buffers.iter().any(is_misaligned) {
-                let misaligned: SmallVec<[usize; 8]> = (0..buffers.len())
-                    .filter(|position| is_misaligned(&buffers[*position]))
-                    .collect();
-                let sizes = options.sizes;
-                realigned =
-                    (self.plans).get(instance, device, sizes, &params, &arguments, &misaligned);
-                &realigned
-            } else {
-                &plan
-            };
-            let mut on_cpu = |threads: CpuThreads<'_>| run.on_cpu(threads, Some(plan));
-            let mut job = Job {
-                plan,
-                params: &params,
-                buffers: &buffers,
-                results: &mut results,
-                on_cpu: &mut on_cpu,
-            };
-            self.reported.decisions(site, translation, device, &job);
-            // SAFETY: the plan is for these parameters, and `bindings` keeps its footprints alive.
-            raise(unsafe { bindings.queue().launch(&mut job) }.err());
-        }
-        let recurses = !instance.kernel.functions.is_empty();
-        bindings.finish(!on_host && (recurses || plan.facts.proven.contains(&false)));
-        if !on_host {
-            arguments.deliver(&instance.kernel, &results);
-        }
-    }
-
-    #[cold]
-    fn translate(&self, captures: &[Input<'_>]) -> Translation {
-        let described = Described::new(self.description.clone(), captures.len());
-        let shapes: Vec<_> = captures
-            .iter()
-            .map(|it| ((it.shape)(), it.is_reference))
-            .collect();
-        let contract = self.contract;
-        with_deep_stack(move || {
-            let globals = described.globals.clone();
-            let program = described.program(|position, name| {
-                let (shape, behind_reference) = shapes[position].clone();
-                typed::Input {
-                    name,
-                    shape,
-                    behind_reference,
-                }
-            });
-            let instance = instantiate(&program).map(|kernel| {
-                let summary = facts::summarize(&kernel);
-                Arc::new(Instance {
-                    kernel,
-                    summary,
-                    contract,
-                    variants: Mutex::default(),
-                })
-            });
-            let mut writes = vec![false; program.inputs.len()];
-            for Instance {
-                kernel, summary, ..
-            } in instance.as_deref().ok().into_iter()
-            {
-                for (buffer, usage) in kernel.buffers.iter().zip(&summary.buffers) {
-                    writes[buffer.input.index()] |= usage.written;
-                }
-                kernel
-                    .results
-                    .iter()
-                    .for_each(|result| writes[result.input.index()] = true);
-            }
-            Translation {
-                instance,
-                notes: report::notes(&program.region),
-                overflow_checks: program.context.overflow_checks,
-                inputs: program.inputs,
-                globals,
-                writes,
-            }
-        })
+        // SAFETY: the plan is for these parameters, and residency keeps the footprints alive until
+        // the queue has finished.
+        raise(unsafe { bindings.queue().submit(command, &mut results) }.err());
+        bindings.finish(may_panic);
+        arguments.deliver(&instance.kernel, &results);
     }
 }
 
-impl Translation {
-    pub(super) fn writes(&self, input: usize) -> bool {
-        self.writes[input]
-    }
-
-    fn first_global(&self) -> usize {
-        self.inputs.len() - self.globals.len()
-    }
-
-    /// In the order of the inputs, though taken in the one order that all launches share.
-    fn lock_globals(&self, site: Site) -> SmallVec<[LockedGlobal; 2]> {
-        let mut order: SmallVec<[_; 4]> = self.globals.iter().enumerate().collect();
-        order.sort_by_key(|(_, named)| named.global.address());
-        let locked = order.into_iter().map(|(position, named)| {
-            (
-                position,
-                named.global.lock(
-                    self.writes(self.first_global() + position),
-                    named.name,
-                    site,
-                ),
-            )
-        });
-        let mut locked: SmallVec<[_; 2]> = locked.collect();
-        locked.sort_by_key(|(position, _)| *position);
-        locked.into_iter().map(|(_, global)| global).collect()
-    }
-}
-
-impl Run<'_> {
+impl HostCode<'_> {
     /// Without a plan nothing is proven, and no global is locked.
-    fn on_cpu(&mut self, threads: CpuThreads<'_>, plan: Option<&Plan>) {
-        let translation = self.translation;
+    fn run(&mut self, threads: CpuThreads<'_>, plan: Option<&Plan>) {
         let checks_proven = plan.is_some_and(|plan| {
             let mut faults = plan.instance.kernel.faults.iter().zip(&plan.facts.proven);
             faults.all(|(fault, proven)| *proven || !fault.hoistable)
@@ -262,21 +173,19 @@ impl Run<'_> {
             checks_proven,
             work: plan.map_or(0, |plan| plan.facts.work),
             trips: self.trips,
-            overflow_checks: translation.overflow_checks,
+            overflow_checks: self.translation.overflow_checks,
             holds_globals: plan.is_some(),
-            writes_globals: plan.is_none()
-                || translation.writes[translation.first_global()..].contains(&true),
+            writes_globals: plan.is_none() || self.translation.writes_globals(),
             site: self.site,
             kernel: plan.map(|plan| &plan.instance.kernel),
         });
     }
 
     #[cold]
-    fn in_order(&mut self, arguments: &Arguments<'_>, plan: Option<&Plan>) {
+    fn run_in_order(&mut self, arguments: &Arguments<'_>, plan: Option<&Plan>) {
         arguments.use_on_host();
-        let mut bindings = Bindings::new(device::in_order(), None, self.site);
-        self.on_cpu(CpuThreads::InOrder, plan);
-        bindings.finish(false);
+        let label = Label(device::in_order(), None);
+        trace::on_cpu(self.site, &label, || self.run(CpuThreads::InOrder, plan));
     }
 }
 
@@ -303,39 +212,19 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
     Some((report::unbounded(local), true))
 }
 
-fn is_misaligned(buffer: &BufferArgument<'_>) -> bool {
-    matches!(buffer, BufferArgument::Device(address) if address % 16 != 0)
-}
-
-/// Fills `bound` in place, because returning it would copy all of its room.
-fn bind<'a>(
-    arguments: &'a Arguments<'_>,
-    plan: &Plan,
-    bindings: &mut Bindings<'a>,
-    bound: &mut SmallVec<[BufferArgument<'a>; 8]>,
-) {
+/// Gives `command` its buffers.
+fn bind<'a>(command: &mut Command, arguments: &'a Arguments<'_>, bindings: &mut Bindings<'a>) {
+    let plan = &*command.plan;
     let buffers = arguments.buffers(&plan.instance);
     for ((argument, inline), footprint) in buffers.zip(&plan.facts.footprints) {
-        bound.push(match inline {
-            true => BufferArgument::Inline(argument.bytes()),
-            // SAFETY: the launch borrows each argument, mutably if it is written, until it finishes.
-            false => BufferArgument::Device(unsafe { bindings.bind(argument.array(), footprint) }),
+        command.buffers.push(match inline {
+            true => Binding::Inline(argument.bytes().into()),
+            false => Binding::Device {
+                // SAFETY: the launch borrows each argument, mutably if it is written, until it
+                // finishes.
+                address: unsafe { bindings.bind(argument.array(), footprint) },
+                bytes: argument.len(),
+            },
         });
-    }
-}
-
-/// Runs `work` where deep recursion is safe, or here if no thread can start.
-pub(super) fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    let mut work = Some(work);
-    let outcome = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
-        thread
-            .spawn_scoped(scope, || work.take().map(|work| work()))
-            .map(|it| it.join())
-    });
-    match (outcome, work) {
-        (Ok(Ok(Some(result))), _) => result,
-        (Ok(Err(panic)), _) => std::panic::resume_unwind(panic),
-        (_, work) => work.expect("the work has not run")(),
     }
 }

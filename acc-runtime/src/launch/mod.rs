@@ -8,6 +8,7 @@ mod packed;
 mod plans;
 mod report;
 mod site;
+mod translation;
 
 pub use crate::device::LaunchSizes;
 pub use bound::InnerBound;

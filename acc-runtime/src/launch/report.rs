@@ -1,29 +1,17 @@
 //! Warnings, and what `ACC_INFO` prints.
 
-use super::kernel::Translation;
-use crate::device::{self, BufferArgument, Device, Job, Plan, settings};
+use super::translation::Translation;
+use crate::device::{self, BufferArgument, Command, Device, Job, Plan};
 use crate::mutex::lock;
-use crate::residency::Bindings;
+use crate::queues::Label;
 use crate::site::Site;
+use crate::trace;
 use acc_kernels::instantiate::Untranslatable;
 use acc_kernels::ir::{Mode, Region};
 use acc_kernels::typed::{Block, FaultPart, Kernel, Local, Location, ParamSource, Stmt};
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex};
-
-static INFO: LazyLock<bool> = LazyLock::new(|| match settings::text("ACC_INFO").as_deref() {
-    None | Some("0") => false,
-    Some("1") => true,
-    Some(other) => {
-        panic!("acc: ACC_INFO={other} is not 0 or 1: set it to 1 for the report, or unset it")
-    }
-});
-
-/// Whether `ACC_INFO` is unset.
-pub(super) fn is_off() -> bool {
-    !*INFO
-}
 
 /// What the analysis said of one line.
 pub(super) struct Note {
@@ -74,13 +62,20 @@ fn is_first(flag: &AtomicBool) -> bool {
 }
 
 impl Once {
+    /// A warning that is a panic may be caught, and the next launch must then panic too.
+    fn may_warn(&self) -> bool {
+        trace::is_strict() || is_first(&self.warned)
+    }
+
     pub(super) fn in_order(&self, site: Site, translation: &Translation, why: &str, warns: bool) {
-        if warns && is_first(&self.warned) {
-            eprintln!("acc: warning: {site}: this runs in order, on the CPU: {why}");
+        if warns && self.may_warn() {
+            trace::warn(format_args!(
+                "{site}: this runs in order, on the CPU: {why}"
+            ));
         }
-        if *INFO && is_first(&self.told_in_order) {
+        if trace::wants_info() && is_first(&self.told_in_order) {
             let notes = translation.notes.iter().map(note_line);
-            print(
+            trace::info(
                 site,
                 "in order, on the CPU",
                 std::iter::once(why.to_owned()).chain(notes),
@@ -90,7 +85,7 @@ impl Once {
 
     /// Warns of a loop inside the nest that failed its launch test.
     pub(super) fn inner_loops(&self, site: Site, plan: &Plan) {
-        if self.warned.load(Ordering::Relaxed) {
+        if plan.facts.dependent.is_empty() || self.warned.load(Ordering::Relaxed) {
             return;
         }
         let body = &plan.instance.kernel.body;
@@ -99,12 +94,12 @@ impl Once {
             .dependent
             .iter()
             .find(|it| !is_automatic(body, it.location));
-        if let Some(found) = asked_for.filter(|_| is_first(&self.warned)) {
+        if let Some(found) = asked_for.filter(|_| self.may_warn()) {
             let line = found.location.position.line;
-            eprintln!(
-                "acc: warning: {site}: the inner loop at line {line} runs in order: {}",
+            trace::warn(format_args!(
+                "{site}: the inner loop at line {line} runs in order: {}",
                 found.reason
-            );
+            ));
         }
     }
 
@@ -113,30 +108,33 @@ impl Once {
         site: Site,
         translation: &Translation,
         device: &dyn Device,
-        job: &Job<'_>,
+        command: &Command,
     ) {
-        if !*INFO || !is_first(&self.told_decisions) {
-            return;
+        if trace::wants_info() && is_first(&self.told_decisions) {
+            command.with_job(|job| decisions(site, translation, device, job));
         }
-        let (kernel, facts) = (&job.plan.instance.kernel, &job.plan.facts);
-        let mut lines = device.describe(job);
-        lines.extend(translation.notes.iter().map(note_line));
-        lines.extend(facts.dependent.iter().map(|it| {
-            format!(
-                "loop at line {}: in order: {}",
-                it.location.position.line, it.reason
-            )
-        }));
-        lines.extend(
-            (0..translation.inputs.len()).map(|input| variable(translation, input, device, job)),
-        );
-        lines.extend(checks(kernel, &facts.proven));
-        print(
-            site,
-            &format!("in `{}`, on {}", kernel.name, device.kind()),
-            lines,
-        );
     }
+}
+
+fn decisions(site: Site, translation: &Translation, device: &dyn Device, job: &Job<'_>) {
+    let (kernel, facts) = (&job.plan.instance.kernel, &job.plan.facts);
+    let mut lines = device.describe(job);
+    lines.extend(translation.notes.iter().map(note_line));
+    lines.extend(facts.dependent.iter().map(|it| {
+        format!(
+            "loop at line {}: in order: {}",
+            it.location.position.line, it.reason
+        )
+    }));
+    lines.extend(
+        (0..translation.inputs.len()).map(|input| variable(translation, input, device, job)),
+    );
+    lines.extend(checks(kernel, &facts.proven));
+    trace::info(
+        site,
+        &format!("in `{}`, on {}", kernel.name, device.kind()),
+        lines,
+    );
 }
 
 fn is_automatic(block: &Block, at: Location) -> bool {
@@ -229,25 +227,17 @@ fn checks(kernel: &Kernel, proven: &[bool]) -> Vec<String> {
         .collect()
 }
 
-fn print(site: Site, headline: &str, lines: impl IntoIterator<Item = String>) {
-    let lines: String = lines
-        .into_iter()
-        .map(|line| format!("acc: info:   {line}\n"))
-        .collect();
-    eprint!("acc: info: {site}: {headline}\n{lines}");
-}
-
 /// Accounts for a region that runs in order and that control can leave, which the host runs.
 pub fn stays_on_host(site: Site) {
     static TOLD: Mutex<BTreeSet<Site>> = Mutex::new(BTreeSet::new());
     // A bad choice of device is an error here as in any region.
     device::current();
-    if *INFO && lock(&TOLD).insert(site) {
-        print(
+    if trace::wants_info() && lock(&TOLD).insert(site) {
+        trace::info(
             site,
             "in order, on the CPU",
             ["`return`, `?`, `break` or `continue` can leave it".to_owned()],
         );
     }
-    Bindings::new(device::in_order(), None, site).finish(false);
+    trace::on_cpu(site, &Label(device::in_order(), None), || ());
 }

@@ -4,7 +4,6 @@ use super::{Direction, Transfer, say};
 use crate::mutex::lock;
 use crate::site::Site;
 use std::collections::BTreeMap;
-use std::ffi::c_int;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
@@ -51,23 +50,20 @@ fn profile() -> MutexGuard<'static, Profile> {
     lock(&PROFILE)
 }
 
-pub(super) fn print_at_exit() {
-    // SAFETY: this is the C standard's declaration, and any function may be registered.
-    unsafe extern "C" {
-        safe fn atexit(callback: extern "C" fn()) -> c_int;
-    }
-    extern "C" fn print() {
-        say(format_args!("{}", profile()));
-    }
-    atexit(print);
+pub(super) fn print() {
+    say(format_args!("{}", profile()));
 }
 
-pub(super) fn add_launch(site: Site, kernel: Duration, compiling: Duration) {
+pub(super) fn add_launch(site: Site, kernel: Duration) {
     let mut profile = profile();
     let line = profile.0.entry(site).or_default();
     line.launches += 1;
     line.kernel += kernel;
-    line.compiling += compiling;
+}
+
+#[cfg(any(feature = "cuda", feature = "emulator"))]
+pub(super) fn add_compiling(site: Site, time: Duration) {
+    profile().0.entry(site).or_default().compiling += time;
 }
 
 pub(super) fn add_transfer(transfer: &Transfer<'_>, time: Duration) {

@@ -14,36 +14,60 @@ use super::gpu::pool::Pool;
 use super::gpu::{self, Driver, Gpu};
 use super::{Device, DeviceError, DeviceKind, DeviceProperties, Instance, settings};
 use acc_kernels::cuda::Source;
-use acc_kernels::schedule::Machine;
+use acc_kernels::gpu::{STATIC_SHARED_BYTES, Target};
 use compiler::Compiler;
 use memory::Heap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 const MOST_IDLE_BYTES: usize = 64 << 20;
+const MOST_DEVICES: usize = 64;
+
+/// The compute capability that it acts as, unless `ACC_EMULATOR_NVRTC` names one.
+const ARCHITECTURE: u32 = 90;
 
 struct Emulator {
+    number: usize,
     compiler: Result<Compiler, DeviceError>,
     /// The real compiler, and the compute capability for which it checks every kernel.
-    nvrtc: Option<(Nvrtc, i32)>,
+    nvrtc: Option<(Nvrtc, u32)>,
     most_bytes: Option<usize>,
     stack_bytes: u64,
     memory: Pool,
     host_memory: Pool,
 }
 
-pub(super) fn open() -> Result<&'static dyn Device, DeviceError> {
-    static EMULATOR: LazyLock<Result<&'static dyn Device, DeviceError>> =
-        LazyLock::new(|| Emulator::new().map(Gpu::open));
-    EMULATOR.clone()
+/// At least 1.
+pub(super) fn count() -> Result<usize, DeviceError> {
+    static COUNT: LazyLock<Result<usize, DeviceError>> =
+        LazyLock::new(|| {
+            match settings::number("ACC_EMULATOR_DEVICES", 1, "the number of devices")? {
+                Some(count) if count > MOST_DEVICES => Err(DeviceError(format!(
+                    "ACC_EMULATOR_DEVICES={count}: at most {MOST_DEVICES} are supported: lower it"
+                ))),
+                count => Ok(count.unwrap_or(1)),
+            }
+        });
+    COUNT.clone()
+}
+
+/// `number` is below [`count`].
+pub(super) fn open(number: usize) -> Result<&'static dyn Device, DeviceError> {
+    static OPENED: [OnceLock<Result<&'static dyn Device, DeviceError>>; MOST_DEVICES] =
+        [const { OnceLock::new() }; MOST_DEVICES];
+    (OPENED[number].get_or_init(|| Emulator::new(number).map(Gpu::open))).clone()
 }
 
 impl Emulator {
-    fn new() -> Result<Self, DeviceError> {
+    fn new(number: usize) -> Result<Self, DeviceError> {
         let most_bytes = settings::number("ACC_EMULATOR_MEMORY", 0, "its memory in bytes")?;
         let meaning = "a compute capability such as 90";
         let architecture = settings::number("ACC_EMULATOR_NVRTC", 70, meaning)?;
-        let nvrtc = architecture.map(|it| Ok((Nvrtc::find(u32::MAX)?, it.min(10_000) as i32)));
+        let nvrtc = architecture.map(|it| {
+            let architecture = it.min(10_000) as u32;
+            Ok((Nvrtc::find(None, architecture)?, architecture))
+        });
         Ok(Self {
+            number,
             compiler: Compiler::find(),
             nvrtc: nvrtc.transpose()?,
             most_bytes,
@@ -58,9 +82,11 @@ impl Driver for Emulator {
     const KIND: DeviceKind = DeviceKind::Emulator;
     type Function = fibers::Function;
     type Stream = stream::LazyStream;
+    type Graph = stream::Recording;
+    type Stamp = stream::Moment;
 
     fn number(&self) -> usize {
-        0
+        self.number
     }
 
     fn properties(&self) -> DeviceProperties {
@@ -79,9 +105,11 @@ impl Driver for Emulator {
     }
 
     /// So small that short loops get the schedules that long ones have on a GPU.
-    fn machine(&self) -> Machine {
+    fn machine(&self) -> Target {
         let scratch = self.most_bytes.map_or(usize::MAX, |bytes| bytes / 4);
-        Machine {
+        Target {
+            architecture: self.nvrtc.as_ref().map_or(ARCHITECTURE, |it| it.1),
+            shared_bytes: STATIC_SHARED_BYTES,
             processors: 2,
             threads: 512,
             scratch_bytes: scratch.min(16 << 20) as u64,

@@ -2,12 +2,13 @@
 
 use super::Emulator;
 use super::fibers::{Function, Processor};
-use crate::device::StagedDownload;
-use crate::device::gpu::Stream;
+use crate::device::gpu::{Graph, Grid, Launch, Stamp, Stream};
+use crate::device::{KernelPanic, StagedDownload};
 use crate::mutex::lock;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 /// More work than this is not put off, which bounds the memory that it holds.
 const MOST_WAITING: u64 = 64;
@@ -97,21 +98,35 @@ impl Stream<Emulator> for LazyStream {
         Box::new(Download { copied, data })
     }
 
-    unsafe fn zero(&self, at: u64, bytes: usize) {
-        // SAFETY: the allocation holds these bytes and outlives the work.
-        self.push(move |_| unsafe { (at as *mut u8).write_bytes(0, bytes) });
+    unsafe fn copy(&self, _source: &Self, from: u64, to: u64, bytes: usize) {
+        // SAFETY: both runs lie in allocations that outlive the work.
+        self.push(move |_| unsafe { (to as *mut u8).copy_from(from as *const u8, bytes) });
     }
 
-    unsafe fn launch(&self, function: Function, blocks: u32, threads: u32, params: &[u8]) {
-        let mut aligned = vec![0u128; params.len().div_ceil(16)];
-        // SAFETY: `aligned` is at least as long.
-        unsafe {
-            params
-                .as_ptr()
-                .copy_to(aligned.as_mut_ptr().cast(), params.len())
-        };
+    unsafe fn set_bytes(&self, at: u64, bytes: usize, value: u8) {
+        // SAFETY: the allocation holds these bytes and outlives the work.
+        self.push(move |_| unsafe { (at as *mut u8).write_bytes(value, bytes) });
+    }
+
+    unsafe fn launch(&self, launch: Launch<'_, Emulator>) -> Result<(), KernelPanic> {
+        let node = Node::new(launch);
         // SAFETY: the caller vouches for the parameters and for the memory that they name.
-        self.push(move |processor| unsafe { processor.run(function, blocks, threads, &aligned) });
+        self.push(move |processor| unsafe { node.run(processor) });
+        Ok(())
+    }
+
+    unsafe fn replay(&self, graph: &Recording) -> Result<(), KernelPanic> {
+        let nodes = graph.0.clone();
+        // SAFETY: as in `launch`.
+        self.push(move |processor| nodes.iter().for_each(|it| unsafe { it.run(processor) }));
+        Ok(())
+    }
+
+    fn stamp(&self) -> Moment {
+        let moment = Moment::default();
+        let reached = moment.clone();
+        self.push(move |_| _ = reached.0.set(Instant::now()));
+        moment
     }
 
     fn wait_for(&self, other: &Self) {
@@ -119,13 +134,25 @@ impl Stream<Emulator> for LazyStream {
         self.push(move |processor| mark.reach(processor));
     }
 
-    fn synchronize(&self) {
-        self.end().reach(&mut lock(&PROCESSOR));
+    fn wait_for_default_streams(&self) {}
+
+    fn synchronize(&self) -> Result<(), KernelPanic> {
+        self.is_idle();
+        Ok(())
+    }
+
+    fn poll(&self, arrived: impl Fn() -> bool) -> bool {
+        // Looking first shows a result that is taken for new before its kernel has run.
+        let mut processor = lock(&PROCESSOR);
+        if !arrived() {
+            self.end().reach(&mut processor);
+        }
+        arrived()
     }
 
     /// Does the work, or a program that polls would never see it done.
     fn is_idle(&self) -> bool {
-        self.synchronize();
+        self.end().reach(&mut lock(&PROCESSOR));
         true
     }
 
@@ -136,7 +163,66 @@ impl Stream<Emulator> for LazyStream {
 
 impl Drop for LazyStream {
     fn drop(&mut self) {
-        self.synchronize();
+        self.is_idle();
+    }
+}
+
+/// A launch that owns its parameters.
+#[derive(Clone)]
+struct Node {
+    function: Function,
+    grid: Grid,
+    params: Arc<[u128]>,
+}
+
+impl Node {
+    fn new(launch: Launch<'_, Emulator>) -> Self {
+        let words = launch.params.chunks(16).map(|bytes| {
+            let mut word = [0; 16];
+            word[..bytes.len()].copy_from_slice(bytes);
+            u128::from_ne_bytes(word)
+        });
+        Self {
+            function: launch.function,
+            grid: launch.grid,
+            params: words.collect(),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`].
+    unsafe fn run(&self, processor: &mut Processor) {
+        let Grid {
+            blocks, threads, ..
+        } = self.grid;
+        // SAFETY: the contract is the same.
+        unsafe { processor.run(self.function, blocks, threads, &self.params) }
+    }
+}
+
+/// The emulator's graph.
+pub(super) struct Recording(Vec<Node>);
+
+impl Graph<Emulator> for Recording {
+    fn new<'a>(_: &Emulator, launches: impl Iterator<Item = Launch<'a, Emulator>>) -> Option<Self> {
+        Some(Self(launches.map(Node::new).collect()))
+    }
+
+    /// It keeps the node's function, as a driver may.
+    fn update(&mut self, position: usize, launch: Launch<'_, Emulator>) -> bool {
+        let function = self.0[position].function;
+        self.0[position] = Node::new(Launch { function, ..launch });
+        true
+    }
+}
+
+/// When a stream reached some point, once it has.
+#[derive(Clone, Default)]
+pub(super) struct Moment(Arc<OnceLock<Instant>>);
+
+impl Stamp for Moment {
+    fn since(&self, earlier: &Self) -> Option<Duration> {
+        Some(*self.0.get()? - *earlier.0.get()?)
     }
 }
 

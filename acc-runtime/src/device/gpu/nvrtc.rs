@@ -40,14 +40,19 @@ struct Api {
     ptx: (GetSize, GetBytes),
     /// The compute capabilities that it can compile for, as 90 for 9.0.
     architectures: Vec<c_int>,
+    /// Major and minor.
+    version: (c_int, c_int),
     /// Keeps the functions above in memory.
     _libraries: Vec<Library>,
 }
 
 impl Nvrtc {
-    /// `newest_version` is the major version of CUDA that the driver supports.
-    pub(in crate::device) fn find(newest_version: u32) -> Result<Self, DeviceError> {
-        let found = toolkit::find(newest_version)?;
+    /// One for a GPU of this compute capability, and a driver for this major version of CUDA.
+    pub(in crate::device) fn find(
+        driver: Option<u32>,
+        architecture: u32,
+    ) -> Result<Self, DeviceError> {
+        let found = toolkit::find(driver, architecture)?;
         Ok(Self {
             identity: cache::identity(&found.path),
             found,
@@ -64,7 +69,7 @@ impl Nvrtc {
     pub(in crate::device) fn compile(
         &self,
         source: &Source,
-        architecture: c_int,
+        architecture: u32,
         contract: bool,
     ) -> Result<Vec<u8>, DeviceError> {
         let fmad = format!("--fmad={contract}");
@@ -80,7 +85,11 @@ impl Nvrtc {
         let code = cache::get_or_compile(&key, || {
             let api = self.api.get_or_init(|| self.load());
             let api = api.as_ref().map_err(DeviceError::clone)?;
-            api.compile(&text, architecture, &options)
+            if api.version < (12, 1) {
+                let compiler = self.description();
+                require_few_parameters(source, &format!("{compiler} is from CUDA 12.0"))?;
+            }
+            api.compile(&text, architecture as c_int, &options)
         })?;
         let is_cubin = code.starts_with(b"\x7fELF");
         kernels::dump(source, if is_cubin { "cubin" } else { "ptx" }, || {
@@ -108,7 +117,11 @@ impl Nvrtc {
             it.get::<GetNumbers>("nvrtcGetNumSupportedArchs")?(&raw mut count);
             let mut architectures = vec![0; count as usize];
             it.get::<GetNumbers>("nvrtcGetSupportedArchs")?(architectures.as_mut_ptr());
+            type GetVersion = unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status;
+            let mut version = (0, 0);
+            it.get::<GetVersion>("nvrtcVersion")?(&raw mut version.0, &raw mut version.1);
             Ok(Api {
+                version,
                 create: *it.get("nvrtcCreateProgram")?,
                 compile: *it.get("nvrtcCompileProgram")?,
                 destroy: *it.get("nvrtcDestroyProgram")?,
@@ -193,6 +206,21 @@ impl Api {
             (self.destroy)(&raw mut program);
             code
         }
+    }
+}
+
+/// Refuses a kernel whose parameters need CUDA 12.1. `too_old` says what is older than that.
+pub(in crate::device) fn require_few_parameters(
+    source: &Source,
+    too_old: &str,
+) -> Result<(), DeviceError> {
+    const MOST_BYTES: usize = 4096;
+    match source.layout.bytes {
+        ..=MOST_BYTES => Ok(()),
+        bytes => Err(DeviceError(format!(
+            "this loop's scalars take {bytes} bytes, and more than {MOST_BYTES} need CUDA 12.1, \
+             but {too_old}: update it, or put some of the scalars in arrays"
+        ))),
     }
 }
 

@@ -1,214 +1,281 @@
-//! Launches kernels on a stream, and collects their results and faults.
+//! A queue of a GPU, which puts launches off for as long as that may gain time.
+//!
+//! A launch is put off if it cannot fail and has no results. Anything else that the queue is asked
+//! to do flushes it first, and the [`watcher`] does so if nothing is asked in time.
 
-use super::kernels::message;
-use super::pool::Block;
+use super::backlog::Backlog;
+use super::watcher::{self, Deadline, Watched};
 use super::{Driver, Shared, Stream};
-use crate::device::{BufferArgument, Job, KernelPanic, OutOfMemory, Queue, StagedDownload};
+use crate::device::{Command, KernelPanic, Queue, StagedDownload, raise};
 use crate::mutex::lock;
-use acc_kernels::cuda::{CONTROL_BYTES, Environment, FaultRecord, Layout, Report};
-use acc_kernels::typed::Kernel;
+use crate::trace;
 use std::any::Any;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
-/// A larger workspace goes back to the pool whenever the queue is drained.
-const KEPT_WORKSPACE_BYTES: usize = 1 << 20;
+/// A host that stays away for this long after a launch has work of its own to overlap with it.
+const PAUSE: Duration = Duration::from_micros(200);
+/// A kernel that has been followed by this many pauses in a row is not put off.
+const PAUSES: u8 = 2;
 
-pub(super) struct GpuQueue<D: Driver> {
+/// An `async` launch of more statements than this is meant to overlap, and starts at once.
+const LONG_WORK: u64 = 1 << 26;
+
+/// How much of a fill is uploaded. The rest is copied from that.
+const PATTERN_BYTES: usize = 64 << 10;
+
+pub(super) struct GpuQueue<D: Driver>(Arc<Inner<D>>);
+
+/// What the watcher shares.
+struct Inner<D: Driver> {
     device: &'static Shared<D>,
-    /// Dropped before `state`, which waits for the work that uses the state's memory.
-    stream: D::Stream,
-    state: Mutex<State>,
+    /// Dropped before `state`, whose handle is then the last.
+    stream: Arc<D::Stream>,
+    state: Mutex<State<D>>,
+    deadline: Deadline,
 }
 
+struct State<D: Driver> {
+    backlog: Backlog<D>,
+    /// How many pieces of foreign code hold the stream.
+    loans: usize,
+    pauses: Pauses,
+}
+
+/// Learns after which kernels the host goes away.
 #[derive(Default)]
-struct State {
-    /// Made by the first launch.
-    mailbox: Option<Mailbox>,
-    /// Kernels run one after another, so they can all use the same.
-    workspace: Option<Block>,
-    /// Kept so that a launch does not allocate.
-    params: Vec<u8>,
+struct Pauses {
+    /// For each kernel's number that has been launched, how often in a row.
+    counts: Vec<Option<u8>>,
+    /// The last launch and when the host left it, until the host comes back.
+    last: Option<(usize, Instant)>,
 }
 
-struct Mailbox {
-    control: Block,
-    report: Block,
-}
+impl Pauses {
+    fn host_is_back(&mut self) {
+        if let Some((kernel, left)) = self.last.take() {
+            let count = self.counts[kernel].get_or_insert(0);
+            *count = if left.elapsed() > PAUSE {
+                count.saturating_add(1)
+            } else {
+                0
+            };
+        }
+    }
 
-impl Mailbox {
-    /// Its contents may be touched only while the stream is idle.
-    fn report(&self) -> *mut Report {
-        self.report.address as *mut Report
+    /// Notes that the host leaves a launch of `kernel`, and says whether it should be back soon.
+    fn host_leaves(&mut self, kernel: usize, now: Instant) -> bool {
+        self.counts.resize(self.counts.len().max(kernel + 1), None);
+        self.last = Some((kernel, now));
+        self.counts[kernel].is_some_and(|count| count < PAUSES)
     }
 }
 
 impl<D: Driver> GpuQueue<D> {
-    pub(super) fn new(device: &'static Shared<D>) -> Self {
-        Self {
+    pub(super) fn new(device: &'static Shared<D>, label: String) -> Self {
+        let stream = Arc::new(device.driver.new_stream());
+        let state = State {
+            backlog: Backlog::new(device, stream.clone(), label),
+            loans: 0,
+            pauses: Pauses::default(),
+        };
+        let inner = Arc::new(Inner {
             device,
-            stream: device.driver.new_stream(),
-            state: Mutex::default(),
-        }
+            stream,
+            state: Mutex::new(state),
+            deadline: Deadline::default(),
+        });
+        watcher::add(inner.clone());
+        Self(inner)
     }
 
-    fn new_mailbox(&self) -> Result<Mailbox, OutOfMemory> {
-        let mailbox = Mailbox {
-            control: self.device.driver.memory().take(CONTROL_BYTES)?,
-            report: self.device.driver.host_memory().take(size_of::<Report>())?,
-        };
-        // SAFETY: no kernel has been given this mailbox.
-        unsafe { self.clear(&mailbox) };
-        Ok(mailbox)
+    /// Gives nothing where the device must not be touched, and a panic is already unwinding.
+    fn state(&self) -> Option<MutexGuard<'_, State<D>>> {
+        if let Err(why) = D::is_usable() {
+            raise(Some(KernelPanic(format!("acc: {why}"))));
+            return None;
+        }
+        let mut state = lock(&self.0.state);
+        state.pauses.host_is_back();
+        Some(state)
     }
 
-    /// # Safety
-    /// No queued kernel uses `mailbox`, and it outlives the stream's work.
-    unsafe fn clear(&self, mailbox: &Mailbox) {
-        // SAFETY: each block is as large as what is written to it, and the caller vouches for the
-        // rest.
-        unsafe {
-            (*mailbox.report()).fault = FaultRecord::default();
-            self.stream.zero(mailbox.control.address, CONTROL_BYTES);
+    /// The stream, once it has all that was put off.
+    fn flushed(&self) -> &D::Stream {
+        if let Some(mut state) = self.state() {
+            self.0.flush(&mut state);
         }
+        &self.0.stream
     }
 
-    /// The address of a workspace of at least `bytes`.
-    fn workspace(&self, state: &mut State, bytes: usize) -> Result<u64, OutOfMemory> {
-        if state.workspace.as_ref().map_or(0, |it| it.bytes) < bytes {
-            if state.workspace.is_some() {
-                self.stream.synchronize();
-                state.workspace = None;
-            }
-            state.workspace = Some(self.device.driver.memory().take(bytes)?);
-        }
-        Ok(state.workspace.as_ref().map_or(0, |it| it.address))
-    }
-
-    /// Waits for the queued work, and takes its first fault.
-    fn drain(&self, state: &mut State) -> Result<(), KernelPanic> {
-        self.stream.synchronize();
-        (state.workspace).take_if(|it| it.bytes > KEPT_WORKSPACE_BYTES);
-        let Some(mailbox) = &state.mailbox else {
-            return Ok(());
-        };
-        // SAFETY: the stream is idle, and holding the state keeps new launches out.
-        let fault = unsafe { (*mailbox.report()).fault };
-        if fault.kernel == 0 {
-            return Ok(());
-        }
-        // SAFETY: as above, and the mailbox lives as long as the queue.
-        unsafe { self.clear(mailbox) };
-        let instances = lock(&self.device.instances);
-        let (location, text) = fault.explain(&instances[fault.kernel as usize - 1].kernel);
-        Err(message(location, &text))
+    fn same_kind(other: &dyn Queue) -> Option<&Self> {
+        (other as &dyn Any).downcast_ref()
     }
 }
 
-fn no_room(kernel: &Kernel, bytes: usize, error: &OutOfMemory) -> KernelPanic {
-    let names = kernel.locals.iter().filter_map(|it| it.name.as_deref());
-    let names: String = names.map(|name| format!(" `{name}`")).collect();
-    let text = format!(
-        "out of device memory for this loop's private data{names}: {bytes} bytes asked for, \
-         {} bytes free",
-        error.free_bytes
-    );
-    message(kernel.location, &text)
+impl<D: Driver> Inner<D> {
+    fn flush(&self, state: &mut State<D>) {
+        state.backlog.send();
+        self.deadline.clear();
+    }
+}
+
+impl<D: Driver> Watched for Inner<D> {
+    fn deadline(&self) -> &Deadline {
+        &self.deadline
+    }
+
+    fn try_flush(&self) {
+        if let Some(mut state) = crate::mutex::try_lock(&self.state) {
+            self.flush(&mut state);
+        }
+    }
+
+    fn close(&self) {
+        let mut state = lock(&self.state);
+        self.flush(&mut state);
+        if (state.backlog.may_have_failed() || trace::is_timing())
+            && let Err(KernelPanic(message)) = state.backlog.drain()
+        {
+            trace::report_unseen_panic(&message);
+        }
+    }
+}
+
+impl<D: Driver> Drop for GpuQueue<D> {
+    fn drop(&mut self) {
+        // In a child of `fork`, the watcher's handle keeps everything from being freed.
+        if D::is_usable().is_ok() {
+            self.0.close();
+            watcher::remove(&*self.0);
+        }
+    }
 }
 
 impl<D: Driver> Queue for GpuQueue<D> {
     unsafe fn upload(&self, from: *const u8, to: u64, bytes: usize) {
         // SAFETY: the contract is the same.
-        unsafe { self.stream.upload(from, to, bytes) }
+        unsafe { self.flushed().upload(from, to, bytes) }
     }
 
     unsafe fn download(&self, from: u64, to: *mut u8, bytes: usize) {
         // SAFETY: the contract is the same.
-        unsafe { self.stream.download(from, to, bytes) }
+        unsafe { self.flushed().download(from, to, bytes) }
     }
 
     unsafe fn start_download(&self, from: u64, bytes: usize) -> Box<dyn StagedDownload> {
         // SAFETY: the contract is the same.
-        unsafe { self.stream.start_download(from, bytes) }
+        unsafe { self.flushed().start_download(from, bytes) }
     }
 
-    unsafe fn launch(&self, job: &mut Job<'_>) -> Result<(), KernelPanic> {
-        let kernel = &job.plan.instance.kernel;
-        let prepared = self.device.prepare(job)?;
-        let (schedule, compiled) = (&prepared.schedule, &prepared.compiled);
-        let state = &mut *lock(&self.state);
-        let bytes = schedule.workspace_bytes as usize;
-        let workspace = (self.workspace(state, bytes)).map_err(|it| no_room(kernel, bytes, &it))?;
-        let mailbox = match &mut state.mailbox {
-            Some(mailbox) => mailbox,
-            none => {
-                let made = self.new_mailbox();
-                none.insert(made.map_err(|it| no_room(kernel, CONTROL_BYTES, &it))?)
-            }
-        };
-        let report = mailbox.report();
-        let environment = Environment {
-            control: mailbox.control.address,
-            report: mailbox.report.address,
-            workspace,
-            kernel: compiled.number,
-            stack_bytes: self.device.driver.stack_bytes(),
-        };
-        let params = &mut state.params;
-        params.resize(compiled.layout.bytes, 0);
-        Layout::write_header(params, &environment, &schedule.settings);
-        write_values(params, &compiled.layout, job);
-        let (blocks, threads) = (schedule.blocks, schedule.variant.block);
-        // SAFETY: the parameters follow the function's own layout. The caller vouches for the
-        // buffers and the facts, and the state's memory is replaced only when the stream is idle.
-        unsafe { (self.stream).launch(compiled.function, blocks, threads, params) };
-        if !job.results.is_empty() {
-            self.drain(state)?;
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) {
+        let stream = self.flushed();
+        // SAFETY: the contract is the same.
+        unsafe { stream.copy(stream, from, to, bytes) }
+    }
+
+    unsafe fn fill(&self, at: u64, count: usize, element: &[u8]) {
+        let (stream, bytes) = (self.flushed(), count * element.len());
+        if bytes == 0 {
+            return;
         }
-        for (index, (to, result)) in job.results.iter_mut().zip(&kernel.results).enumerate() {
-            let mut bits = [0; 16];
-            let size = kernel.registers[result.register.index()].ty.size();
-            // SAFETY: the stream is idle, and the kernel has written these bytes of the report.
-            unsafe {
-                let from = &raw const (*report).results[index];
-                from.cast::<u8>().copy_to(bits.as_mut_ptr(), size);
+        // SAFETY: all that is written lies in what the caller vouches for, and each copy reads
+        // only what lies before its target.
+        unsafe {
+            if element.iter().all(|byte| *byte == element[0]) {
+                return stream.set_bytes(at, bytes, element[0]);
             }
-            *to = u128::from_le_bytes(bits);
+            let pattern = element.repeat(count.min(PATTERN_BYTES.div_ceil(element.len())));
+            stream.upload(pattern.as_ptr(), at, pattern.len());
+            let mut done = pattern.len();
+            while done < bytes {
+                stream.copy(stream, at, at + done as u64, done.min(bytes - done));
+                done *= 2;
+            }
         }
+    }
+
+    unsafe fn copy_from_peer(&self, source: &dyn Queue, from: u64, to: u64, bytes: usize) -> bool {
+        let Some(source) = Self::same_kind(source) else {
+            return false;
+        };
+        let (source, stream) = (source.flushed(), self.flushed());
+        stream.wait_for(source);
+        // SAFETY: the contract is the same.
+        unsafe { stream.copy(source, from, to, bytes) };
+        raise(stream.synchronize().err());
+        true
+    }
+
+    unsafe fn submit(&self, command: Command, results: &mut [u128]) -> Result<(), KernelPanic> {
+        // Compiling can take long, and the watcher must get at the queue meanwhile.
+        let ready = command.with_job(|job| self.0.device.ready(job, None));
+        trace::charge_compiling(command.site);
+        let (ready, kernel) = (ready?, &command.plan.instance.kernel);
+        let Some(mut state) = self.state() else {
+            return Ok(());
+        };
+        let backlog = &mut state.backlog;
+        backlog.make_room(kernel, &ready)?;
+        // SAFETY: each earlier launch that had results has been waited for.
+        let can_poll = unsafe { backlog.mailbox().expect_results(kernel) };
+        // SAFETY: the caller vouches for the command.
+        if unsafe { backlog.push(&command, &ready, [(command.site, command.work)].into_iter()) } {
+            self.0.deadline.clear();
+        }
+        if results.is_empty() {
+            let now = Instant::now();
+            let can_wait = state
+                .pauses
+                .host_leaves(ready.compiled.number as usize, now)
+                && state.loans == 0
+                && !command.plan.may_panic()
+                && !(command.is_async && command.work > LONG_WORK);
+            if !(can_wait && self.0.deadline.set(now)) {
+                self.0.flush(&mut state);
+            }
+            return Ok(());
+        }
+        self.0.flush(&mut state);
+        let backlog = &mut state.backlog;
+        let needs_wait =
+            command.is_async || backlog.may_have_failed() || backlog.holds_much_memory();
+        if needs_wait || !can_poll || !self.0.stream.poll(|| backlog.mailbox().has_results(kernel))
+        {
+            backlog.drain()?;
+        }
+        // SAFETY: the results have come, or the stream is idle.
+        unsafe { backlog.mailbox().read_results(kernel, results) };
         Ok(())
     }
 
     fn wait_for(&self, other: &dyn Queue) {
-        let other: Option<&Self> = (other as &dyn Any).downcast_ref();
-        (self.stream).wait_for(&other.expect("a queue of the same device").stream);
+        let other = Self::same_kind(other).expect("a queue of the same device");
+        self.flushed().wait_for(other.flushed());
     }
 
     fn finish(&self) -> Result<(), KernelPanic> {
-        self.drain(&mut lock(&self.state))
+        self.state().map_or(Ok(()), |mut state| {
+            self.0.flush(&mut state);
+            state.backlog.drain()
+        })
     }
 
     fn is_idle(&self) -> bool {
-        self.stream.is_idle()
+        self.flushed().is_idle()
     }
 
     fn stream(&self) -> usize {
-        self.stream.handle()
-    }
-}
-
-/// The copies of 8 bytes are spelt out, because one of unknown length is a call.
-fn write_values(params: &mut [u8], layout: &Layout, job: &Job<'_>) {
-    for (place, bits) in layout.params.iter().zip(job.params) {
-        match <&mut [u8; 8]>::try_from(&mut params[place.clone()]) {
-            Ok(word) => *word = (*bits as u64).to_le_bytes(),
-            Err(_) => params[place.clone()].copy_from_slice(&bits.to_le_bytes()[..place.len()]),
+        if let Some(mut state) = self.state() {
+            state.loans += 1;
         }
+        self.flushed().handle()
     }
-    for (&at, buffer) in layout.buffers.iter().zip(job.buffers) {
-        match buffer {
-            BufferArgument::Device(address) => {
-                params[at..][..8].copy_from_slice(&address.to_le_bytes())
-            }
-            BufferArgument::Inline(bytes) => params[at..][..bytes.len()].copy_from_slice(bytes),
+
+    fn follow_foreign_work(&self) {
+        if let Some(mut state) = self.state() {
+            state.loans = state.loans.saturating_sub(1);
+            self.0.stream.wait_for_default_streams();
         }
     }
 }

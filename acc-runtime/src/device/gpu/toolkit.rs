@@ -51,34 +51,58 @@ pub(super) struct Found {
     pub(super) version: u32,
 }
 
-/// The first library whose code a driver for CUDA `newest_version` can load.
-pub(super) fn find(newest_version: u32) -> Result<Found, DeviceError> {
+/// The compute capability of the oldest GPU that an NVRTC of this major version compiles for.
+fn oldest_architecture(version: u32) -> u32 {
+    if version <= 12 { 50 } else { 75 }
+}
+
+/// The first library that compiles for a GPU of compute capability `architecture`, and whose code
+/// a driver for the major version `driver` of CUDA can load.
+pub(super) fn find(driver: Option<u32>, architecture: u32) -> Result<Found, DeviceError> {
+    if let Some(version @ ..OLDEST_VERSION) = driver {
+        return Err(DeviceError(format!(
+            "the NVIDIA driver supports CUDA {version}, and acc needs CUDA {OLDEST_VERSION} or \
+             later: update the driver to release 525 or later"
+        )));
+    }
+    let fits_driver = |version| driver.is_none_or(|driver| version <= driver);
+    let fits = |version| fits_driver(version) && oldest_architecture(version) <= architecture;
     let chosen = settings::path("ACC_NVRTC");
     let roots = chosen.clone().map_or_else(usual_roots, |path| vec![path]);
-    let mut too_new = None;
+    let mut unfit = None;
     for found in roots.iter().flat_map(|root| libraries(root)) {
-        if found.version <= newest_version {
+        if fits(found.version) {
             return Ok(found);
         }
-        too_new.get_or_insert(found);
+        unfit.get_or_insert(found);
     }
-    Err(DeviceError(match (too_new, chosen) {
+    let cause = match (unfit, &chosen) {
+        (Some(Found { path, version }), _) if fits_driver(version) => format!(
+            "{} is from CUDA {version}, which has dropped GPUs of compute capability {}.{}",
+            path.display(),
+            architecture / 10,
+            architecture % 10
+        ),
         (Some(Found { path, version }), _) => format!(
-            "{} is from CUDA {version}, but the NVIDIA driver supports CUDA {newest_version}: \
-             update the driver, or set ACC_NVRTC to an NVRTC from CUDA {newest_version}",
+            "{} is from CUDA {version}, which is too new for the NVIDIA driver",
             path.display()
         ),
         (None, Some(path)) => format!(
-            "ACC_NVRTC={}: no NVRTC library from CUDA {OLDEST_VERSION} or later is there: set it \
-             to a file such as libnvrtc.so.13, or to its folder, or unset it",
+            "ACC_NVRTC={}: no NVRTC library from CUDA {OLDEST_VERSION} or later is there",
             path.display()
         ),
-        (None, None) => "NVRTC, which compiles kernels for the GPU, was not found: install a CUDA \
-             toolkit (12 or 13), or run `conda install -c conda-forge cuda-nvrtc` or `pip install \
-             nvidia-cuda-nvrtc` in the active environment, or set ACC_NVRTC to the library's path. \
-             ACC_DEVICE_TYPE=multicore needs none"
-            .to_owned(),
-    }))
+        (None, None) => "NVRTC, which compiles kernels for the GPU, was not found".to_owned(),
+    };
+    let (version, wheel) = match fits(13) {
+        true => (13, "'nvidia-cuda-nvrtc==13.*'"),
+        false => (12, "nvidia-cuda-nvrtc-cu12"),
+    };
+    let unset = chosen.map_or("", |_| "unset ACC_NVRTC and ");
+    Err(DeviceError(format!(
+        "{cause}: set ACC_NVRTC to an NVRTC from CUDA {version}, or {unset}install one, with a CUDA \
+         {version} toolkit, `pip install {wheel}` or `conda install -c conda-forge cuda-nvrtc \
+         cuda-version={version}`"
+    )))
 }
 
 fn usual_roots() -> Vec<PathBuf> {

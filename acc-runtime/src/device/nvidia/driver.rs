@@ -1,76 +1,25 @@
-//! The CUDA driver's errors, contexts and events.
+//! The CUDA driver's contexts and events.
 
-use cust::sys::{self, CUresult};
-use std::ffi::CStr;
-use std::fmt;
-use std::mem::MaybeUninit;
-
-/// A failure of the driver.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Error(pub(super) CUresult);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // SAFETY: on success the driver gives a static string.
-        let name =
-            unsafe { output(|it| sys::cuGetErrorName(self.0, it)).map(|it| CStr::from_ptr(it)) };
-        match name {
-            Ok(name) => f.write_str(&name.to_string_lossy()),
-            Err(_) => write!(f, "CUDA error {}", self.0 as u32),
-        }
-    }
-}
-
-pub(super) fn check(result: CUresult) -> Result<(), Error> {
-    match result == CUresult::CUDA_SUCCESS {
-        true => Ok(()),
-        false => Err(Error(result)),
-    }
-}
-
-/// The value that `call` writes through its pointer.
-///
-/// # Safety
-/// `call` writes it whenever it succeeds.
-pub(super) unsafe fn output<T>(call: impl FnOnce(*mut T) -> CUresult) -> Result<T, Error> {
-    let mut value = MaybeUninit::uninit();
-    // SAFETY: the call has succeeded.
-    check(call(value.as_mut_ptr())).map(|()| unsafe { value.assume_init() })
-}
-
-/// For a call that fails only when the context is lost or the GPU has no memory left at all. To
-/// go on would give wrong values, but during a panic or at exit nobody is left to see them.
-#[track_caller]
-pub(super) fn require(action: &str, result: CUresult) {
-    if let Err(error) = check(result)
-        && error.0 != CUresult::CUDA_ERROR_DEINITIALIZED
-        && !std::thread::panicking()
-    {
-        panic!("acc: the NVIDIA driver failed to {action}: {error}");
-    }
-}
-
-/// A GPU's primary context, which every other user of CUDA in the process shares.
-#[derive(Clone, Copy)]
-pub(super) struct Context(sys::CUcontext);
-
-// SAFETY: a context may be current on any number of threads.
-unsafe impl Send for Context {}
-// SAFETY: as above.
-unsafe impl Sync for Context {}
+use super::failure::output;
+use super::sys::{self, Context, Status};
+use crate::device::gpu::Stamp;
+use std::ffi::c_uint;
+use std::time::Duration;
 
 impl Context {
-    pub(super) fn primary(device: sys::CUdevice) -> Result<Self, Error> {
+    /// A GPU's primary context, which every other user of CUDA in the process shares.
+    pub(super) fn primary(device: i32) -> Result<Self, Status> {
         // SAFETY: the call writes the context.
-        unsafe { output(|it| sys::cuDevicePrimaryCtxRetain(it, device)) }.map(Self)
+        unsafe { output(|it| sys::cuDevicePrimaryCtxRetain(it, device)) }
     }
 
-    /// Makes it this thread's context. Other code may have changed that since the last call.
+    /// Makes it this thread's context. Other code may have changed that since the last call. A
+    /// context that cannot be entered fails the call that follows.
     pub(super) fn enter(self) {
         // SAFETY: the context is retained for ever.
         unsafe {
-            if output(|it| sys::cuCtxGetCurrent(it)) != Ok(self.0) {
-                require("select a GPU", sys::cuCtxSetCurrent(self.0));
+            if output(|it| sys::cuCtxGetCurrent(it)) != Ok(self) {
+                sys::cuCtxSetCurrent(self);
             }
         }
     }
@@ -78,46 +27,63 @@ impl Context {
 
 /// A point in a stream's work.
 pub(super) struct Event {
-    raw: sys::CUevent,
+    raw: sys::Event,
     context: Context,
 }
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Event {}
 
 impl Event {
     /// The end of the work now on `stream`.
     ///
     /// # Safety
     /// `stream` is live, and belongs to `context`.
-    pub(super) unsafe fn after(stream: sys::CUstream, context: Context) -> Self {
+    pub(super) unsafe fn after(
+        stream: sys::Stream,
+        context: Context,
+        flags: c_uint,
+    ) -> Result<Self, Status> {
         context.enter();
-        let mut raw = std::ptr::null_mut();
-        let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: the caller vouches for the stream and the context.
+        // SAFETY: the first call writes the handle, and the caller vouches for the rest.
         unsafe {
-            require("make an event", sys::cuEventCreate(&raw mut raw, flags));
-            require("record an event", sys::cuEventRecord(raw, stream));
+            let raw = output(|it| sys::cuEventCreate(it, flags))?;
+            let event = Self { raw, context };
+            sys::cuEventRecord(raw, stream).check().map(|()| event)
         }
-        Self { raw, context }
     }
 
     /// Makes the event's context current, and gives its handle.
-    pub(super) fn enter(&self) -> sys::CUevent {
+    fn enter(&self) -> sys::Event {
         self.context.enter();
+        self.raw
+    }
+
+    pub(super) fn handle(&self) -> sys::Event {
         self.raw
     }
 
     pub(super) fn has_passed(&self) -> bool {
         // SAFETY: the event is live.
-        unsafe { sys::cuEventQuery(self.enter()) != CUresult::CUDA_ERROR_NOT_READY }
+        unsafe { sys::cuEventQuery(self.enter()) != Status::NOT_READY }
     }
 
-    pub(super) fn wait(&self) {
+    pub(super) fn wait(&self) -> Status {
         // SAFETY: the event is live.
-        require("finish a copy", unsafe {
-            sys::cuEventSynchronize(self.enter())
-        });
+        unsafe { sys::cuEventSynchronize(self.enter()) }
+    }
+}
+
+/// One that the driver could not make counts as no time.
+impl Stamp for Option<Event> {
+    fn since(&self, earlier: &Self) -> Option<Duration> {
+        let (Some(start), Some(end)) = (earlier, self) else {
+            return Some(Duration::ZERO);
+        };
+        // SAFETY: both events are live, and the call writes the time.
+        match unsafe { output(|it| sys::cuEventElapsedTime(it, start.raw, end.enter())) } {
+            Err(Status::NOT_READY) => None,
+            time => {
+                Some(Duration::try_from_secs_f32(time.unwrap_or(0.0) / 1e3).unwrap_or_default())
+            }
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The two kinds of memory that the driver allocates. Both are aligned to at least 256 bytes.
 
-use super::driver::{Context, Error, output, require};
+use super::failure::output;
+use super::sys::{self, Context, Status};
 use crate::device::gpu::pool::Memory;
-use cust::sys::{self, CUresult};
 
 /// The GPU's own memory.
 pub(super) struct OnDevice(pub(super) Context);
@@ -11,11 +11,11 @@ pub(super) struct OnDevice(pub(super) Context);
 pub(super) struct Pinned(pub(super) Context);
 
 /// Any failure but a lack of memory means that the context is lost.
-fn unless_full<T>(allocated: Result<T, Error>) -> Option<T> {
-    if let Err(Error(result)) = allocated
-        && result != CUresult::CUDA_ERROR_OUT_OF_MEMORY
+fn unless_full<T>(allocated: Result<T, Status>) -> Option<T> {
+    if let Err(status) = allocated
+        && status != Status::OUT_OF_MEMORY
     {
-        require("allocate memory", result);
+        status.require("allocate memory");
     }
     allocated.ok()
 }
@@ -29,8 +29,8 @@ impl Memory for OnDevice {
 
     unsafe fn free(&self, address: u64, _bytes: usize) {
         self.0.enter();
-        // SAFETY: the caller vouches for the block.
-        require("free memory", unsafe { sys::cuMemFree_v2(address) });
+        // SAFETY: the caller vouches for the block. A lost context shows at the next wait.
+        unsafe { sys::cuMemFree_v2(address) };
     }
 
     fn free_bytes(&self) -> usize {
@@ -44,7 +44,7 @@ impl Memory for OnDevice {
 impl Memory for Pinned {
     fn allocate(&self, bytes: usize) -> Option<u64> {
         self.0.enter();
-        let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
+        let flags = sys::MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: the call writes the address.
         let allocated = unsafe { output(|it| sys::cuMemHostAlloc(it, bytes, flags)) };
         unless_full(allocated).map(|address| address as u64)
@@ -53,9 +53,7 @@ impl Memory for Pinned {
     unsafe fn free(&self, address: u64, _bytes: usize) {
         self.0.enter();
         // SAFETY: the caller vouches for the block.
-        require("free memory", unsafe {
-            sys::cuMemFreeHost(address as *mut _)
-        });
+        unsafe { sys::cuMemFreeHost(address as *mut _) };
     }
 
     /// The system does not say.

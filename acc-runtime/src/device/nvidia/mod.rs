@@ -4,67 +4,92 @@
 //! process ends, and may be gone before any destructor of ours could run.
 
 mod driver;
+mod failure;
+mod kernel;
 mod memory;
 mod stream;
+mod sys;
 mod transfer;
 
-use super::gpu::nvrtc::Nvrtc;
+use super::gpu::nvrtc::{self, Nvrtc};
 use super::gpu::pool::Pool;
 use super::gpu::{self, Driver, Gpu};
 use super::{Device, DeviceError, DeviceKind, DeviceProperties, Instance};
 use crate::mutex::lock;
 use acc_kernels::cuda::Source;
-use acc_kernels::schedule::Machine;
-use cust::sys::{self, CUdevice_attribute as Attribute, CUlimit};
-use driver::{Context, check, output};
+use acc_kernels::gpu::{STATIC_SHARED_BYTES, Target};
+use failure::output;
+use kernel::Loaded;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 use std::sync::{LazyLock, Mutex};
+use sys::{Attribute, Context, Status};
 
 /// Generated code relies on the threads of a warp making progress independently.
-const OLDEST_ARCHITECTURE: i32 = 70;
+const OLDEST_ARCHITECTURE: u32 = 70;
 
 /// The part of a thread's stack that the kernel's own frame may take.
 const KERNEL_FRAME_BYTES: u64 = 4096;
 
+/// What the driver says of a GPU that has no context yet.
+struct Card {
+    handle: i32,
+    name: String,
+    target: Target,
+    total_bytes: usize,
+    nvrtc: Result<Nvrtc, DeviceError>,
+}
+
 struct Nvidia {
     number: usize,
-    name: String,
+    card: Card,
     context: Context,
-    /// The compute capability, as 90 for 9.0.
-    architecture: i32,
-    machine: Machine,
-    total_bytes: usize,
     stack_bytes: u64,
     memory: Pool,
     pinned: Pool,
 }
 
-#[derive(Clone, Copy)]
-struct Function(sys::CUfunction);
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Function {}
-// SAFETY: as above.
-unsafe impl Sync for Function {}
+/// The number of GPUs, at least 1, once the driver has started.
+static STARTED: LazyLock<Result<usize, Status>> = LazyLock::new(|| {
+    // SAFETY: the flags must be 0, and the count goes to a valid place.
+    let count = unsafe {
+        sys::cuInit(0).check()?;
+        output(|it| sys::cuDeviceGetCount(it))?
+    };
+    failure::watch_for_fork();
+    (count > 0)
+        .then_some(count as usize)
+        .ok_or(Status::NO_DEVICE)
+});
 
 /// At least 1, or why there is no GPU.
 pub(super) fn count() -> Result<usize, DeviceError> {
-    static COUNT: LazyLock<Result<usize, DeviceError>> = LazyLock::new(|| {
-        // SAFETY: the flags must be 0, and the count goes to a valid place.
-        let count =
-            unsafe { check(sys::cuInit(0)).and_then(|()| output(|it| sys::cuDeviceGetCount(it))) };
-        let why = match count {
-            Ok(count @ 1..) => return Ok(count as usize),
-            Ok(_) => "the driver lists none".to_owned(),
-            Err(error) => error.to_string(),
+    failure::refuse_after_fork()?;
+    STARTED.map_err(|status| {
+        let cure = match status {
+            Status::SYSTEM_DRIVER_MISMATCH | Status::COMPAT_NOT_SUPPORTED => {
+                "the driver's library and its kernel module differ in version, so restart the \
+                 machine, or reinstall the driver"
+            }
+            Status::SYSTEM_NOT_READY => "start the driver's services, such as the fabric manager",
+            _ => "check that `nvidia-smi` lists one and that CUDA_VISIBLE_DEVICES does not hide it",
         };
-        Err(DeviceError(format!(
-            "no NVIDIA GPU answers ({why}): check that `nvidia-smi` lists one and that \
-             CUDA_VISIBLE_DEVICES does not hide it, or choose `multicore`"
-        )))
-    });
-    COUNT.clone()
+        DeviceError(format!("no NVIDIA GPU answers ({status}): {cure}"))
+    })
+}
+
+/// Why a GPU that the machine seems to have cannot run kernels.
+pub(super) fn obstacle(number: usize) -> Option<DeviceError> {
+    match count() {
+        Ok(count) if number >= count => None,
+        // A GPU with no compiler gets no context, which would take memory and time.
+        Ok(_) => (Card::new(number)
+            .and_then(|it| it.nvrtc)
+            .and_then(|_| open(number)))
+        .err(),
+        Err(_) if matches!(*STARTED, Err(Status::NO_DEVICE | Status::STUB_LIBRARY)) => None,
+        Err(why) => Some(why),
+    }
 }
 
 /// `number` is below [`count`].
@@ -79,76 +104,100 @@ pub(super) fn open(number: usize) -> Result<&'static dyn Device, DeviceError> {
     Ok(device)
 }
 
-fn nvrtc() -> Result<&'static Nvrtc, DeviceError> {
-    static NVRTC: LazyLock<Result<Nvrtc, DeviceError>> = LazyLock::new(|| {
-        // SAFETY: the version goes to a valid place.
-        let version = unsafe { output(|it| sys::cuDriverGetVersion(it)) };
-        Nvrtc::find(version.map_or(u32::MAX, |version| version as u32 / 1000))
-    });
-    NVRTC.as_ref().map_err(DeviceError::clone)
+/// The version of CUDA that the driver supports, as 12010 for 12.1.
+fn driver_version() -> Option<u32> {
+    // SAFETY: the version goes to a valid place.
+    let version = unsafe { output(|it| sys::cuDriverGetVersion(it)) };
+    version.ok().map(|it| it as u32)
 }
 
-impl Nvidia {
+fn unusable(number: usize, status: Status) -> DeviceError {
+    let cure = match status {
+        Status::OUT_OF_MEMORY => {
+            "it has no memory left for a context, so end a program that uses it, or "
+        }
+        Status::DEVICE_UNAVAILABLE | Status::INVALID_DEVICE => {
+            "it is in exclusive or prohibited mode, so wait for the program that holds it, or "
+        }
+        _ => "",
+    };
+    DeviceError(format!(
+        "GPU {number} cannot be used ({status}): {cure}choose another with ACC_DEVICE_NUM"
+    ))
+}
+
+impl Card {
     fn new(number: usize) -> Result<Self, DeviceError> {
-        let unusable = |error: driver::Error| {
-            DeviceError(format!(
-                "GPU {number} cannot be used ({error}): choose another with ACC_DEVICE_NUM, or \
-                 choose `multicore`"
-            ))
-        };
-        // SAFETY: `count` has initialised the driver, and the handle goes to a valid place.
-        let device =
+        let unusable = |status| unusable(number, status);
+        // SAFETY: `count` has started the driver, and the handle goes to a valid place.
+        let handle =
             unsafe { output(|it| sys::cuDeviceGet(it, number as i32)) }.map_err(unusable)?;
         let attribute = |which| {
             // SAFETY: the device is valid, and the value goes to a valid place.
-            unsafe { output(|it| sys::cuDeviceGetAttribute(it, which, device)) }.map_err(unusable)
+            let value = unsafe { output(|it| sys::cuDeviceGetAttribute(it, which, handle)) };
+            value.map(|it| it as u32).map_err(unusable)
         };
-        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let major = attribute(Attribute::CapabilityMajor)?;
+        let minor = attribute(Attribute::CapabilityMinor)?;
         let architecture = 10 * major + minor;
         if architecture < OLDEST_ARCHITECTURE {
             return Err(DeviceError(format!(
                 "GPU {number} has compute capability {major}.{minor}, and acc needs 7.0 or later: \
-                 set ACC_DEVICE_TYPE=multicore"
+                 use a newer GPU"
             )));
         }
-        let processors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u64;
-        let each = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
-        let threads = processors * each as u64;
         let mut name = [0u8; 256];
         // SAFETY: the device is valid, and each answer has the room that the call is told of.
         let total_bytes = unsafe {
-            check(sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))
-                .and_then(|()| output(|it| sys::cuDeviceTotalMem_v2(it, device)))
+            (sys::cuDeviceGetName(name.as_mut_ptr(), 255, handle).check())
+                .and_then(|()| output(|it| sys::cuDeviceTotalMem_v2(it, handle)))
         };
         let total_bytes = total_bytes.map_err(unusable)?;
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
-        let context = Context::primary(device).map_err(unusable)?;
-        // The driver reserves a stack for every thread that the GPU can hold.
-        let affordable_stack = (total_bytes / 16 / threads as usize).clamp(4 << 10, 16 << 10);
+        let processors = u64::from(attribute(Attribute::Multiprocessors)?);
         Ok(Self {
-            number,
+            handle,
             name: format!(
                 "{}, compute capability {major}.{minor}",
                 name.to_string_lossy()
             ),
-            context,
-            architecture,
-            machine: Machine {
+            target: Target {
+                architecture,
                 processors,
-                threads,
+                threads: processors * u64::from(attribute(Attribute::ThreadsPerMultiprocessor)?),
+                shared_bytes: attribute(Attribute::SharedBytesPerBlockOptIn)?
+                    .max(STATIC_SHARED_BYTES),
                 scratch_bytes: (total_bytes as u64 / 16).min(2 << 30),
             },
             total_bytes,
-            stack_bytes: gpu::stack_bytes(affordable_stack)?,
-            memory: Pool::new(memory::OnDevice(context), total_bytes / 4),
-            pinned: Pool::new(memory::Pinned(context), 256 << 20),
+            nvrtc: Nvrtc::find(driver_version().map(|it| it / 1000), architecture),
         })
+    }
+}
+
+impl Nvidia {
+    fn new(number: usize) -> Result<Self, DeviceError> {
+        let card = Card::new(number)?;
+        let context = Context::primary(card.handle).map_err(|it| unusable(number, it))?;
+        // The driver reserves a stack for every thread that the GPU can hold.
+        let affordable_stack = card.total_bytes / 16 / card.target.threads.max(1) as usize;
+        Ok(Self {
+            number,
+            context,
+            stack_bytes: gpu::stack_bytes(affordable_stack.clamp(4 << 10, 16 << 10))?,
+            memory: Pool::new(memory::OnDevice(context), card.total_bytes / 4),
+            pinned: Pool::new(memory::Pinned(context), 256 << 20),
+            card,
+        })
+    }
+
+    fn nvrtc(&self) -> Result<&Nvrtc, DeviceError> {
+        self.card.nvrtc.as_ref().map_err(DeviceError::clone)
     }
 
     /// The driver cannot know how much stack recursion takes.
     fn make_room_for_recursion(&self) -> Result<(), DeviceError> {
-        let limit = CUlimit::CU_LIMIT_STACK_SIZE;
+        let limit = sys::LIMIT_STACK_SIZE;
         let bytes = self.stack_bytes.saturating_add(KERNEL_FRAME_BYTES) as usize;
         // SAFETY: the context is current, and the value goes to a valid place.
         let suffices =
@@ -156,11 +205,10 @@ impl Nvidia {
         let raise = || {
             if !suffices()? {
                 // SAFETY: the context is current.
-                check(unsafe { sys::cuCtxSetLimit(limit, bytes) })?;
+                unsafe { sys::cuCtxSetLimit(limit, bytes) }.check()?;
             }
             // The driver may lower a limit that it is given, and not say so.
-            let too_large = driver::Error(sys::CUresult::CUDA_ERROR_INVALID_VALUE);
-            suffices()?.then_some(()).ok_or(too_large)
+            suffices()?.then_some(()).ok_or(Status::INVALID_VALUE)
         };
         let raised = raise().or_else(|_| {
             self.memory.shrink(0);
@@ -178,8 +226,10 @@ impl Nvidia {
 
 impl Driver for Nvidia {
     const KIND: DeviceKind = DeviceKind::Nvidia;
-    type Function = Function;
+    type Function = &'static Loaded;
     type Stream = stream::CudaStream;
+    type Graph = kernel::CudaGraph;
+    type Stamp = Option<driver::Event>;
 
     fn number(&self) -> usize {
         self.number
@@ -187,16 +237,16 @@ impl Driver for Nvidia {
 
     fn properties(&self) -> DeviceProperties {
         DeviceProperties {
-            name: self.name.clone(),
-            processors: self.machine.processors as usize,
-            memory: Some(self.total_bytes),
+            name: self.card.name.clone(),
+            processors: self.card.target.processors as usize,
+            memory: Some(self.card.total_bytes),
             free_memory: Some(self.memory.free_bytes()),
-            compiler: Some(nvrtc().map(Nvrtc::description)),
+            compiler: Some(self.nvrtc().map(Nvrtc::description)),
         }
     }
 
-    fn machine(&self) -> Machine {
-        self.machine
+    fn machine(&self) -> Target {
+        self.card.target
     }
 
     fn stack_bytes(&self) -> u64 {
@@ -211,30 +261,44 @@ impl Driver for Nvidia {
         &self.pinned
     }
 
-    fn compile(&self, source: &Source, instance: &Instance) -> Result<Function, DeviceError> {
-        let code = nvrtc()?.compile(source, self.architecture, instance.contract)?;
+    fn compile(&self, source: &Source, instance: &Instance) -> Result<Self::Function, DeviceError> {
+        Self::is_usable()?;
+        if driver_version().is_some_and(|it| it / 10 == 1200) {
+            nvrtc::require_few_parameters(source, "the NVIDIA driver supports only CUDA 12.0")?;
+        }
+        let architecture = self.card.target.architecture;
+        let code = self
+            .nvrtc()?
+            .compile(source, architecture, instance.contract)?;
         let entry = CString::new(source.entry.as_str()).expect("an identifier holds no NUL");
         self.context.enter();
         if !instance.kernel.functions.is_empty() {
             self.make_room_for_recursion()?;
         }
         // SAFETY: the code is a whole cubin, or PTX with its NUL, and the context is current.
-        let load = || unsafe {
-            let module = output(|it| sys::cuModuleLoadData(it, code.as_ptr().cast()))?;
-            output(|it| sys::cuModuleGetFunction(it, module, entry.as_ptr()))
-        };
+        let load = || unsafe { Loaded::new(&code, &entry, instance.kernel.location) };
         let function = load().or_else(|_| {
             self.memory.shrink(0);
             load()
         });
-        function.map(Function).map_err(|error| {
-            DeviceError(format!(
-                "the NVIDIA driver could not load this loop's kernel ({error})"
-            ))
-        })
+        function
+            .map(|it| &*Box::leak(Box::new(it)))
+            .map_err(|error| {
+                if error.is_sticky() {
+                    error.require("load a kernel");
+                }
+                DeviceError(format!(
+                    "the NVIDIA driver could not load this loop's kernel ({error})"
+                ))
+            })
     }
 
     fn new_stream(&'static self) -> Self::Stream {
         stream::CudaStream::new(self)
+    }
+
+    #[inline]
+    fn is_usable() -> Result<(), DeviceError> {
+        failure::refuse_after_fork()
     }
 }

@@ -1,55 +1,74 @@
 //! A CUDA stream.
 
-use super::driver::{Event, require};
+use super::Nvidia;
+use super::driver::Event;
+use super::failure::{self, output};
+use super::kernel::CudaGraph;
+use super::sys::{self, Status};
 use super::transfer::Staging;
-use super::{Function, Nvidia};
-use crate::device::StagedDownload;
-use crate::device::gpu::Stream;
-use cust::sys::{self, CUresult};
+use crate::device::gpu::{Launch, Stream};
+use crate::device::{KernelPanic, StagedDownload};
 use std::collections::VecDeque;
-use std::ffi::c_void;
-use std::ptr::null_mut;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+/// Past this, what polling saves no longer counts, and the driver waits as the user has set it to.
+const LONGEST_POLL: Duration = Duration::from_micros(500);
 
 pub(super) struct CudaStream {
     pub(super) device: &'static Nvidia,
-    raw: sys::CUstream,
+    raw: sys::Stream,
     /// The buffers of uploads that may not have ended, oldest first.
     pub(super) uploads: Mutex<VecDeque<Staging>>,
 }
 
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for CudaStream {}
-// SAFETY: as above.
-unsafe impl Sync for CudaStream {}
-
 impl CudaStream {
     pub(super) fn new(device: &'static Nvidia) -> Self {
         device.context.enter();
-        let mut raw = null_mut();
-        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: the context is current, and the handle goes to a valid place.
-        require("make a stream", unsafe {
-            sys::cuStreamCreate(&raw mut raw, flags)
-        });
-        let uploads = Mutex::default();
+        // SAFETY: the context is current, and the call writes the handle.
+        let raw = unsafe { output(|it| sys::cuStreamCreate(it, sys::STREAM_NON_BLOCKING)) };
+        let raw = raw.inspect_err(|it| it.require("make a stream"));
         Self {
             device,
-            raw,
-            uploads,
+            raw: raw.unwrap_or_default(),
+            uploads: Mutex::default(),
         }
     }
 
     /// Makes the stream's context current, and gives its handle.
-    pub(super) fn enter(&self) -> sys::CUstream {
+    pub(super) fn enter(&self) -> sys::Stream {
         self.device.context.enter();
         self.raw
     }
 
-    /// The end of the work that is queued now.
-    pub(super) fn mark(&self) -> Event {
-        // SAFETY: the stream is live, and was made in this context.
-        unsafe { Event::after(self.raw, self.device.context) }
+    /// The end of the work that is queued now. It gives nothing only during a panic or at exit.
+    pub(super) fn mark(&self) -> Option<Event> {
+        self.mark_on(self.raw)
+    }
+
+    /// `stream` is this one, or a default stream.
+    fn mark_on(&self, stream: sys::Stream) -> Option<Event> {
+        // SAFETY: the stream is live, and belongs to this context.
+        let event = unsafe { Event::after(stream, self.device.context, sys::EVENT_DISABLE_TIMING) };
+        event.inspect_err(|it| it.require("record an event")).ok()
+    }
+
+    fn wait_for_event(&self, event: Option<Event>) {
+        if let Some(event) = event {
+            // SAFETY: both handles are live.
+            unsafe { sys::cuStreamWaitEvent(self.enter(), event.handle(), 0) }
+                .require("order two queues");
+        }
+    }
+
+    /// The first kernel with a large frame makes the driver allocate every thread's stack.
+    fn start(&self, launch: impl Fn() -> Status) -> Result<(), KernelPanic> {
+        let mut status = launch();
+        if status == Status::OUT_OF_MEMORY {
+            self.device.memory.shrink(0);
+            status = launch();
+        }
+        status.or_fail("launch a kernel")
     }
 }
 
@@ -69,74 +88,98 @@ impl Stream<Nvidia> for CudaStream {
         unsafe { self.download_later(from, bytes) }
     }
 
-    unsafe fn zero(&self, at: u64, bytes: usize) {
-        // SAFETY: the caller vouches for the memory.
-        require("clear memory", unsafe {
-            sys::cuMemsetD8Async(at, 0, bytes, self.enter())
-        });
+    unsafe fn copy(&self, source: &Self, from: u64, to: u64, bytes: usize) {
+        let (own, peer, stream) = (self.device.context, source.device.context, self.enter());
+        // SAFETY: the caller vouches for both runs, and contexts are retained for ever.
+        let status = unsafe {
+            if own == peer {
+                sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream)
+            } else {
+                // Where this is refused, the driver copies through the host's memory.
+                sys::cuCtxEnablePeerAccess(peer, 0);
+                sys::cuMemcpyPeerAsync(to, own, from, peer, bytes, stream)
+            }
+        };
+        status.require("copy an array");
     }
 
-    unsafe fn launch(&self, function: Function, blocks: u32, threads: u32, params: &[u8]) {
-        // `CU_LAUNCH_PARAM_*` in cuda.h, which are macros and so not in the bindings.
-        const END: usize = 0;
-        const BUFFER_POINTER: usize = 1;
-        const BUFFER_SIZE: usize = 2;
-        let mut size = params.len();
-        let mut extra: [*mut c_void; 5] = [
-            BUFFER_POINTER as _,
-            params.as_ptr() as _,
-            BUFFER_SIZE as _,
-            (&raw mut size).cast(),
-            END as _,
-        ];
-        let (stream, extra) = (self.enter(), extra.as_mut_ptr());
-        // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
-        let launch = || unsafe {
-            sys::cuLaunchKernel(
-                function.0,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                stream,
-                null_mut(),
-                extra,
-            )
-        };
-        let mut result = launch();
-        // The first kernel with a large frame makes the driver allocate every thread's stack.
-        if result == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-            self.device.memory.shrink(0);
-            result = launch();
-        }
-        require("launch a kernel", result);
+    unsafe fn set_bytes(&self, at: u64, bytes: usize, value: u8) {
+        // SAFETY: the caller vouches for the memory.
+        unsafe { sys::cuMemsetD8Async(at, value, bytes, self.enter()) }.require("fill memory");
+    }
+
+    unsafe fn launch(&self, launch: Launch<'_, Nvidia>) -> Result<(), KernelPanic> {
+        let stream = self.enter();
+        failure::note_launches(stream, &[launch.function.location]);
+        launch.with_node(|it| {
+            let ([blocks, ..], [threads, ..]) = (it.grid, it.block);
+            let (shared, each) = (it.shared_bytes, it.each_param);
+            // SAFETY: the caller vouches for the parameters, which the driver copies at once.
+            self.start(|| unsafe {
+                sys::cuLaunchKernel(
+                    it.function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared,
+                    stream,
+                    each,
+                    it.extra,
+                )
+            })
+        })
+    }
+
+    unsafe fn replay(&self, graph: &CudaGraph) -> Result<(), KernelPanic> {
+        let stream = self.enter();
+        failure::note_launches(stream, &graph.loops);
+        // SAFETY: the caller vouches for the graph's launches.
+        self.start(|| unsafe { sys::cuGraphLaunch(graph.executable, stream) })
+    }
+
+    fn stamp(&self) -> Option<Event> {
+        // SAFETY: the stream is live, and was made in this context.
+        unsafe { Event::after(self.raw, self.device.context, 0) }.ok()
     }
 
     fn wait_for(&self, other: &Self) {
-        let event = other.mark();
-        // SAFETY: both handles are live.
-        require("order two queues", unsafe {
-            sys::cuStreamWaitEvent(self.enter(), event.enter(), 0)
-        });
+        self.wait_for_event(other.mark());
     }
 
-    fn synchronize(&self) {
+    fn wait_for_default_streams(&self) {
+        for stream in [sys::STREAM_LEGACY, sys::STREAM_PER_THREAD] {
+            self.wait_for_event(self.mark_on(stream));
+        }
+    }
+
+    fn synchronize(&self) -> Result<(), KernelPanic> {
         // SAFETY: the stream is live.
-        require("finish a queue's work", unsafe {
-            sys::cuStreamSynchronize(self.enter())
-        });
+        unsafe { sys::cuStreamSynchronize(self.enter()) }.or_fail("finish a queue's work")?;
+        failure::note_idle(self.raw);
+        Ok(())
+    }
+
+    fn poll(&self, arrived: impl Fn() -> bool) -> bool {
+        let start = Instant::now();
+        while !arrived() {
+            if start.elapsed() > LONGEST_POLL {
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+        true
     }
 
     fn is_idle(&self) -> bool {
         // SAFETY: the stream is live. Any other failure shows at the next wait.
-        unsafe { sys::cuStreamQuery(self.enter()) != CUresult::CUDA_ERROR_NOT_READY }
+        unsafe { sys::cuStreamQuery(self.enter()) != Status::NOT_READY }
     }
 
     fn handle(&self) -> usize {
-        self.enter() as usize
+        self.enter().0
     }
 }
 
@@ -148,5 +191,6 @@ impl Drop for CudaStream {
             sys::cuStreamSynchronize(self.enter());
             sys::cuStreamDestroy_v2(self.raw);
         }
+        failure::note_idle(self.raw);
     }
 }

@@ -3,13 +3,13 @@
 //! The bus is several times as fast as one core can copy, so a large array goes in pieces, with
 //! several threads that each fill one buffer while another of theirs is on the bus.
 
-use super::driver::{Event, require};
+use super::driver::Event;
 use super::stream::CudaStream;
-use crate::device::StagedDownload;
+use super::sys;
 use crate::device::gpu::Stream;
 use crate::device::gpu::pool::Block;
+use crate::device::{StagedDownload, raise};
 use crate::mutex::lock;
-use cust::sys;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -29,19 +29,22 @@ const MOST_UPLOADS: usize = 16;
 pub(super) struct Staging {
     buffer: Block,
     bytes: usize,
-    copied: Event,
+    /// Absent if the driver has failed.
+    copied: Option<Event>,
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        // SAFETY: the event is live. After a failure the GPU touches no memory.
-        unsafe { sys::cuEventSynchronize(self.copied.enter()) };
+        // After a failure the GPU touches no memory.
+        self.copied.as_ref().map(Event::wait);
     }
 }
 
 impl StagedDownload for Staging {
     unsafe fn deliver(self: Box<Self>, to: *mut u8) {
-        self.copied.wait();
+        if let Some(copied) = &self.copied {
+            copied.wait().require("finish a copy");
+        }
         // SAFETY: the buffer is filled, and the caller vouches for `to`.
         unsafe { to.copy_from_nonoverlapping(self.buffer.address as *const u8, self.bytes) };
     }
@@ -97,16 +100,16 @@ impl CudaStream {
     /// `from` is readable and `to` has room for `bytes`, until the copy ends.
     unsafe fn queue_upload(&self, from: *const u8, to: u64, bytes: usize) {
         // SAFETY: the caller vouches for both.
-        let queued = unsafe { sys::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.enter()) };
-        require("copy to the GPU", queued);
+        let queued = unsafe { sys::cuMemcpyHtoDAsync_v2(to, from, bytes, self.enter()) };
+        queued.require("copy to the GPU");
     }
 
     /// # Safety
     /// `from` is readable and `to` has room for `bytes`, until the copy ends.
     unsafe fn queue_download(&self, from: u64, to: *mut u8, bytes: usize) {
         // SAFETY: the caller vouches for both.
-        let queued = unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.enter()) };
-        require("copy from the GPU", queued);
+        let queued = unsafe { sys::cuMemcpyDtoHAsync_v2(to, from, bytes, self.enter()) };
+        queued.require("copy from the GPU");
     }
 
     /// # Safety
@@ -126,7 +129,8 @@ impl CudaStream {
             let mut uploads = lock(&self.uploads);
             uploads.append(&mut own);
             while let Some(oldest) = uploads.front()
-                && (uploads.len() > MOST_UPLOADS || oldest.copied.has_passed())
+                && (uploads.len() > MOST_UPLOADS
+                    || oldest.copied.as_ref().is_none_or(Event::has_passed))
             {
                 uploads.pop_front();
             }
@@ -140,7 +144,7 @@ impl CudaStream {
         unsafe {
             let Some(buffer) = self.pinned(bytes) else {
                 self.queue_upload(from, to, bytes);
-                self.synchronize();
+                raise(self.synchronize().err());
                 return None;
             };
             from.copy_to_nonoverlapping(buffer.address as *mut u8, bytes);
@@ -183,7 +187,7 @@ impl CudaStream {
             let Some(buffer) = self.pinned(bytes) else {
                 let mut buffer = Box::new_uninit_slice(bytes);
                 self.queue_download(from, buffer.as_mut_ptr().cast(), bytes);
-                self.synchronize();
+                raise(self.synchronize().err());
                 return Box::new(Unpinned(buffer));
             };
             self.queue_download(from, buffer.address as *mut u8, bytes);

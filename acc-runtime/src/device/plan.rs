@@ -1,0 +1,64 @@
+//! A kernel, and what is known of its launches before any is bound to memory.
+
+use acc_kernels::facts::{self, Facts, Summary};
+use acc_kernels::typed::Kernel;
+use std::any::Any;
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// One instantiation of a region.
+pub(crate) struct Instance {
+    pub(crate) kernel: Kernel,
+    pub(crate) summary: Summary,
+    /// The region says `fma`.
+    pub(crate) contract: bool,
+    /// The devices' compiled variants.
+    pub(crate) variants: Mutex<Vec<Box<dyn Any + Send>>>,
+}
+
+/// An instance at one set of steering values, on one device, with its buffers placed one way.
+/// Launches reuse it while those stay the same.
+pub(crate) struct Plan {
+    pub(crate) instance: Arc<Instance>,
+    pub(crate) facts: Facts,
+    pub(crate) sizes: LaunchSizes,
+    /// The device's schedule and code for this plan.
+    pub(crate) prepared: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+/// The values of `num_gangs`, `num_workers` and `vector_length`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LaunchSizes {
+    /// `num_gangs`.
+    pub gangs: Option<usize>,
+    /// `num_workers`.
+    pub workers: Option<usize>,
+    /// `vector_length`.
+    pub vector: Option<usize>,
+}
+
+impl Instance {
+    pub(crate) fn new(kernel: Kernel, contract: bool) -> Self {
+        Self {
+            summary: facts::summarize(&kernel),
+            kernel,
+            contract,
+            variants: Mutex::default(),
+        }
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(instance: Arc<Instance>, facts: Facts, sizes: LaunchSizes) -> Self {
+        Self {
+            instance,
+            facts,
+            sizes,
+            prepared: OnceLock::new(),
+        }
+    }
+
+    /// Whether a launch can panic on a GPU, where recursion can also run out of stack.
+    pub(crate) fn may_panic(&self) -> bool {
+        !self.instance.kernel.functions.is_empty() || self.facts.proven.contains(&false)
+    }
+}

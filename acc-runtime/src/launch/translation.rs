@@ -1,0 +1,95 @@
+//! What the first launch makes of a region.
+
+use super::{Input, report};
+use crate::device::Instance;
+use crate::global::LockedGlobal;
+use crate::site::Site;
+use crate::stack::with_deep_stack;
+use crate::typing::{Described, Description, NamedGlobal};
+use acc_kernels::instantiate::{Untranslatable, instantiate};
+use acc_kernels::typed;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// A region with its types known: its kernel, or why it has none.
+pub(super) struct Translation {
+    pub(super) instance: Result<Arc<Instance>, Untranslatable>,
+    /// The captures, then the globals.
+    pub(super) inputs: Vec<typed::Input>,
+    pub(super) notes: Vec<report::Note>,
+    pub(super) overflow_checks: bool,
+    globals: Vec<NamedGlobal>,
+    /// For each input, whether the kernel writes it.
+    writes: Vec<bool>,
+}
+
+impl Translation {
+    /// `contract` is the clause `fma`.
+    #[cold]
+    pub(super) fn new(description: &Description, captures: &[Input<'_>], contract: bool) -> Self {
+        let described = Described::new(description.clone(), captures.len());
+        let shapes: Vec<_> = captures
+            .iter()
+            .map(|it| ((it.shape)(), it.is_reference))
+            .collect();
+        with_deep_stack(move || {
+            let globals = described.globals.clone();
+            let program = described.program(|position, name| {
+                let (shape, behind_reference) = shapes[position].clone();
+                typed::Input {
+                    name,
+                    shape,
+                    behind_reference,
+                }
+            });
+            let instance = instantiate(&program).map(|it| Arc::new(Instance::new(it, contract)));
+            let mut writes = vec![false; program.inputs.len()];
+            if let Ok(instance) = &instance {
+                let kernel = &instance.kernel;
+                for (buffer, usage) in kernel.buffers.iter().zip(&instance.summary.buffers) {
+                    writes[buffer.input.index()] |= usage.written;
+                }
+                for result in &kernel.results {
+                    writes[result.input.index()] = true;
+                }
+            }
+            Self {
+                instance,
+                notes: report::notes(&program.region),
+                overflow_checks: program.context.overflow_checks,
+                inputs: program.inputs,
+                globals,
+                writes,
+            }
+        })
+    }
+
+    pub(super) fn writes(&self, input: usize) -> bool {
+        self.writes[input]
+    }
+
+    pub(super) fn has_globals(&self) -> bool {
+        !self.globals.is_empty()
+    }
+
+    pub(super) fn writes_globals(&self) -> bool {
+        self.writes[self.first_global()..].contains(&true)
+    }
+
+    fn first_global(&self) -> usize {
+        self.inputs.len() - self.globals.len()
+    }
+
+    /// In the order of the inputs, though taken in the one order that all launches share.
+    pub(super) fn lock_globals(&self, site: Site) -> SmallVec<[LockedGlobal; 2]> {
+        let mut order: SmallVec<[_; 4]> = self.globals.iter().enumerate().collect();
+        order.sort_by_key(|(_, named)| named.global.address());
+        let locked = order.into_iter().map(|(position, named)| {
+            let writes = self.writes(self.first_global() + position);
+            (position, named.global.lock(writes, named.name, site))
+        });
+        let mut locked: SmallVec<[_; 2]> = locked.collect();
+        locked.sort_by_key(|(position, _)| *position);
+        locked.into_iter().map(|(_, global)| global).collect()
+    }
+}

@@ -1,0 +1,20 @@
+//! Room for the kernel compiler's recursion.
+
+/// The kernel compiler recurses as deep as the user's code nests. Untouched stack costs nothing.
+const COMPILER_STACK_BYTES: usize = 512 << 20;
+
+/// Runs `work` where deep recursion is safe, or here if no thread can start.
+pub(crate) fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    let mut work = Some(work);
+    let outcome = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
+        thread
+            .spawn_scoped(scope, || work.take().map(|work| work()))
+            .map(|it| it.join())
+    });
+    match (outcome, work) {
+        (Ok(Ok(Some(result))), _) => result,
+        (Ok(Err(panic)), _) => std::panic::resume_unwind(panic),
+        (_, work) => work.expect("the work has not run")(),
+    }
+}
