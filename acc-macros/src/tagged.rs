@@ -6,10 +6,10 @@
 //! - `matches!` becomes a `match`;
 //! - `vec![x; n]` becomes the call `vec!()(x, n)`, and `assert!(c, "{i}")` and its kin become
 //!   `assert!()(c, "{i}", i = i)`;
-//! - an atomic statement becomes `__acc_atomic!()(place, operand)`, tagged as its
+//! - an atomic statement becomes `__acc_atomic!()(place, operand, operator)`, tagged as its
 //!   `ExprKind::Atomic`, on the right of an `=` or a `let` if it yields a value.
 
-use acc_kernels::ir::Site;
+use acc_kernels::ir::{Site, Stream};
 use proc_macro2::Span;
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
@@ -19,6 +19,17 @@ const PREFIX: &str = "__acc_site_";
 
 /// The name of the macro that stands for an atomic statement.
 pub const ATOMIC: &str = "__acc_atomic";
+
+/// Where the macro `name` prints, and whether it ends the line.
+pub fn printing(name: &str) -> Option<(Stream, bool)> {
+    Some(match name {
+        "print" => (Stream::Out, false),
+        "println" => (Stream::Out, true),
+        "eprint" => (Stream::Error, false),
+        "eprintln" => (Stream::Error, true),
+        _ => return None,
+    })
+}
 
 macro_rules! attribute_accessors {
     ($($variant:ident)*) => {

@@ -43,6 +43,11 @@ impl<'a> Checker<'a> {
         reduction::inherit(each, outer, self.source.vars);
         let mut clauses = std::mem::take(&mut each.directive.as_mut()?.reductions);
         (self.errors).extend(races::read_before_write(&mut self.races, each, self.source));
+        if self.construct == Some(each.label) && each.directive.as_ref()?.mode != Mode::Seq {
+            let (pushes, repeated) = reduction::pushes(each, self.source);
+            clauses.extend(pushes);
+            self.errors.extend(repeated);
+        }
         if each.directive.as_ref()?.mode == Mode::Auto {
             self.decide(each, &mut clauses);
         }

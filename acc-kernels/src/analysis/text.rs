@@ -189,6 +189,7 @@ pub fn reduction_operator(op: ReductionOp) -> &'static str {
         ReductionOp::MaxLoc => "maxloc",
         ReductionOp::MinLoc => "minloc",
         ReductionOp::Merge => "merge",
+        ReductionOp::Push => "push",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::spelling::type_name;
 use crate::schedule::{Route, Setting, TICKETS, Variant};
-use crate::typed::{FaultPart, Kernel, Location, Scalar};
+use crate::typed::{Kernel, Location, MOST_FAULT_VALUES};
 use std::ops::Range;
 
 pub(super) const LOCKS: usize = 1024;
@@ -30,7 +30,7 @@ pub struct FaultRecord {
     pub kernel: u64,
     /// One of [`Kernel::faults`], or past those, a function for which the stack had no room.
     fault: u64,
-    values: [u128; 4],
+    values: [u128; MOST_FAULT_VALUES],
 }
 
 impl FaultRecord {
@@ -45,23 +45,7 @@ impl FaultRecord {
             );
             return (function.location, message);
         };
-        let mut values = self.values.iter();
-        let parts = fault.message.iter().map(|part| match part {
-            FaultPart::Text(text) => text.clone(),
-            FaultPart::Value(ty) => number(*ty, values.next().copied().unwrap_or(0)),
-        });
-        (fault.location, parts.collect())
-    }
-}
-
-fn number(ty: Scalar, bits: u128) -> String {
-    let unused = 128 - ty.bits();
-    match ty {
-        Scalar::Bool => (bits != 0).to_string(),
-        Scalar::F32 => format!("{:?}", f32::from_bits(bits as u32)),
-        Scalar::F64 => format!("{:?}", f64::from_bits(bits as u64)),
-        _ if ty.is_signed() => ((bits as i128) << unused >> unused).to_string(),
-        _ => bits.to_string(),
+        (fault.location, fault.text(&self.values))
     }
 }
 

@@ -19,7 +19,9 @@ pub(super) struct Touch {
 impl Walk<'_> {
     /// Records an access. Unless `is_exact`, it may use any part of its bytes, or none.
     pub(super) fn touch(&mut self, space: Space, access: Access, is_exact: bool) {
-        if !self.records || self.touches.is_none() {
+        let is_outlet =
+            matches!(space, Space::Buffer(it) if self.kernel.buffers[it.index()].outlet.is_some());
+        if !self.records || self.touches.is_none() || is_outlet {
             return;
         }
         if let Space::Buffer(buffer) = space {

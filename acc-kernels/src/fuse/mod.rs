@@ -65,6 +65,8 @@ pub enum Obstacle {
     Dependent(String),
     /// A panic in one would leave those before it unfinished.
     MayPanic,
+    /// One scans, pushes or prints.
+    InOrder,
 }
 
 impl fmt::Display for Obstacle {
@@ -82,6 +84,7 @@ impl fmt::Display for Obstacle {
                 write!(f, "`fma` could round the products in `{name}` differently")
             }
             Self::Dependent(reason) => f.write_str(reason),
+            Self::InOrder => f.write_str("one of them scans, pushes or prints"),
             Self::MayPanic => f.write_str("one of them may panic"),
         }
     }
@@ -92,6 +95,10 @@ impl fmt::Display for Obstacle {
 pub fn join(parts: &[Part<'_>], layout: &Layout, contract: bool) -> Result<Joined, Obstacle> {
     if parts.iter().any(|it| has_inner_parallel_loop(it.kernel)) {
         return Err(Obstacle::InnerParallelLoop);
+    }
+    let keeps_order = |it: &Kernel| it.has_outlet() || it.reductions().iter().any(|it| it.ordered);
+    if parts.iter().any(|it| keeps_order(it.kernel)) {
+        return Err(Obstacle::InOrder);
     }
     let uses: Vec<_> = parts.iter().enumerate().flat_map(uses).collect();
     for one in &uses {

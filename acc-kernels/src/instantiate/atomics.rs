@@ -57,7 +57,7 @@ impl From<ir::AtomicOp> for Update {
             ShrOf => Self::Reversed(BinaryOp::Shr),
             RaiseOrNan => Self::OrNan(AtomicOp::Raise),
             LowerOrNan => Self::OrNan(AtomicOp::Lower),
-            Merge => Self::Merge,
+            Merge | Push => Self::Merge,
         }
     }
 }
@@ -65,6 +65,9 @@ impl From<ir::AtomicOp> for Update {
 impl<'p> Evaluator<'p> {
     pub fn atomic_expr(&self, atomic: &'p Atomic) -> Eval<Val> {
         let written = self.eval_optional(atomic.operand.as_ref())?;
+        if atomic.op == ir::AtomicOp::Push {
+            return self.push_expr(atomic, &written);
+        }
         let operand = self.plain(written.clone())?;
         let place = self.target(&self.place(&atomic.place, true)?)?.place;
         let is_number = match &place {

@@ -4,12 +4,9 @@ use super::fold::fold;
 use super::number::Num;
 use super::{Eval, Evaluator, Stop};
 use crate::typed::{
-    BinaryOp, Block, BlockId, Fault, FaultId, FaultPart, Location, Math, Operand, Reg, Register,
-    Scalar, Stmt, UnaryOp, Value,
+    BinaryOp, Block, BlockId, Fault, FaultId, FaultPart, Formatted, Location, MOST_FAULT_VALUES,
+    Math, Operand, Reg, Register, Scalar, Stmt, UnaryOp, Value,
 };
-
-/// How many values a fault's record holds.
-const MESSAGE_VALUES: usize = 4;
 
 /// A block under construction.
 #[derive(Default)]
@@ -24,6 +21,8 @@ pub struct OpenBlock {
 pub enum Part {
     Text(String),
     Value(Num),
+    /// With its scalars and sizes.
+    Formatted(Formatted, Vec<Num>),
 }
 
 impl From<&str> for Part {
@@ -245,19 +244,30 @@ impl Evaluator<'_> {
         if holds == true.into() {
             return Ok(());
         }
-        let mut values = Vec::new();
-        let describe = |part: &Part| match part {
-            Part::Text(text) => FaultPart::Text(text.clone()),
-            Part::Value(value) => match value.operand {
-                Operand::Constant(constant) => FaultPart::Text(constant.to_string()),
-                _ if values.len() == MESSAGE_VALUES => FaultPart::Text("..".into()),
-                operand => {
-                    values.push(operand);
-                    FaultPart::Value(value.ty)
+        let (mut message, mut values) = (Vec::new(), Vec::new());
+        for part in parts {
+            let shown = match part {
+                Part::Text(text) => (Some(FaultPart::Text(text.clone())), &[][..]),
+                Part::Value(value) => match value.operand {
+                    Operand::Constant(it) => (Some(FaultPart::Text(it.to_string())), &[][..]),
+                    Operand::Reg(_) => (None, std::slice::from_ref(value)),
+                },
+                Part::Formatted(whole, parts) => {
+                    (Some(FaultPart::Formatted(whole.clone())), &parts[..])
                 }
-            },
-        };
-        let message = parts.iter().map(describe).collect();
+            };
+            if values.len() + shown.1.len() > MOST_FAULT_VALUES {
+                message.push(FaultPart::Text("..".into()));
+                continue;
+            }
+            message.extend(
+                shown
+                    .0
+                    .into_iter()
+                    .chain(shown.1.iter().map(|it| FaultPart::Value(it.ty))),
+            );
+            values.extend(shown.1.iter().map(|it| it.operand));
+        }
         let location = self.location();
         let fault = FaultId(self.kernel.borrow().faults.len() as u32);
         self.kernel.borrow_mut().faults.push(Fault {

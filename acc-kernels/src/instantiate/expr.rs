@@ -4,8 +4,8 @@ use super::builder::{Part, message};
 use super::layout::{self, is_large_array, size, sort_of};
 use super::number::Num;
 use super::value::{Place, Sort, Val, View};
-use super::{Eval, Evaluator, Stop};
-use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, MessagePart, Slot, UnaryOp};
+use super::{Eval, Evaluator};
+use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, Slot, UnaryOp};
 use crate::typed::{Answer, BinaryOp, Scalar, Ty};
 
 /// The machine type of a number, `bool`, `char` or enum.
@@ -136,6 +136,7 @@ impl<'p> Evaluator<'p> {
             Return(value) => self.return_value(&self.eval_optional(value.as_deref())?),
             Try(value) => self.try_expr(self.eval(value)?),
             Panic(parts) => self.panic_expr(parts),
+            Print(stream, parts) => self.print_expr(*stream, parts),
             DebugAssertions => Ok(Num::from(self.source().1.debug_assertions).into()),
             Atomic(atomic) => self.atomic_expr(atomic),
         }
@@ -272,18 +273,6 @@ impl<'p> Evaluator<'p> {
         };
         let parts = record.fields.iter().map(|field| field.name).map(part);
         Ok(Val::Compound(sort_of(record), parts.collect::<Eval<_>>()?))
-    }
-
-    fn panic_expr(&self, parts: &'p [MessagePart]) -> Eval<Val> {
-        let mut message = Vec::new();
-        for part in parts {
-            match part {
-                MessagePart::Text(text) => message.push(text.as_str().into()),
-                MessagePart::Value(value) => self.describe(self.eval(value)?, &mut message)?,
-            }
-        }
-        self.check(false.into(), &message)?;
-        Err(Stop::Diverged)
     }
 
     /// Appends `value` to a panic's message.

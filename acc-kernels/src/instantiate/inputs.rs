@@ -69,6 +69,7 @@ impl Evaluator<'_> {
             let record = Buffer {
                 input: id,
                 name: input.name.clone(),
+                outlet: None,
                 reduced: matches!(home, Home::Reduced { .. }),
             };
             self.kernel.borrow_mut().buffers.push(record);

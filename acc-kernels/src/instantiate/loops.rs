@@ -6,7 +6,7 @@ use super::reductions::Accumulator;
 use super::value::{Place, Val};
 use super::{Eval, Evaluator, with};
 use crate::ir::{Expr, ExprKind, For, LoopDirective, Mode, Private, walk};
-use crate::typed::{Block, Counter, Nest, Parallel, ParamSource, Scalar, Stmt};
+use crate::typed::{Block, Counter, Nest, Operand, Parallel, ParamSource, Scalar, Stmt};
 
 fn parallel_directive(each: &For) -> Option<&LoopDirective> {
     each.directive
@@ -30,6 +30,7 @@ impl<'p> Evaluator<'p> {
             match nest {
                 Some((each, directive)) => self.nest(code, each, directive),
                 None => {
+                    self.position.set(Some(Num::size(0)));
                     let (body, _) = with(&self.in_order, true, || self.block(|| self.eval(code)))?;
                     self.kernel.borrow_mut().body = body;
                     Ok(())
@@ -52,10 +53,17 @@ impl<'p> Evaluator<'p> {
         let trips = (0..loops.len()).map(|k| self.param(Scalar::U64, None, ParamSource::Trips(k)));
         let (counters, indices): (Vec<Counter>, Vec<Num>) = trips.map(|n| self.counter(n)).unzip();
         let accumulators = self.accumulators(directive, &counters)?;
+        self.open_tails(directive)?;
         let body = self.parallel_body(&accumulators, || {
-            self.parallel_iteration(&loops, &headers, &indices, directive)
+            let (position, count) = self.flatten(&counters);
+            self.position.set(Some(position));
+            self.with_tails(self.eq(self.add(position, Num::size(1)), count), || {
+                self.parallel_iteration(&loops, &headers, &indices, directive)
+            })
         })?;
-        let parallel = self.parallel(directive, &accumulators, &body)?;
+        self.position.set(None);
+        let mut parallel = self.parallel(directive, &accumulators, &body)?;
+        parallel.reductions.extend(self.tail_counts()?);
         accumulators
             .iter()
             .try_for_each(|each| self.output_accumulator(each))?;
@@ -89,7 +97,8 @@ impl<'p> Evaluator<'p> {
         let scans = |it: &LoopDirective| it.reductions.iter().any(|it| it.form.is_read);
         match (
             self.header(each)?,
-            parallel_directive(each).filter(|it| !self.in_order.get() && !scans(it)),
+            parallel_directive(each)
+                .filter(|it| !self.in_order.get() && !scans(it) && !self.prints),
         ) {
             // The inner headers of a nest may panic, so they wait for the outer loop to run.
             (Iter::Counted(first), Some(directive)) if loops.len() > 1 => {
@@ -165,6 +174,26 @@ impl<'p> Evaluator<'p> {
         accumulators
             .iter()
             .try_for_each(|each| self.write_back(each))
+    }
+
+    /// The position in row-major order of the point at `counters`, and the number of points.
+    pub fn flatten(&self, counters: &[Counter]) -> (Num, Num) {
+        let number = |operand| Num {
+            operand,
+            ty: Scalar::U64,
+        };
+        counters
+            .iter()
+            .fold((Num::size(0), Num::size(1)), |(flat, count), counter| {
+                let (index, trips) = (
+                    number(Operand::Reg(counter.register)),
+                    number(counter.trips),
+                );
+                (
+                    self.add(self.mul(flat, trips), index),
+                    self.mul(count, trips),
+                )
+            })
     }
 
     /// The indices of point number `flat`, in row-major order, of a box that is not empty.

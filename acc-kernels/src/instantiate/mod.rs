@@ -21,11 +21,13 @@ mod layout;
 mod library;
 mod loops;
 mod memory;
+mod messages;
 mod number;
 mod operators;
 mod own_operators;
 mod patterns;
 mod places;
+mod pushes;
 mod recursion;
 mod reductions;
 mod scope;
@@ -104,6 +106,11 @@ struct Evaluator<'p> {
     specialisations: RefCell<Vec<recursion::Specialisation>>,
     /// Partial results of reductions that may leave their type's range.
     wrapping: RefCell<HashSet<Reg>>,
+    /// The `Vec`s that the nest pushes to.
+    tails: RefCell<Vec<pushes::Tail<'p>>>,
+    /// The position in the nest of the iteration, where the code here can know it.
+    position: Cell<Option<number::Num>>,
+    prints: bool,
     loop_depth: Cell<u32>,
     parallel_depth: Cell<u32>,
     /// Loops here run in order whatever their directives say.
@@ -148,6 +155,9 @@ impl<'p> Evaluator<'p> {
             local_addresses: RefCell::default(),
             specialisations: RefCell::default(),
             wrapping: RefCell::default(),
+            tails: RefCell::default(),
+            position: Cell::new(None),
+            prints: program.prints(),
             loop_depth: Cell::new(0),
             parallel_depth: Cell::new(0),
             in_order: Cell::new(false),

@@ -183,6 +183,7 @@ impl Evaluator<'_> {
                 _ => None,
             });
         let outer_globals = self.globals.replace(globals.collect());
+        let outer_position = self.position.take();
         let body = with(&self.in_order, true, || {
             self.loop_body(|| {
                 let value = self.inline_routine(routine, args.to_vec())?;
@@ -190,6 +191,7 @@ impl Evaluator<'_> {
                 self.transfer(&cell, &mut result, &value)
             })
         });
+        self.position.set(outer_position);
         self.globals.replace(outer_globals);
         self.kernel.borrow_mut().functions[number].body = body?;
         Ok(FunctionId(number as u32))

@@ -100,16 +100,7 @@ impl<'p> Evaluator<'p> {
         let Some(Partial::Peak(rank)) = partial else {
             return;
         };
-        let count = |operand| Num {
-            operand,
-            ty: Scalar::U64,
-        };
-        let flat = rank.counters.iter().fold(Num::size(0), |flat, counter| {
-            self.add(
-                self.mul(flat, count(counter.trips)),
-                count(Operand::Reg(counter.register)),
-            )
-        });
+        let (flat, _) = self.flatten(&rank.counters);
         self.set(rank.register, self.add(flat, Num::size(1)));
     }
 
@@ -134,7 +125,7 @@ impl<'p> Evaluator<'p> {
         let scalar = directive
             .reductions
             .iter()
-            .filter(|clause| !clause.form.elementwise);
+            .filter(|clause| !clause.form.elementwise && clause.op != ReductionOp::Push);
         scalar
             .map(|clause| self.at(clause.site, || self.accumulator(clause, counters)))
             .collect()
@@ -432,7 +423,7 @@ fn identity(op: ReductionOp, at_entry: &Val) -> Vec<Num> {
         Mul => leaf.like(1),
         BitAnd | And => Num::from_bits(leaf.ty, mask(leaf.ty)),
         // Counting the value at entry many times changes no extreme.
-        Max | Min | MaxLoc | MinLoc | MaxOrNan | MinOrNan | Merge => leaf,
+        Max | Min | MaxLoc | MinLoc | MaxOrNan | MinOrNan | Merge | Push => leaf,
     };
     leaves.map(identity).collect()
 }

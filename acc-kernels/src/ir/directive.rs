@@ -108,6 +108,8 @@ pub enum ReductionOp {
     MinOrNan,
     /// A function of the user's.
     Merge,
+    /// `push` on a `Vec`. No clause names it: the analysis adds it.
+    Push,
 }
 
 /// How a loop's body updates a reduction's place.
@@ -119,6 +121,8 @@ pub struct ReductionForm {
     pub is_simple: bool,
     /// The body of a `scan` reads the running value.
     pub is_read: bool,
+    /// Every iteration pushes.
+    pub is_certain: bool,
     /// Some update subtracts, so a partial integer sum may leave the type's range.
     pub subtracts: bool,
     /// `maxloc` and `minloc`: the comparison admits ties, so the last winner stays.
@@ -228,6 +232,8 @@ pub enum AtomicOp {
     LowerOrNan,
     /// Whatever [`Atomic::operator`] makes of them.
     Merge,
+    /// `x.push(e)`, in a parallel loop.
+    Push,
 }
 
 /// The value of an [`Atomic`] expression.

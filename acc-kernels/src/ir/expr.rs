@@ -161,6 +161,8 @@ pub enum ExprKind {
     Try(Box<Expr>),
     /// `panic!` and its kin. An `assert!` arrives as an `if` around one.
     Panic(Vec<MessagePart>),
+    /// `print!` and its kin.
+    Print(Stream, Vec<MessagePart>),
     /// Whether the user's crate has debug assertions.
     DebugAssertions,
     Atomic(Box<Atomic>),
@@ -253,7 +255,19 @@ pub struct Arm {
 #[derive(Clone, Debug, PartialEq, SerBin, DeBin)]
 pub enum MessagePart {
     Text(String),
-    Value(Expr),
+    Value {
+        value: Expr,
+        /// How Rust formats it.
+        format: Slot,
+        /// The width and the precision, where arguments give them.
+        sizes: Vec<Expr>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
+pub enum Stream {
+    Out,
+    Error,
 }
 
 #[derive(Clone, Debug, PartialEq, SerBin, DeBin)]

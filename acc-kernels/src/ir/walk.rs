@@ -97,10 +97,13 @@ macro_rules! children {
                     $visit(value);
                 }
             }
-            ExprKind::Panic(parts) => {
+            ExprKind::Panic(parts) | ExprKind::Print(_, parts) => {
                 for part in parts {
-                    if let MessagePart::Value(value) = part {
+                    if let MessagePart::Value { value, sizes, .. } = part {
                         $visit(value);
+                        for size in sizes {
+                            $visit(size);
+                        }
                     }
                 }
             }

@@ -1,8 +1,6 @@
 //! A kernel as text, for tests and for debugging the compiler.
 
-use super::{
-    Block, Constant, Counter, FaultPart, Kernel, Operand, Parallel, Reg, Scalar, Stmt, Value,
-};
+use super::{Block, Constant, Counter, Kernel, Operand, Parallel, Reg, Scalar, Stmt, Value};
 use std::fmt::{self, Display, Formatter};
 
 impl Display for Constant {
@@ -168,13 +166,8 @@ impl Text<'_, '_> {
                 values,
             } => {
                 let mut values = values.chunks(1);
-                let parts = self.kernel.faults[fault.index()].message.iter();
-                let message: String = parts
-                    .map(|part| match part {
-                        FaultPart::Text(text) => text.clone(),
-                        FaultPart::Value(_) => self.operands(values.next().unwrap_or(&[])),
-                    })
-                    .collect();
+                let value = || format!("{{{}}}", self.operands(values.next().unwrap_or_default()));
+                let message = self.kernel.faults[fault.index()].outline(value);
                 format!("check {} else {message:?}", self.operands(&[*holds]))
             }
             Stmt::If {

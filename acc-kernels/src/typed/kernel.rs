@@ -1,6 +1,6 @@
 //! A typed kernel: its interface to the host and the tables that its code refers to.
 
-use super::{Block, InputId, Operand, Reduction, Scalar};
+use super::{Block, Formatted, InputId, Operand, Outlet, Reduction, Scalar};
 use crate::ir::{Levels, Mode, Position, handle};
 
 handle!(
@@ -131,6 +131,8 @@ pub struct Buffer {
     /// The nest's own `reduction` clause names it, or a part of it. Otherwise the nest's iterations
     /// may not share an element that an inner loop reduces.
     pub reduced: bool,
+    /// It stands for new memory, and not for the input's own.
+    pub outlet: Option<Outlet>,
 }
 
 /// Memory made by a [`Stmt::Allocate`](super::Stmt::Allocate), aligned to 16 bytes.
@@ -147,7 +149,7 @@ pub struct Local {
 pub struct Fault {
     /// The expression that fails.
     pub location: Location,
-    /// The message; each value is the next of the check's `values`, of which there are at most 4.
+    /// The message; each value is the next of the check's `values`.
     pub message: Vec<FaultPart>,
     /// It is the bounds check of an index that the region marks `hoistable`.
     pub hoistable: bool,
@@ -160,6 +162,8 @@ pub enum FaultPart {
     Text(String),
     /// A number of this type.
     Value(Scalar),
+    /// The values that follow are shown together.
+    Formatted(Formatted),
 }
 
 /// A recursive routine. It sees no register of its caller, and its loops run in order.

@@ -1,7 +1,7 @@
 //! A region with everything that it refers to, for one choice of its type parameters.
 
-use super::Ty;
-use crate::ir::{Body, Region, handle};
+use super::{Formatter, Ty};
+use crate::ir::{Body, ExprKind, Region, handle, walk};
 
 handle!(
     /// A routine in [`Program::routines`].
@@ -21,8 +21,27 @@ pub struct Program {
     pub context: Context,
     /// Every routine that is reachable, once for each choice of its type parameters.
     pub routines: Vec<Routine>,
-    /// One for each of [`Region::captures`], in that order, then one for each global.
+    /// One for each of [`Region::captures`], in that order, then one for each global, and last the
+    /// log if the program [prints](Self::prints).
     pub inputs: Vec<Input>,
+}
+
+impl Program {
+    /// Whether the region or a routine has a `print!`.
+    pub fn prints(&self) -> bool {
+        let mut found = false;
+        for body in self
+            .routines
+            .iter()
+            .map(|it| &it.body)
+            .chain([&self.region.body])
+        {
+            walk::descendants(&body.code, &mut |it| {
+                found |= matches!(it.kind, ExprKind::Print(..))
+            });
+        }
+        found
+    }
 }
 
 /// A routine for one choice of its type parameters.
@@ -63,6 +82,8 @@ pub enum Answer {
         /// The constant is a reference to that value.
         behind_reference: bool,
     },
+    /// How to format a value of this type, or the elements of a [`Ty::Slice`].
+    Format(Ty, Formatter),
     /// A global.
     Global(InputId),
     /// The callee is this routine. For `!=` it is `eq`, and for `<` and its kin it is that method.

@@ -169,6 +169,7 @@ impl Builder {
         let length = (bytes.len() as u64 / stride).into();
         let length = self.param_from(Scalar::U64, length, ParamSource::Extent(input, 0));
         self.case.kernel.buffers.push(Buffer {
+            outlet: None,
             input,
             name,
             reduced: false,

@@ -10,6 +10,7 @@ mod inner;
 mod joins;
 mod loops;
 mod nest;
+mod output;
 mod places;
 mod reductions;
 mod rewrite;

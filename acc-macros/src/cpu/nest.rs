@@ -107,6 +107,7 @@ impl<'a> Nest<'a> {
             replays,
             before,
             described,
+            tails,
             start,
             lanes,
             values,
@@ -133,6 +134,7 @@ impl<'a> Nest<'a> {
             #before
             let __acc_nest = #cpu::Nest {
                 reductions: &[#(#described),*],
+                tails: &[#(#tails),*],
                 replays: #replays,
                 reorders_inner: #reorders_inner,
                 audited: #audited,

@@ -19,6 +19,8 @@ pub struct Reductions {
     pub before: TokenStream,
     /// Each `Reduced`.
     pub described: Vec<TokenStream>,
+    /// Each `Tail`.
+    pub tails: Vec<Ident>,
     /// Statements for the start of a chunk.
     pub start: TokenStream,
     /// The position of each scalar among those.
@@ -46,7 +48,8 @@ impl Reductions {
     pub fn new(each: &ir::For, body: &syn::Block, rewriter: &mut Rewriter<'_>) -> Self {
         let reductions = each.directive.as_ref().map_or(&[][..], |it| &it.reductions);
         let is_reduced = |place: &Place| {
-            let mut scalars = reductions.iter().filter(|it| !it.form.elementwise);
+            let is_scalar = |it: &&Reduction| !it.form.elementwise && it.op != ReductionOp::Push;
+            let mut scalars = reductions.iter().filter(is_scalar);
             scalars.any(|it| it.place == *place || it.form.companions.contains(place))
         };
         let mut roots = rewriter.roots.iter();
@@ -79,6 +82,9 @@ impl Reductions {
         rewriter: &mut Rewriter<'_>,
     ) {
         let Reduction { place, form, .. } = reduction;
+        if reduction.op == ReductionOp::Push {
+            return self.tail(place, rewriter);
+        }
         let wraps = form.subtracts;
         let op = operator(reduction);
         if form.elementwise {
@@ -128,6 +134,19 @@ impl Reductions {
         self.described
             .push(quote!(#cpu::Reduced::new(&#run, #name, #pointer, #cpu::Update::#update)));
         pointer
+    }
+
+    fn tail(&mut self, place: &Place, rewriter: &mut Rewriter<'_>) {
+        let (cpu, storage) = (runtime(), rewriter.storage_at(place));
+        let (tail, sink) = (rewriter.fresh("tail"), rewriter.fresh("sink"));
+        let name = rewriter.name(place);
+        self.before
+            .extend(quote!(let #tail = &#cpu::Tail::new(#name, &raw mut #storage);));
+        self.start
+            .extend(quote!(let mut #sink = #tail.sink(__acc_chunk);));
+        self.finish.extend(quote!(#sink.finish();));
+        self.tails.push(tail);
+        rewriter.sinks.push((place.clone(), sink));
     }
 
     fn array(&mut self, place: &Place, update: TokenStream, rewriter: &mut Rewriter<'_>) {

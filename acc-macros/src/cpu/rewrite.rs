@@ -30,6 +30,8 @@ pub struct Rewriter<'a> {
     pub loops: HashMap<Site, &'a ir::For>,
     pub atomics: HashMap<Site, &'a ir::Atomic>,
     pub joined: Vec<super::joins::Joined>,
+    /// The `Vec`s that the nest pushes to, and the variable that takes the items of each.
+    pub sinks: Vec<(ir::Place, Ident)>,
     pub hoistable: HashSet<Site>,
     /// The elements that a user's `index_mut` may give.
     pub mutably_indexed: HashSet<Site>,
@@ -66,6 +68,7 @@ impl<'a> Rewriter<'a> {
             loops: HashMap::new(),
             atomics: HashMap::new(),
             joined: Vec::new(),
+            sinks: Vec::new(),
             hoistable: HashSet::new(),
             mutably_indexed: HashSet::new(),
             captures: Vec::new(),
@@ -229,8 +232,12 @@ impl VisitMut for Rewriter<'_> {
             return self.read_place(expr);
         }
         let site = tagged::take_site(expr);
-        if let Some(seeded) = site.and_then(|site| self.seeded_update(expr, site)) {
-            return *expr = seeded;
+        let update = |site| {
+            self.seeded_update(expr, site)
+                .or_else(|| self.push(expr, site))
+        };
+        if let Some(update) = site.and_then(update) {
+            return *expr = update;
         }
         match expr {
             Expr::Assign(assign) => {
@@ -280,7 +287,12 @@ impl VisitMut for Rewriter<'_> {
                     Some(name) if name == tagged::ATOMIC => *expr = self.atomic(call, site),
                     Some(name) => {
                         self.macro_call(call, &name);
-                        tagged::close_macro(expr);
+                        match tagged::printing(&name) {
+                            Some((stream, ends_line)) => {
+                                *expr = super::output::print(call, stream, ends_line)
+                            }
+                            None => tagged::close_macro(expr),
+                        }
                     }
                     None => visit_mut::visit_expr_mut(self, expr),
                 }

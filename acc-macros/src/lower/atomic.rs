@@ -83,6 +83,24 @@ impl Lowering<'_> {
         read
     }
 
+    /// `v.push(x)`, if `v` is from outside a parallel loop. Only a `Vec` passes the CPU's code for it.
+    pub(super) fn push(&mut self, call: &mut syn::ExprMethodCall) -> Option<ExprKind> {
+        let applies = call.method == "push" && call.args.len() == 1 && self.parallel_depth > 0;
+        let (root, _) = crate::directive::place_path(&call.receiver).filter(|_| applies)?;
+        let var = self.variable(root.get_ident()?)?;
+        if self.vars[var.index()].origin == acc_kernels::ir::Origin::Local {
+            return None;
+        }
+        Some(ExprKind::Atomic(Box::new(Atomic {
+            place: *self.place(&mut call.receiver, true),
+            op: AtomicOp::Push,
+            operand: Some(self.expr(&mut call.args[0])),
+            operator: None,
+            yields: Yields::Nothing,
+            reduces: true,
+        })))
+    }
+
     fn access(&mut self, mut access: Access, yields: Yields, at: Extent) -> (Syntax, Expr) {
         let operand = access.operand.as_mut().map(|operand| self.expr(operand));
         let place = *self.place(&mut access.place, access.op != AtomicOp::Read);

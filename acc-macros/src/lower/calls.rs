@@ -153,6 +153,9 @@ impl Lowering<'_> {
         if let Some(global) = self.global_in(call) {
             return self.global_access(global, call, pending);
         }
+        if let Some(push) = self.push(call) {
+            return push;
+        }
         let name = call.method.unraw().to_string();
         let receiver = self.place(
             &mut call.receiver,

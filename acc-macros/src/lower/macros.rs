@@ -2,15 +2,18 @@
 //! arguments.
 
 use super::expr::{Expect, Pending};
+use super::message::Message;
 use super::{Extent, Lowering, paths, pattern};
 use crate::known::Known;
+use crate::tagged;
+use crate::typing::Shown;
 use acc_kernels::ir::{BinaryOp, Expr, ExprKind, MessagePart, Stmt, UnaryOp};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::{Expr as Syntax, Ident, Token};
+use syn::{Expr as Syntax, Token};
 
-type Arguments = Punctuated<Syntax, Token![,]>;
+pub(super) type Arguments = Punctuated<Syntax, Token![,]>;
 
 /// The `x` and `n` of `vec![x; n]`.
 pub fn repeated_element(call: &syn::Macro) -> Option<(Syntax, Syntax)> {
@@ -46,6 +49,21 @@ impl Lowering<'_> {
                     *syntax = opened(&call, args);
                     Ok(kind)
                 }),
+            _ if let Some((stream, ends_line)) = tagged::printing(&name) => {
+                self.require_standard(&call.path);
+                (call.parse_body_with(Arguments::parse_terminated)).and_then(|mut args| {
+                    let mut message = self.message(&mut args, 0)?.unwrap_or_default();
+                    message
+                        .parts
+                        .extend(ends_line.then(|| MessagePart::Text("\n".to_owned())));
+                    *syntax = opened(&call, args);
+                    Ok(self.say(
+                        message,
+                        |parts| ExprKind::Print(stream, parts),
+                        Extent::of(&call),
+                    ))
+                })
+            }
             _ => {
                 let problem = format!("a kernel cannot use `{name}!`");
                 return self.refuse(&call, problem, advice(&name));
@@ -113,9 +131,9 @@ impl Lowering<'_> {
             .map(|it| crate::tokens::assertion_failed(call, it));
         let mut tested = self.exprs(args.iter_mut().take(operands)).into_iter();
         let message = self.message(args, operands)?;
-        let text = |text: &str| vec![MessagePart::Text(text.to_owned())];
-        let with_prefix = |prefix: &str| match &message {
-            Some(message) => [text(&format!("{prefix}: ")), message.clone()].concat(),
+        let text = Message::text;
+        let with_prefix = |prefix: &str| match message.clone() {
+            Some(message) => message.after(&format!("{prefix}: ")),
             None => text(prefix),
         };
         let check = match (tested.next(), tested.next()) {
@@ -133,10 +151,16 @@ impl Lowering<'_> {
                 let stated = stated.unwrap_or_default();
                 self.panic_unless(holds, message.unwrap_or_else(|| text(&stated)), at)
             }
-            _ if name == "unreachable" => {
-                ExprKind::Panic(with_prefix("internal error: entered unreachable code"))
-            }
-            _ => ExprKind::Panic(message.unwrap_or_else(|| text("explicit panic"))),
+            _ if name == "unreachable" => self.say(
+                with_prefix("internal error: entered unreachable code"),
+                ExprKind::Panic,
+                at,
+            ),
+            _ => self.say(
+                message.unwrap_or_else(|| text("explicit panic")),
+                ExprKind::Panic,
+                at,
+            ),
         };
         Ok(match name == plain_name {
             true => check,
@@ -148,7 +172,8 @@ impl Lowering<'_> {
         })
     }
 
-    fn panic_unless(&mut self, holds: Expr, message: Vec<MessagePart>, at: Extent) -> ExprKind {
+    fn panic_unless(&mut self, holds: Expr, message: Message, at: Extent) -> ExprKind {
+        let panic = self.say(message, ExprKind::Panic, at);
         let fails = ExprKind::Unary {
             op: UnaryOp::Not,
             operand: Box::new(holds),
@@ -156,7 +181,7 @@ impl Lowering<'_> {
         };
         ExprKind::If {
             condition: Box::new(self.node(fails, at)),
-            then: Box::new(self.node(ExprKind::Panic(message), at)),
+            then: Box::new(self.node(panic, at)),
             otherwise: None,
         }
     }
@@ -168,13 +193,17 @@ impl Lowering<'_> {
         right: Expr,
         equal: bool,
         plain: bool,
-        mut message: Vec<MessagePart>,
+        mut message: Message,
         at: Extent,
     ) -> ExprKind {
         let typing = &mut self.out.typing;
         let callee = (!plain).then(|| typing.operator("eq", at.first, left.site, Some(right.site)));
         let mut stmts = Vec::new();
         let [left, right] = [("left", left), ("right", right)].map(|(name, value)| {
+            let format = self
+                .out
+                .typing
+                .format(Shown::At(value.site), "?", 0, at.first);
             let (var, place) = (self.temporary(name, at), Box::new(value));
             let value = Some(self.node(
                 ExprKind::Borrow {
@@ -192,8 +221,14 @@ impl Lowering<'_> {
                 let reference = Box::new(self.node(ExprKind::Var(var), at));
                 self.node(ExprKind::Deref(reference), at)
             });
-            message.push(MessagePart::Text(format!("\n{name:>6}: ")));
-            message.push(MessagePart::Value(shown));
+            message
+                .parts
+                .push(MessagePart::Text(format!("\n{name:>6}: ")));
+            message.parts.push(MessagePart::Value {
+                value: shown,
+                format,
+                sizes: Vec::new(),
+            });
             Box::new(compared)
         });
         let op = if equal { BinaryOp::Eq } else { BinaryOp::Ne };
@@ -214,112 +249,6 @@ impl Lowering<'_> {
             tail,
         }
     }
-
-    /// The format string at `args[first]`, with its values. Those that it names inline are added
-    /// to `args`.
-    fn message(
-        &mut self,
-        args: &mut Arguments,
-        first: usize,
-    ) -> syn::Result<Option<Vec<MessagePart>>> {
-        let Some(format) = args.get(first) else {
-            return Ok(None);
-        };
-        let Some(format) = string(format) else {
-            return Err(syn::Error::new_spanned(
-                format,
-                "a kernel's message is a string literal",
-            ));
-        };
-        let mut values: Vec<(Option<Ident>, MessagePart)> = Vec::new();
-        for arg in args.iter_mut().skip(first + 1) {
-            values.push(match arg {
-                Syntax::Assign(named) => {
-                    let name = crate::names::as_ident(&named.left).cloned();
-                    (name, self.shown(&mut named.right))
-                }
-                _ => (None, self.shown(arg)),
-            });
-        }
-        let (mut parts, mut next) = (Vec::new(), 0);
-        for piece in pieces(&format.value()) {
-            let position = match piece {
-                Piece::Text(text) => {
-                    parts.push(MessagePart::Text(text));
-                    continue;
-                }
-                Piece::Hole(name) if name.is_empty() => {
-                    next += 1;
-                    next - 1
-                }
-                Piece::Hole(name) => name.parse().unwrap_or_else(|_| {
-                    let named =
-                        |(it, _): &(Option<Ident>, _)| it.as_ref().is_some_and(|it| *it == name);
-                    values.iter().position(named).unwrap_or_else(|| {
-                        values.extend(self.inline_argument(&name, format.span(), args));
-                        values.len().wrapping_sub(1)
-                    })
-                }),
-            };
-            // rustc reports a hole that has no argument.
-            parts.extend(values.get(position).map(|(_, value)| value.clone()));
-        }
-        Ok(Some(parts))
-    }
-
-    fn inline_argument(
-        &mut self,
-        name: &str,
-        span: Span,
-        args: &mut Arguments,
-    ) -> Option<(Option<Ident>, MessagePart)> {
-        let mut name: Ident = syn::parse_str(name).ok()?;
-        name.set_span(span);
-        let mut named: syn::ExprAssign = syn::parse_quote_spanned!(span=> #name = #name);
-        let value = self.shown(&mut named.right);
-        args.push(Syntax::Assign(named));
-        Some((Some(name), value))
-    }
-
-    fn shown(&mut self, value: &mut Syntax) -> MessagePart {
-        match string(value) {
-            Some(text) => MessagePart::Text(text.value()),
-            None => MessagePart::Value(self.expr(value)),
-        }
-    }
-}
-
-fn string(expr: &Syntax) -> Option<syn::LitStr> {
-    match crate::names::unwrapped(expr) {
-        Syntax::Lit(syn::ExprLit {
-            lit: syn::Lit::Str(text),
-            ..
-        }) => Some(text.clone()),
-        _ => None,
-    }
-}
-
-enum Piece {
-    Text(String),
-    /// A name, a position, or nothing.
-    Hole(String),
-}
-
-fn pieces(format: &str) -> Vec<Piece> {
-    let (mut pieces, mut text) = (Vec::new(), String::new());
-    let mut letters = format.chars().peekable();
-    while let Some(letter) = letters.next() {
-        let doubled = matches!(letter, '{' | '}') && letters.next_if_eq(&letter).is_some();
-        if letter == '{' && !doubled {
-            let hole: String = letters.by_ref().take_while(|it| *it != '}').collect();
-            let name = hole.split(':').next().unwrap_or_default().trim().to_owned();
-            pieces.extend([Piece::Text(std::mem::take(&mut text)), Piece::Hole(name)]);
-        } else {
-            text.push(letter);
-        }
-    }
-    pieces.push(Piece::Text(text));
-    pieces
 }
 
 /// The call `name!()(args)`.
@@ -360,8 +289,8 @@ fn as_match(call: &syn::Macro) -> syn::Result<Syntax> {
 
 fn advice(name: &str) -> &'static str {
     match name {
-        "print" | "println" | "eprint" | "eprintln" | "dbg" | "write" | "writeln" | "format" => {
-            "store the values in an array and print them after the loop, or use `assert!`"
+        "dbg" | "write" | "writeln" | "format" => {
+            "use `println!` or `eprintln!`, or store the values in an array and format them after the loop"
         }
         "update" | "enter_data" | "exit_data" | "wait" => "move it before or after the loop",
         "cfg" | "line" | "env" | "concat" | "stringify" | "include_bytes" => {
@@ -370,7 +299,7 @@ fn advice(name: &str) -> &'static str {
         "s" => "take the view before the loop, or use `row` and `column`",
         _ => {
             "write what it expands to, or make that an `#[acc::routine]`; the macros that kernels \
-              may use are `assert!` and its kin, `panic!`, `unreachable!`, `matches!` and `vec![x; n]`"
+              may use are `assert!` and its kin, `print!` and its kin, `panic!`, `unreachable!`, `matches!` and `vec![x; n]`"
         }
     }
 }

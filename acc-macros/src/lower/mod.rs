@@ -8,6 +8,7 @@ mod expr;
 mod extent;
 mod literal;
 mod macros;
+mod message;
 mod paths;
 mod pattern;
 mod spelling;

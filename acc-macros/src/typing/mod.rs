@@ -6,9 +6,11 @@
 
 mod callee;
 mod copy;
+mod format;
 mod parts;
 
 pub use callee::{Argument, Key, MethodCall, method_mirror, mirror};
+pub use format::Shown;
 
 use crate::lower::Extent;
 use crate::tokens::{allow_all, generated_at};
@@ -157,13 +159,13 @@ impl Typing {
         self.look_up(quote!({ fn safe() { let _ = &#path; } }));
     }
 
-    /// Makes it an error if `name!`, which is `vec!` or `matches!`, is not std's: rustc finds the
+    /// Makes it an error if `name!` is not std's: rustc finds the
     /// name ambiguous when a glob offers another macro than the surroundings do.
     pub fn require_standard_macro(&mut self, name: &Ident) {
-        let arguments = if name == "vec" {
-            quote!((); 0)
-        } else {
-            quote!((), ())
+        let arguments = match &*name.to_string() {
+            "vec" => quote!((); 0),
+            "matches" => quote!((), ()),
+            _ => quote!(""),
         };
         self.look_up(quote!({
             mod in_a_kernel_this_macro_must_be_std_s { pub use ::std::#name; }

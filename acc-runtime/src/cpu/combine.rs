@@ -183,7 +183,7 @@ unsafe fn join_integers<T: PrimInt + WrappingAdd + WrappingMul>(
         ReductionOp::BitAnd | ReductionOp::And => a & b,
         ReductionOp::BitOr | ReductionOp::Or => a | b,
         ReductionOp::BitXor => a ^ b,
-        ReductionOp::Merge => unreachable!("only the user's code merges"),
+        ReductionOp::Merge | ReductionOp::Push => unreachable!("these have no combiner"),
     };
     // SAFETY: the caller's promise.
     unsafe { pairwise(into, from, bytes, op) };

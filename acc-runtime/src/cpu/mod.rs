@@ -17,10 +17,12 @@ mod inner;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod nest;
+mod print;
 mod project;
 mod reduce;
 mod seed;
 mod sources;
+mod tail;
 mod threads;
 mod view;
 
@@ -30,10 +32,13 @@ pub use copies::Duplicate;
 pub use header::Header;
 pub use inner::reduce_inner;
 pub use nest::{Nest, Variant, run_once};
+pub(crate) use print::{Printout, Text};
+pub use print::{Stream, print};
 pub use project::{Project, Reading, Whole, Writing};
 pub use reduce::{Reduced, ReductionOp, Update};
 pub use seed::{Operand, Seed};
 pub use sources::{Elements, IntoHeader};
+pub use tail::{Growing, Tail};
 pub(crate) use threads::{STACK_BYTES, in_kernel};
 pub use view::{Like, Stash, postfix, shared, unique};
 

@@ -1,12 +1,15 @@
 //! Runs a parallel loop nest: picks the variant of its code, cuts it into chunks and joins their
 //! results.
 
+use super::print::Printout;
 use super::reduce::Partials;
 use super::threads::{KernelScope, Team};
-use super::{Chunk, Reduced, Update};
+use super::{Chunk, Growing, Reduced, Update};
 use crate::launch::CpuRun;
+use acc_kernels::typed::Kernel;
 use smallvec::SmallVec;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The least work in a chunk, in statements. Unoptimised code takes far longer over each.
 const GRAIN: u64 = if cfg!(debug_assertions) { 512 } else { 16_384 };
@@ -16,6 +19,8 @@ const WORK_PER_THREAD: u64 = 4 * GRAIN;
 const MOST_CHUNKS: u64 = 2048;
 /// Array reductions of at most this size get several parts for each thread, for balance.
 const SMALL_ARRAYS: u64 = 256 << 10;
+/// How many iterations that may push run in order before the `Vec`s grow again.
+const ROUND: usize = 1 << 20;
 /// How many reductions a short nest keeps on the stack.
 const FEW_SCALARS: usize = 8;
 
@@ -41,6 +46,8 @@ enum Code {
 pub struct Nest<'a> {
     /// What it reduces.
     pub reductions: &'a [Reduced],
+    /// The `Vec`s that it pushes to.
+    pub tails: &'a [&'a dyn Growing],
     /// It has a peak and changes nothing but scalar reductions. So the fast code seeks only each
     /// chunk's peak, and the winning chunk is run again for the companions.
     pub replays: bool,
@@ -86,12 +93,17 @@ impl Nest<'_> {
     }
 
     fn drive(&self, run: CpuRun<'_>, body: &dyn Fn(Code, &Chunk<'_>)) {
+        if let Some(append) = run.append {
+            return self.tails.iter().for_each(|&tail| append(tail));
+        }
         let iterations = run.trips.iter().fold(1, |all, &n| n.saturating_mul(all));
         let launch = Launch {
             nest: self,
             run,
             body,
             iterations,
+            printout: (run.kernel.is_some_and(Kernel::prints))
+                .then(|| Arc::new(Printout::new(run.site))),
             // The thread count plays no part, so it cannot change how a sum rounds.
             chunks: ((run.work / GRAIN).clamp(1, MOST_CHUNKS) as usize).min(iterations),
         };
@@ -105,10 +117,23 @@ impl Nest<'_> {
             && self.reductions.len() <= FEW_SCALARS
             && self.reductions.iter().all(is_small_scalar);
         match Team::of(run.threads).filter(|_| splits) {
-            Some(team) if run.work >= 2 * WORK_PER_THREAD => launch.in_chunks(team),
-            Some(_) if lanes_pay => launch.in_lanes(),
+            Some(team) if run.work >= 2 * WORK_PER_THREAD && self.reserve(0..iterations) => {
+                launch.in_chunks(team);
+            }
+            Some(_) if lanes_pay && self.reserve(0..iterations) => launch.in_lanes(),
             _ => launch.in_order(),
         }
+        self.commit();
+    }
+
+    fn reserve(&self, iterations: Range<usize>) -> bool {
+        self.tails
+            .iter()
+            .all(|it| it.try_reserve(iterations.clone()).is_some())
+    }
+
+    fn commit(&self) {
+        self.tails.iter().for_each(|it| it.commit());
     }
 }
 
@@ -156,6 +181,7 @@ struct Launch<'a> {
     body: &'a dyn Fn(Code, &Chunk<'_>),
     iterations: usize,
     chunks: usize,
+    printout: Option<Arc<Printout>>,
 }
 
 // SAFETY: the caller of `Nest::run` vouches for the body, and threads write distinct partials.
@@ -196,6 +222,10 @@ impl Launch<'_> {
 
     fn enter(&self, code: Code, chunk: &Chunk<'_>) {
         let _scope = KernelScope::enter(self.run.holds_globals);
+        let _collecting = self
+            .printout
+            .as_ref()
+            .map(|it| it.collect(chunk.iterations.start));
         (self.body)(code, chunk);
     }
 
@@ -223,7 +253,19 @@ impl Launch<'_> {
             true => self.fastest(),
             false => Code::Exact,
         };
-        self.call_in_place(code, 0..self.iterations, &[]);
+        let Some(tail) = self.nest.tails.first() else {
+            return self.call_in_place(code, 0..self.iterations, &[]);
+        };
+        for start in (0..self.iterations).step_by(ROUND) {
+            let round = start..self.iterations.min(start.saturating_add(ROUND));
+            let (site, name) = (self.run.site, tail.name());
+            assert!(
+                self.nest.reserve(round.clone()),
+                "{site}: out of memory for `{name}`"
+            );
+            self.call_in_place(code, round, &[]);
+            self.nest.commit();
+        }
     }
 
     /// Runs a short nest that reduces only scalars, in lanes but with no chunks to keep apart.
@@ -250,7 +292,7 @@ impl Launch<'_> {
         let count = |it: &Reduced| if it.is_array() { parts } else { self.chunks };
         let results = reductions.iter().map(|it| Partials::new(it, count(it)));
         let results = &Results(results.collect());
-        let replays = self.nest.replays && !self.run.writes_globals;
+        let replays = self.nest.replays && !self.run.writes_globals && self.printout.is_none();
         let code = match self.nest.replays && !replays {
             true => Code::Exact,
             false => self.fastest(),
@@ -284,7 +326,7 @@ impl Launch<'_> {
             }
         }
         if reductions.iter().any(|it| it.is_seeded) {
-            self.call_in_place(Code::Exact, 0..0, &results.0);
+            self.call_in_place(Code::Exact, self.iterations..self.iterations, &results.0);
         }
     }
 

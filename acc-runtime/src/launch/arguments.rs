@@ -151,6 +151,24 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    /// Stands for the log, whose memory the launch makes.
+    pub(super) fn add_log(&mut self, site: Site) {
+        static NOTHING: std::sync::LazyLock<Geometry> = std::sync::LazyLock::new(Geometry::default);
+        if let Some(input) = self.translation.inputs.get(self.each.len()) {
+            self.each.push(Argument {
+                name: &input.name,
+                span: crate::reflect::Storage::span(&[0u8; 0][..]),
+                geometry: &NOTHING,
+                home: Home::UNTRACKED,
+                owner: None,
+                writable: true,
+                is_value: false,
+                site,
+                packed: None,
+            });
+        }
+    }
+
     pub(super) fn any_resident(&self) -> bool {
         self.each.iter().any(|it| it.whole().is_resident())
     }
@@ -213,7 +231,9 @@ impl<'a> Arguments<'a> {
         }
         for buffer in &kernel.buffers {
             let argument = &mut self.each[buffer.input.index()];
-            if !argument.span.dense {
+            if buffer.outlet.is_some() {
+                argument.whole().use_on_host(true, argument.site);
+            } else if !argument.span.dense {
                 argument
                     .whole()
                     .use_on_host(self.translation.writes(buffer.input.index()), argument.site);

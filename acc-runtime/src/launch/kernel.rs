@@ -6,8 +6,10 @@
 //!    instead, at once.
 
 use super::arguments::Arguments;
+use super::outlets::Outlets;
 use super::plans::Planner;
 use super::{CpuRun, Input, report};
+use crate::cpu::Growing;
 use crate::device::{
     self, Binding, Command, CpuThreads, Device, LaunchSizes, Placement, Plan, Plans,
 };
@@ -107,6 +109,7 @@ impl SiteKernel {
         }
         let mut arguments = Arguments::new(translation);
         arguments.fill(site, captures, &locked);
+        arguments.add_log(site);
 
         let params = arguments.params(&instance.kernel, trips);
         let planner = Planner {
@@ -140,7 +143,8 @@ impl SiteKernel {
             params,
             buffers: SmallVec::new(),
         };
-        bind(&mut command, &arguments, &mut bindings);
+        let outlets = Outlets::new(&instance.kernel, trips, device, site);
+        bind(&mut command, &arguments, &outlets, &mut bindings);
         let is_misaligned = |it: &Binding| it.placement() == Placement::Misaligned;
         if threads.is_none() && command.buffers.iter().any(is_misaligned) {
             command.plan = planner.plan(&command.params, &arguments, &command.buffers);
@@ -155,20 +159,41 @@ impl SiteKernel {
         let mut results: SmallVec<[u128; 4]> = smallvec![0; instance.kernel.results.len()];
         // SAFETY: the plan is for these parameters, and residency keeps the footprints alive until
         // the queue has finished.
-        raise(unsafe { bindings.queue().submit(command, &mut results) }.err());
+        let outcome = unsafe { bindings.queue().submit(command, &mut results) };
+        raise(outlets.print(&**bindings.queue(), outcome).err());
+        if outlets.has_items() {
+            host_code.append(&|tail| outlets.append(&**bindings.queue(), tail));
+        }
         bindings.finish(may_panic);
         arguments.deliver(&instance.kernel, &results);
     }
 }
 
-impl HostCode<'_> {
+impl<'a> HostCode<'a> {
     /// Without a plan nothing is proven, and no global is locked.
     fn run(&mut self, threads: CpuThreads<'_>, plan: Option<&Plan>) {
+        let run = self.terms(threads, plan);
+        (self.code)(run);
+    }
+
+    /// Runs no iteration, but shows `append` each `Vec` that the nest pushes to.
+    fn append(&mut self, append: &dyn Fn(&dyn Growing)) {
+        let run = CpuRun {
+            append: Some(append),
+            ..self.terms(CpuThreads::InOrder, None)
+        };
+        (self.code)(run);
+    }
+
+    fn terms<'r>(&self, threads: CpuThreads<'r>, plan: Option<&'r Plan>) -> CpuRun<'r>
+    where
+        'a: 'r,
+    {
         let checks_proven = plan.is_some_and(|plan| {
             let mut faults = plan.instance.kernel.faults.iter().zip(&plan.facts.proven);
             faults.all(|(fault, proven)| *proven || !fault.hoistable)
         });
-        (self.code)(CpuRun {
+        CpuRun {
             threads,
             checks_proven,
             work: plan.map_or(0, |plan| plan.facts.work),
@@ -178,7 +203,8 @@ impl HostCode<'_> {
             writes_globals: plan.is_none() || self.translation.writes_globals(),
             site: self.site,
             kernel: plan.map(|plan| &plan.instance.kernel),
-        });
+            append: None,
+        }
     }
 
     #[cold]
@@ -213,11 +239,17 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
 }
 
 /// Gives `command` its buffers.
-fn bind<'a>(command: &mut Command, arguments: &'a Arguments<'_>, bindings: &mut Bindings<'a>) {
+fn bind<'a>(
+    command: &mut Command,
+    arguments: &'a Arguments<'_>,
+    outlets: &Outlets<'_>,
+    bindings: &mut Bindings<'a>,
+) {
     let plan = &*command.plan;
     let buffers = arguments.buffers(&plan.instance);
     for ((argument, inline), footprint) in buffers.zip(&plan.facts.footprints) {
         command.buffers.push(match inline {
+            _ if let Some(new) = outlets.bind(command.buffers.len(), bindings) => new,
             true => Binding::Inline(argument.bytes().into()),
             false => Binding::Device {
                 // SAFETY: the launch borrows each argument, mutably if it is written, until it

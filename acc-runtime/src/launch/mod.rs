@@ -4,6 +4,7 @@ mod arguments;
 mod bound;
 mod capture;
 mod kernel;
+mod outlets;
 mod packed;
 mod plans;
 mod report;
@@ -19,6 +20,8 @@ pub use site::LaunchSite;
 
 use crate::device::CpuThreads;
 use crate::site::Site;
+
+type Append<'a> = &'a dyn Fn(&dyn crate::cpu::Growing);
 
 /// How to run a region's own Rust.
 #[derive(Clone, Copy)]
@@ -40,6 +43,8 @@ pub struct CpuRun<'a> {
     pub(crate) site: Site,
     /// The region's typed form, if it has a plan.
     pub(crate) kernel: Option<&'a acc_kernels::typed::Kernel>,
+    /// A device has run the nest, and this fetches what it pushed.
+    pub(crate) append: Option<Append<'a>>,
 }
 
 impl CpuRun<'_> {

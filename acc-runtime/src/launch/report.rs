@@ -8,7 +8,7 @@ use crate::site::Site;
 use crate::trace;
 use acc_kernels::instantiate::Untranslatable;
 use acc_kernels::ir::{Mode, Region};
-use acc_kernels::typed::{Block, FaultPart, Kernel, Local, Location, ParamSource, Stmt};
+use acc_kernels::typed::{Block, Kernel, Local, Location, ParamSource, Stmt};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -211,14 +211,10 @@ fn checks(kernel: &Kernel, proven: &[bool]) -> Vec<String> {
         )
     });
     let kept = lines_where(false).map(|fault| {
-        let parts = fault.message.iter().map(|part| match part {
-            FaultPart::Text(text) => text.replace('\n', " "),
-            FaultPart::Value(_) => "_".to_owned(),
-        });
         format!(
             "check kept at {}: {}",
             place(fault.location),
-            parts.collect::<String>()
+            fault.outline(|| "_".to_owned())
         )
     });
     summary

@@ -14,11 +14,12 @@ use std::sync::Arc;
 /// A region with its types known: its kernel, or why it has none.
 pub(super) struct Translation {
     pub(super) instance: Result<Arc<Instance>, Untranslatable>,
-    /// The captures, then the globals.
+    /// The captures, then the globals, then the log if it prints.
     pub(super) inputs: Vec<typed::Input>,
     pub(super) notes: Vec<report::Note>,
     pub(super) overflow_checks: bool,
     globals: Vec<NamedGlobal>,
+    first_global: usize,
     /// For each input, whether the kernel writes it.
     writes: Vec<bool>,
 }
@@ -59,6 +60,7 @@ impl Translation {
                 overflow_checks: program.context.overflow_checks,
                 inputs: program.inputs,
                 globals,
+                first_global: shapes.len(),
                 writes,
             }
         })
@@ -73,11 +75,7 @@ impl Translation {
     }
 
     pub(super) fn writes_globals(&self) -> bool {
-        self.writes[self.first_global()..].contains(&true)
-    }
-
-    fn first_global(&self) -> usize {
-        self.inputs.len() - self.globals.len()
+        self.writes[self.first_global..].contains(&true)
     }
 
     /// In the order of the inputs, though taken in the one order that all launches share.
@@ -85,7 +83,7 @@ impl Translation {
         let mut order: SmallVec<[_; 4]> = self.globals.iter().enumerate().collect();
         order.sort_by_key(|(_, named)| named.global.address());
         let locked = order.into_iter().map(|(position, named)| {
-            let writes = self.writes(self.first_global() + position);
+            let writes = self.writes(self.first_global + position);
             (position, named.global.lock(writes, named.name, site))
         });
         let mut locked: SmallVec<[_; 2]> = locked.collect();

@@ -2,7 +2,9 @@
 
 use crate::global::GlobalRef;
 use acc_kernels::ir;
-use acc_kernels::typed::{Answer, Context, Input, InputId, Program, Routine, RoutineId, Ty};
+use acc_kernels::typed::{
+    Answer, Context, Input, InputId, Program, Routine, RoutineId, Scalar, Shape, Ty,
+};
 use std::any::TypeId;
 use std::collections::HashMap;
 
@@ -186,11 +188,19 @@ impl Described {
                 result,
             },
         );
-        Program {
+        let mut program = Program {
             inputs: captures.chain(globals).collect(),
             context: self.region.context,
             routines: routines.collect(),
             region,
+        };
+        if program.prints() {
+            program.inputs.push(Input {
+                name: "the printed output".to_owned(),
+                shape: Shape::Slice(Ty::Scalar(Scalar::U8)),
+                behind_reference: false,
+            });
         }
+        program
     }
 }

@@ -5,6 +5,7 @@
 
 mod constant;
 mod describe;
+mod format;
 mod operator;
 mod probe;
 mod registry;

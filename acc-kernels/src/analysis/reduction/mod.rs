@@ -1,6 +1,7 @@
 //! Checks that a loop uses each reduction's place only to update it, and records how.
 
 mod habit;
+mod push;
 mod rewrite;
 mod running;
 mod same;
@@ -8,6 +9,7 @@ mod update;
 mod winner;
 
 pub use habit::{Habit, habit};
+pub use push::pushes;
 
 use super::text::{self, Source};
 use super::uses::{self, Effect, Use};
@@ -89,6 +91,7 @@ pub fn inherit(each: &mut For, outer: &[Reduction], vars: &[Var]) {
             .privates
             .iter()
             .any(|private| shares(&private.place))
+            || reduction.op == ReductionOp::Push
         {
             continue;
         }
@@ -239,6 +242,7 @@ impl<'a> Surveyor<'a, '_> {
         let mut places: Vec<&Place> = Vec::new();
         let mut form = ReductionForm {
             subtracts: clause.form.subtracts,
+            is_certain: clause.form.is_certain,
             is_simple: true,
             combiners: std::mem::take(&mut self.combiners[position]),
             ..Default::default()
@@ -453,6 +457,14 @@ impl<'a> Surveyor<'a, '_> {
 fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'_>) -> Diagnostic {
     let (name, peak) = (source.place(place), source.place(&reduction.place));
     let (site, clause) = (used.expr.site, text::written_clause(reduction, &peak));
+    if reduction.op == ReductionOp::Push {
+        let headline = format!("`{name}` is used inside the loop that pushes to it");
+        let help = format!(
+            "use `{name}` after the loop; to number the items, count them under `scan(+: n)`"
+        );
+        return Diagnostic::new(site, headline, help)
+            .because("the items are put in order when the loop ends");
+    }
     if *place != reduction.place {
         let headline =
             format!("`{name}` travels with the winner of {clause}, but is also used here");
@@ -499,6 +511,7 @@ fn spelling(reduction: &Reduction, name: &str) -> String {
             let merger = reduction.merger.as_deref().unwrap_or_default();
             format!("{name} = {merger}({name}, x)")
         }
+        ReductionOp::Push => format!("{name}.push(x)"),
         ReductionOp::Add => format!("{name} += x"),
         ReductionOp::Mul => format!("{name} *= x"),
         ReductionOp::Max => format!("{name} = {name}.max(x)"),

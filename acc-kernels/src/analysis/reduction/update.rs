@@ -182,6 +182,7 @@ fn atomic_operator(atomic: &Atomic) -> Option<ReductionOp> {
         RaiseOrNan => ReductionOp::MaxOrNan,
         LowerOrNan => ReductionOp::MinOrNan,
         Merge => ReductionOp::Merge,
+        Push => ReductionOp::Push,
         Read | Write | Div | Rem | Shl | Shr | SubFrom | DivInto | ShlOf | ShrOf => return None,
     })
 }
