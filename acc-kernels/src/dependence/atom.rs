@@ -2,6 +2,7 @@
 //!
 //! A definition can be met whatever the other variables are, so it holds on every path.
 
+use super::parametric::Slot;
 use super::{Age, Condition, Interval, Path, Term, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +31,8 @@ pub(super) struct Atom {
     pub(super) definition: Option<Condition>,
     /// The atom of which this is the value in another iteration.
     pub(super) original: Option<AtomId>,
+    /// What computes it, if it follows from the parameters of a launch.
+    pub(super) slot: Option<Slot>,
 }
 
 /// Planes around a product with larger factors would overflow the solver.
@@ -37,6 +40,9 @@ pub(super) const ENVELOPE_RANGE: Interval = Interval::new(-(1 << 32), 1 << 32);
 
 /// How many nested choices are searched for a simpler congruent term.
 const CONGRUENCE_DEPTH: u32 = 2;
+
+/// With how many others a value of an ascending function is compared.
+const MOST_APPLICATIONS: usize = 24;
 
 impl Terms {
     pub(super) fn atom(&self, id: AtomId) -> &Atom {
@@ -53,6 +59,8 @@ impl Terms {
 
     fn push_atom(&mut self, kind: Kind, range: Interval, newest: u32) -> Term {
         let id = AtomId(self.atoms.len() as u32);
+        let is_invariant = newest == 0 && self.is_parametric();
+        let slot = is_invariant.then(|| self.slot_for(&kind)).flatten();
         self.atoms.push(Atom {
             kind,
             range,
@@ -60,6 +68,7 @@ impl Terms {
             term: Term::ZERO,
             definition: None,
             original: None,
+            slot,
         });
         let term = self.linear(vec![(id, 1)], 0);
         self.atoms[id.0 as usize].term = term;
@@ -83,6 +92,11 @@ impl Terms {
             Kind::Function(_, inputs, _) => inputs.iter().map(of).fold(0, u32::max),
         };
         let term = self.push_atom(kind.clone(), range, newest);
+        if let Kind::Function(name, inputs, _) = &kind
+            && let Some(applications) = self.ascending.get_mut(name)
+        {
+            applications.push([inputs[0], term]);
+        }
         self.atom_terms.insert(kind, term);
         term
     }
@@ -104,8 +118,17 @@ impl Terms {
         let most = self.bounds(*path, trips).plus(Interval::point(-1)).high;
         let counter = self.unknown(Interval::new(0, most));
         let running = self.lt(counter, trips);
-        *path = self.assume(*path, running);
+        // A loop that surely runs tells no path from another.
+        *path = match self.is_known(trips) && self.settle_runs(*path, trips) {
+            true => self.learn(*path, running),
+            false => self.assume(*path, running),
+        };
         counter
+    }
+
+    fn settle_runs(&mut self, path: Path, trips: Term) -> bool {
+        let runs = self.le(Term::ONE, trips);
+        self.settle(path, runs) == Some(true)
     }
 
     /// What `term` is wherever it is positive: the trip count of `a..b` is `b - a` inside the loop.
@@ -124,6 +147,27 @@ impl Terms {
     pub fn function(&mut self, name: u64, inputs: &[Term], range: Interval) -> Term {
         let range = Interval::new(range.low, range.high.max(range.low));
         self.derived(Kind::Function(name, inputs.to_vec(), range), range)
+    }
+
+    /// As [`function`](Self::function), for one that never decreases as `input` grows.
+    pub fn ascending_function(&mut self, name: u64, input: Term, range: Interval) -> Term {
+        self.ascending.entry(name).or_default();
+        self.function(name, &[input], range)
+    }
+
+    /// How `value` lies against the earlier values of its function, if that never decreases.
+    fn ascent(&mut self, name: u64, input: Term, value: Term) -> Condition {
+        let applications = self.ascending.get(&name).cloned().unwrap_or_default();
+        let earlier = applications.iter().take_while(|it| it[1] != value);
+        let mut order = Condition::TRUE;
+        for &other in earlier.take(MOST_APPLICATIONS) {
+            for [low, high] in [[other, [input, value]], [[input, value], other]] {
+                let (inputs, values) = (self.le(low[0], high[0]), self.le(low[1], high[1]));
+                let follows = self.or(!inputs, values);
+                order = self.and(order, follows);
+            }
+        }
+        order
     }
 
     /// `a * b`.
@@ -320,6 +364,9 @@ impl Terms {
         }
         let this = self.atom(id).term;
         let own = match self.atom(id).kind.clone() {
+            Kind::Function(name, inputs, _) if inputs.len() == 1 => {
+                self.ascent(name, inputs[0], this)
+            }
             Kind::Unknown | Kind::Function(..) => Condition::TRUE,
             Kind::Quotient(a, divisor) => {
                 let rest = self.add_multiple(a, this, -divisor);

@@ -2,6 +2,7 @@
 
 use super::interval::gcd;
 use super::omega::GaveUp;
+use super::parametric::Pair;
 use super::search::{Facts, Model};
 use super::{Condition, Interval, Path, Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +13,8 @@ const PAIR_EFFORT: u64 = 400_000;
 const PAIR_SETUP: usize = 10;
 /// The effort for a first try that ignores the paths.
 const GLANCE_EFFORT: u64 = 3_000;
+/// The effort for a search that has parameters among its unknowns.
+const SHORT_EFFORT: u64 = 40_000;
 
 /// What an access does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -143,9 +146,9 @@ impl Terms {
             let theirs = self.twin(theirs);
             goals.push(self.eq(ours, theirs));
         }
+        let twins: Vec<_> = counters.iter().map(|&it| [it, self.twin(it)]).collect();
         let mut same = Condition::TRUE;
-        for &counter in counters {
-            let twin = self.twin(counter);
+        for &[counter, twin] in &twins {
             let equal = self.eq(counter, twin);
             same = self.and(same, equal);
         }
@@ -165,10 +168,23 @@ impl Terms {
         {
             return Verdict::Independent;
         }
+        let pair = Pair {
+            offsets: [first.offset, offset],
+            lengths: [first.length, length],
+            counters: &twins,
+            facts: &[&facts, &goals[2 * ends.len()..]].concat(),
+        };
+        if self.suppose_apart(&pair) {
+            return Verdict::Independent;
+        }
         if let Ok(None) =
             self.search_pair(&goals, (facts.clone(), Facts::Related), &[], PAIR_EFFORT)
         {
             return Verdict::Independent;
+        }
+        if self.is_parametric() {
+            // A witness would be one at some other launch's values.
+            return Verdict::Unknown;
         }
         let model = match self.search_pair(&goals, (facts, Facts::All), &wanted, PAIR_EFFORT) {
             Ok(Some(model)) => model,
@@ -188,6 +204,12 @@ impl Terms {
         })
     }
 
+    /// Whether a short search shows that `goals` and `facts` never all hold.
+    pub(super) fn refutes(&mut self, goals: &[Condition], facts: &[Condition]) -> bool {
+        let facts = (facts.to_vec(), Facts::Related);
+        matches!(self.search_pair(goals, facts, &[], SHORT_EFFORT), Ok(None))
+    }
+
     fn search_pair(
         &mut self,
         goals: &[Condition],
@@ -195,19 +217,31 @@ impl Terms {
         wanted: &[Term],
         most: u64,
     ) -> Result<Option<Model>, GaveUp> {
+        // Where a wider plan is hard to prove, one for each launch is cheaper.
+        let most = if self.is_parametric() {
+            most.min(SHORT_EFFORT)
+        } else {
+            most
+        };
         let mut effort = self.budget.conflicts.lend(most);
         let outcome = self.satisfy(goals, facts, wanted, &mut effort);
         self.budget.conflicts.take_back(effort);
         outcome
     }
 
-    /// The first pair of `accesses`, all to one memory, that is not shown independent.
-    pub fn first_collision(&mut self, counters: &[Term], accesses: &[Access]) -> Option<Collision> {
+    /// The first pair of `accesses`, all to one memory, that is not shown independent. Two whose
+    /// `items` have a bit in common are apart wherever the first counter differs.
+    pub fn first_collision(
+        &mut self,
+        counters: &[Term],
+        accesses: &[Access],
+        items: &[u64],
+    ) -> Option<Collision> {
         let mut seen = FxHashSet::default();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut group_of = FxHashMap::default();
         for (at, access) in accesses.iter().enumerate() {
-            if seen.insert(access) {
+            if seen.insert((access, items[at])) {
                 let key = (access.offset.split_constant().0, access.kind);
                 let group = *group_of.entry(key).or_insert(groups.len());
                 groups.resize(groups.len().max(group + 1), Vec::new());
@@ -232,6 +266,7 @@ impl Terms {
                         true => (one, other),
                         false => (other, one),
                     };
+                    let counters = &counters[usize::from(items[one] & items[other] != 0)..];
                     let witness = match self.conflict(counters, &accesses[first], &accesses[second])
                     {
                         Verdict::Independent => continue,

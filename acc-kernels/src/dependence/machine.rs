@@ -15,7 +15,7 @@ const MOST_REVERSED_BITS: u32 = 30;
 
 /// The names of the [`Terms::function`]s made here; a client's own are small numbers.
 #[derive(Clone, Copy, PartialEq)]
-enum Opaque {
+pub(super) enum Opaque {
     And = 1 << 30,
     Or,
     Xor,
@@ -50,6 +50,13 @@ impl Terms {
         }
         if ty.bits() > 64 {
             return self.unknown(range);
+        }
+        if self.is_parametric() {
+            let inside = self.within(term, range);
+            if self.suppose(*path, inside) {
+                *path = self.learn(*path, inside);
+                return term;
+            }
         }
         let modulus = 1i128 << ty.bits();
         let term = self.reduce(term, ty.bits());

@@ -306,6 +306,7 @@ impl Terms {
         effort: &mut Effort,
     ) -> Result<Option<Model>, GaveUp> {
         effort.spend(goals.len())?;
+        facts.extend(&self.parameters.supposed);
         let mut scope = Scope::default();
         for &goal in goals {
             scope.require(self, goal);
@@ -348,7 +349,7 @@ impl Terms {
 
     /// Whether `condition` is shown to hold wherever `path` does.
     pub fn proves(&mut self, path: Path, condition: Condition) -> bool {
-        if self.decide(path, condition) == Some(true) {
+        if self.decide(path, condition) == Some(true) || self.suppose(path, condition) {
             return true;
         }
         let facts: Vec<_> = self.facts(path).collect();

@@ -3,6 +3,7 @@
 use super::atom::{Atom, AtomId, Kind};
 use super::condition::Node;
 use super::interval::gcd;
+use super::parametric::Parameters;
 use super::path::Step;
 use super::search::Budget;
 use super::twin::Twins;
@@ -100,6 +101,9 @@ pub struct Terms {
     pub(super) steps: Vec<Step>,
     pub(super) twins: Twins,
     pub(super) budget: Budget,
+    pub(super) parameters: Parameters,
+    /// For each function that never decreases, its input and its value wherever it is applied.
+    pub(super) ascending: FxHashMap<u64, Vec<[Term; 2]>>,
 }
 
 impl Default for Terms {
@@ -119,6 +123,8 @@ impl Default for Terms {
             steps: Vec::new(),
             twins: Twins::default(),
             budget: Budget::default(),
+            parameters: Parameters::default(),
+            ascending: FxHashMap::default(),
         }
     }
 }

@@ -23,6 +23,7 @@ impl Walk<'_> {
             Value::Address(space) => Symbolic::Pointer(Pointer {
                 space: Term::constant(space_number(self.kernel, space) as i128),
                 offset: Term::ZERO,
+                items: 0,
             }),
             Value::Offset {
                 base,
@@ -188,6 +189,7 @@ impl Walk<'_> {
             _ => Pointer {
                 space: self.terms.unknown(Interval::ALL),
                 offset: self.terms.unknown(Interval::ALL),
+                items: 0,
             },
         }
     }

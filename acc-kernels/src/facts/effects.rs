@@ -2,7 +2,9 @@
 
 use super::origins::{Origins, is_pointer};
 use crate::dependence::AccessKind;
-use crate::typed::{AtomicOp, Block, BlockId, Kernel, LocalId, Operand, Reg, Space, Stmt, Value};
+use crate::typed::{
+    AtomicOp, Block, BlockId, Kernel, LocalId, Operand, Parallel, Reg, Space, Stmt, Value,
+};
 use rustc_hash::FxHashSet;
 
 /// The blocks directly inside `statement`.
@@ -41,6 +43,17 @@ pub(crate) fn visit<'a>(block: &'a Block, visitor: &mut impl FnMut(&'a Stmt)) {
             visit(child, visitor);
         }
     }
+}
+
+/// The nest, and the parallel loops inside it.
+pub(crate) fn parallel_loops(kernel: &Kernel) -> Vec<&Parallel> {
+    let mut loops = Vec::from_iter(kernel.nest.iter().map(|nest| &nest.parallel));
+    visit(&kernel.body, &mut |statement| {
+        if let Stmt::For { parallel, .. } = statement {
+            loops.extend(parallel);
+        }
+    });
+    loops
 }
 
 /// What `value` is computed from.

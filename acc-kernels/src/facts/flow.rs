@@ -1,11 +1,12 @@
 //! Which values bear on a kernel's addresses and control, whatever the launch.
 
-use super::effects::{Effects, children, operands, roots};
+use super::effects::{Effects, children, operands, parallel_loops, roots};
 use super::origins::Origins;
-use super::{BufferUse, Summary, Work};
+use super::{BufferUse, Summary, Work, scans};
 use crate::typed::{
     AtomicOp, Block, BufferId, Kernel, Operand, ParamSource, Reg, Space, Stmt, Value,
 };
+use rustc_hash::FxHashSet;
 
 /// A register, a space, a branch, or one of the [`Sink`]s.
 type Node = usize;
@@ -41,9 +42,14 @@ struct Graph<'a> {
 pub(super) struct Flow {
     pub(super) origins: Origins,
     pub(super) summary: Summary,
+    /// The counters that the nest scans, and the registers that hold their partial results.
+    pub(super) scanned: Vec<Reg>,
+    pub(super) partials: FxHashSet<Reg>,
     shaping: Vec<bool>,
     addressing: Vec<bool>,
     deciding: Vec<bool>,
+    /// The [`Parallel::items`](crate::typed::Parallel::items) of all the loops.
+    items: Vec<Reg>,
 }
 
 impl Flow {
@@ -80,13 +86,28 @@ impl Flow {
             buffers,
             work: Work::new(kernel),
         };
+        let (scanned, partials) = scans::counters(kernel);
         Self {
+            scanned,
+            partials,
             origins,
             summary,
             shaping,
             addressing,
             deciding,
+            items: parallel_loops(kernel)
+                .iter()
+                .flat_map(|it| it.items.clone())
+                .collect(),
         }
+    }
+
+    /// A bit of its own if `register` holds the start of a loop's item, else 0.
+    pub(super) fn item_bit(&self, register: Reg) -> u64 {
+        let position = self.items.iter().position(|&it| it == register);
+        position
+            .and_then(|it| 1u64.checked_shl(it as u32))
+            .unwrap_or(0)
     }
 
     /// Whether an address or a trip count can depend on `register`.

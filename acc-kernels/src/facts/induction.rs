@@ -26,6 +26,8 @@ enum Evolution {
         bounds: Interval,
         drift: Option<Interval>,
     },
+    /// It always equals the variable at this position.
+    Follows(usize),
     Unknown,
 }
 
@@ -50,8 +52,12 @@ pub(super) struct Carried {
 impl Carried {
     /// The registers whose value in a given iteration is not known exactly.
     pub(super) fn irregular(&self) -> impl Iterator<Item = Reg> {
-        let is_exact =
-            |at: &&Variable| matches!(at.evolution, Evolution::Steps(_) | Evolution::Wraps(_));
+        let is_exact = |at: &&Variable| {
+            matches!(
+                at.evolution,
+                Evolution::Steps(_) | Evolution::Wraps(_) | Evolution::Follows(_)
+            )
+        };
         let irregular = self.variables.iter().filter(move |at| !is_exact(at));
         irregular.map(|variable| variable.register)
     }
@@ -110,10 +116,35 @@ impl<'a> Walk<'a> {
         body: &'a Block,
         effects: &Effects,
     ) -> Carried {
+        // What the body reads of a scanned counter is a copy, which each update keeps equal.
         let mut carried = self.carried(effects);
+        let variables = &mut carried.variables;
+        variables.sort_by_key(|it| !self.flow.scanned.contains(&it.register));
+        let counters = variables.partition_point(|it| self.flow.scanned.contains(&it.register));
+        for at in counters..variables.len() {
+            let kind = |it: &Variable| (it.start, self.ty(it.register));
+            if let Some(leader) =
+                (0..counters).find(|&it| kind(&variables[it]) == kind(&variables[at]))
+            {
+                variables[at].evolution = Evolution::Follows(leader);
+            }
+        }
+        while !self.try_to_study(header, body, effects, &mut carried) {}
+        carried
+    }
+
+    /// False if a variable was wrongly taken to follow another.
+    fn try_to_study(
+        &mut self,
+        header: &[Range],
+        body: &'a Block,
+        effects: &Effects,
+        carried: &mut Carried,
+    ) -> bool {
         let can_step = |variable: &Variable| position(variable.start).is_some();
         if !carried.variables.iter().any(can_step) || !self.spend(effects.statements) {
-            return carried;
+            (carried.variables.iter_mut()).for_each(|it| it.evolution = Evolution::Unknown);
+            return true;
         }
         self.trial(|walk| {
             let (before, comparisons) = (walk.terms.now(), walk.terms.comparisons());
@@ -122,7 +153,10 @@ impl<'a> Walk<'a> {
             walk.open(header);
             walk.forget(effects);
             let heads = carried.variables.iter().map(|variable| {
-                walk.scramble(variable.register);
+                match variable.evolution {
+                    Evolution::Follows(leader) => walk.follow(variable, &carried.variables[leader]),
+                    _ => walk.scramble(variable.register),
+                }
                 walk.read(Operand::Reg(variable.register))
             });
             let heads: Vec<_> = heads.collect();
@@ -131,9 +165,23 @@ impl<'a> Walk<'a> {
                 for variable in carried.variables.iter_mut().filter(|at| can_step(at)) {
                     variable.evolution = Evolution::Steps(Term::ZERO);
                 }
-                return;
+                return true;
+            }
+            let ends = carried
+                .variables
+                .iter()
+                .map(|it| walk.read(Operand::Reg(it.register)));
+            let (ends, mut all_follow): (Vec<_>, _) = (ends.collect(), true);
+            for (variable, end) in carried.variables.iter_mut().zip(&ends) {
+                if matches!(variable.evolution, Evolution::Follows(leader) if ends[leader] != *end)
+                {
+                    (variable.evolution, all_follow) = (Evolution::Unknown, false);
+                }
             }
             for (variable, head) in carried.variables.iter_mut().zip(heads) {
+                if !all_follow || matches!(variable.evolution, Evolution::Follows(_)) {
+                    continue;
+                }
                 variable.evolution = walk.evolution(variable, head, before);
                 if let (Evolution::Varies { .. }, Symbolic::Integer(head)) =
                     (variable.evolution, head)
@@ -146,8 +194,13 @@ impl<'a> Walk<'a> {
                 let last = walk.last_iteration(variable, head);
                 carried.last_iteration = carried.last_iteration.min(last.unwrap_or(i128::MAX));
             }
-        });
-        carried
+            all_follow
+        })
+    }
+
+    fn follow(&mut self, variable: &Variable, leader: &Variable) {
+        let value = self.read(Operand::Reg(leader.register));
+        self.state.set(variable.register, value);
     }
 
     /// At the end of the trial pass that began with `head` in the variable.
@@ -214,11 +267,16 @@ impl<'a> Walk<'a> {
     /// exactly is computed from values no more recent than `age`.
     pub(super) fn advance(&mut self, carried: &Carried, done: Term, age: Age) {
         for variable in &carried.variables {
+            if let Evolution::Follows(leader) = variable.evolution {
+                self.follow(variable, &carried.variables[leader]);
+                continue;
+            }
             let ty = self.ty(variable.register);
             let value = match self.position_after(variable, done, age) {
                 Some(term) => moved(variable.start, term),
                 None => Symbolic::unknown(&mut self.terms, ty, age),
             };
+            self.claim(variable.register, value);
             self.state.set(variable.register, value);
         }
     }
@@ -261,7 +319,7 @@ impl<'a> Walk<'a> {
                 }
                 Some(value)
             }
-            Evolution::Unknown => None,
+            Evolution::Follows(_) | Evolution::Unknown => None,
         }
     }
 }

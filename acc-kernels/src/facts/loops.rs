@@ -32,7 +32,9 @@ impl<'a> Walk<'a> {
         // With no block to arrive at, a `Leave` only ends its path.
         let frames = std::mem::take(&mut self.frames);
         let records = std::mem::replace(&mut self.records, false);
+        self.trial_depth += 1;
         let outcome = pass(self);
+        self.trial_depth -= 1;
         self.state.undo(mark);
         (self.path, self.location) = (path, location);
         (self.frames, self.records) = (frames, records);
@@ -52,16 +54,17 @@ impl<'a> Walk<'a> {
         });
         let header: Vec<_> = header.collect();
         let reductions = parallel.map_or(&[][..], |parallel| &parallel.reductions);
-        if header
-            .iter()
-            .any(|range| self.bounds(range.trips).high <= 0)
-        {
+        if header.iter().any(|range| self.runs(range) == Some(false)) {
             self.combine(reductions);
             return Ok(());
         }
         let effects = self.effects(body);
         let (None, &[Range { register, trips }]) = (parallel, &header[..]) else {
-            self.every_iteration(&header, body, &effects, &self.carried(&effects), parallel);
+            let carried = match parallel.is_some_and(|it| self.is_nest(it)) {
+                true => self.study_scans(&header, body, &effects),
+                false => self.carried(&effects),
+            };
+            self.every_iteration(&header, body, &effects, &carried, parallel);
             self.combine(reductions);
             return Ok(());
         };
@@ -78,6 +81,12 @@ impl<'a> Walk<'a> {
         self.find_limits(&header, body, &effects, &mut carried);
         self.every_iteration(&header, body, &effects, &carried, None);
         Ok(())
+    }
+
+    /// Whether the loop has an iteration, if that is sure either way.
+    fn runs(&mut self, range: &Range) -> Option<bool> {
+        let runs = self.terms.le(Term::ONE, range.trips);
+        self.decide(runs)
     }
 
     /// Walks the body once for all iterations, and goes on to the end of the loop.
@@ -97,13 +106,21 @@ impl<'a> Walk<'a> {
 
         let counters = self.begin(header, effects, carried);
         if !effects.escapes
-            && header
-                .iter()
-                .all(|range| range.trips.as_constant().is_some())
+            && (header.iter())
+                .all(|it| self.terms.is_known(it.trips) && self.runs(it) == Some(true))
         {
             self.full_counters = outer.as_ref().map(|outer| [&outer[..], &counters].concat());
         }
-        self.scramble_accumulators(parallel.map_or(&[], |parallel| &parallel.reductions));
+        let reductions = parallel.iter().flat_map(|parallel| &parallel.reductions);
+        for &register in reductions.flat_map(|it| it.accumulators.iter().chain(&it.incoming)) {
+            if !self.flow.scanned.contains(&register) {
+                self.scramble(register);
+            }
+        }
+        if parallel.is_some_and(|it| self.is_nest(it)) && !self.flow.scanned.is_empty() {
+            let number = self.iteration_number(header, &counters);
+            self.open_spans(number);
+        }
         let blind_reads = self.blind_reads;
         // The loop ends whether or not this iteration reaches the end of the body.
         let _ = self.block(body);
@@ -138,12 +155,21 @@ impl<'a> Walk<'a> {
         carried: &Carried,
     ) -> Vec<Term> {
         let counters = self.open(header);
-        let done = counters.first().copied();
-        let done =
-            done.unwrap_or_else(|| self.terms.unknown(Interval::new(0, carried.last_iteration)));
+        let done = match header {
+            [] => self.terms.unknown(Interval::new(0, carried.last_iteration)),
+            _ => self.iteration_number(header, &counters),
+        };
         self.forget(effects);
         self.advance(carried, done, self.terms.now());
         counters
+    }
+
+    /// In row-major order.
+    fn iteration_number(&mut self, header: &[Range], counters: &[Term]) -> Term {
+        (header.iter().zip(counters)).fold(Term::ZERO, |outer, (range, &counter)| {
+            let row = self.terms.mul(outer, range.trips);
+            self.terms.add(row, counter)
+        })
     }
 
     /// How many iterations are worth unrolling: none, unless an address hangs on what the loop

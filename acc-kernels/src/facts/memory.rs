@@ -47,7 +47,7 @@ impl<'a> Walk<'a> {
                 length,
                 path,
             };
-            self.touch(space, access, true);
+            self.touch(space, access, pointer.items, true);
         }
         (offset, targets.iter().map(|target| target.0).collect())
     }
@@ -108,6 +108,13 @@ impl<'a> Walk<'a> {
             let age = self.terms.age(offset);
             return Symbolic::unknown(&mut self.terms, ty, age);
         }
+        let name = (space_number(self.kernel, space) as u64 + 1) << 32 | ty as u64;
+        if let Some((range, ascends)) = self.premise(space, ty) {
+            return Symbolic::Integer(match ascends {
+                true => self.terms.ascending_function(name, offset, range),
+                false => self.terms.function(name, &[offset], range),
+            });
+        }
         let known = self.contents(space).and_then(|bytes| {
             let inside = Interval::new(0, bytes.len() as i128 - ty.size() as i128);
             self.choose_entry(offset, inside, |_, at| {
@@ -116,10 +123,7 @@ impl<'a> Walk<'a> {
                 decode(ty, u128::from_le_bytes(bits)).map(Term::constant)
             })
         });
-        let term = known.unwrap_or_else(|| {
-            let name = (space_number(self.kernel, space) as u64 + 1) << 32 | ty as u64;
-            self.terms.function(name, &[offset], Interval::of(ty))
-        });
+        let term = known.unwrap_or_else(|| self.terms.function(name, &[offset], Interval::of(ty)));
         Symbolic::of_term(&mut self.terms, ty, term)
     }
 
@@ -248,16 +252,17 @@ impl<'a> Walk<'a> {
                 (pointer.offset, self.terms.scale(count, borrow.size.into()))
             });
             let targets = self.targets(arg, pointer).into_iter();
-            extents.extend(targets.map(|(space, there)| (space, there, offset, length)));
+            let items = borrow.map_or(0, |_| pointer.items);
+            extents.extend(targets.map(|(space, there)| (space, there, offset, length, items)));
         }
         let used = effects.touched();
         let unbounded =
             used.filter(|space| effects.loads_pointers || effects.named.contains(space));
         let unbounded = unbounded.filter(|&space| effects.shares(space));
-        extents.extend(unbounded.map(|space| (space, Condition::TRUE, Term::ZERO, WHOLE_SPACE)));
+        extents.extend(unbounded.map(|space| (space, Condition::TRUE, Term::ZERO, WHOLE_SPACE, 0)));
 
         let mut age = self.age_of(args);
-        for (space, points_there, offset, length) in extents {
+        for (space, points_there, offset, length, items) in extents {
             if !self.is_constant(space) {
                 age = self.terms.now();
             }
@@ -269,7 +274,7 @@ impl<'a> Walk<'a> {
                     length,
                     path,
                 };
-                self.touch(space, access, false);
+                self.touch(space, access, items, false);
             }
         }
         for space in effects.written() {

@@ -12,19 +12,31 @@ mod induction;
 mod limits;
 mod loops;
 mod memory;
+mod offsets;
 pub(crate) mod origins;
+mod proofs;
 mod races;
+mod scans;
+mod spread;
 mod state;
 mod symbolic;
 mod walk;
 mod work;
 
+use crate::dependence::Formula;
 use crate::typed::{Kernel, Location};
 use flow::Flow;
+use footprint::Reach;
+use spread::Spread;
 use std::ops::{Range, RangeInclusive};
 use walk::Walk;
 
+pub use offsets::Offsets;
+pub use proofs::Proofs;
 pub use work::Work;
+
+/// How many arrays are tried alone as offsets, before all together.
+const MOST_SUSPECTS: usize = 4;
 
 /// The values of one launch.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +77,8 @@ pub struct BufferUse {
 pub struct Facts {
     /// The parallel loops, at any depth, whose iterations could not be shown independent.
     pub dependent: Vec<Dependence>,
+    /// Arrays that each launch must test. If one fails, `dependent` lacks some loops.
+    pub offsets: Vec<Offsets>,
     /// For each fault, whether it is ruled out.
     pub proven: Vec<bool>,
     /// For each integer register, bounds on every value that it is given, where they are known.
@@ -81,6 +95,19 @@ pub struct Facts {
     pub local_bytes: Vec<Option<u64>>,
     /// A rough count of the statements that the whole launch executes.
     pub work: u64,
+    /// For each buffer, its footprint at any launch, if the plan has several.
+    reaches: Vec<Reach>,
+}
+
+impl Facts {
+    /// What a launch with `params` uses of buffer number `buffer`, which has `bytes`.
+    #[inline]
+    pub fn footprint(&self, buffer: usize, params: &[u128], bytes: usize) -> Footprint {
+        match self.steady[buffer] {
+            true => self.footprints[buffer].clone(),
+            false => self.reaches[buffer].at(params, bytes),
+        }
+    }
 }
 
 /// A failed launch test.
@@ -110,5 +137,38 @@ pub fn summarize(kernel: &Kernel) -> Summary {
 
 /// Finds what holds for `kernel` at `values`, whatever the parameters that do not steer are.
 pub fn establish(kernel: &Kernel, values: LaunchValues<'_>) -> Facts {
-    Walk::run(kernel, &Flow::new(kernel), values)
+    let flow = Flow::new(kernel);
+    prove(kernel, &flow, values, &spread::none(&flow.summary)).0
+}
+
+/// Facts that hold at `values`, and at all within `spreads` that pass the guards, if it gives any.
+fn prove(
+    kernel: &Kernel,
+    flow: &Flow,
+    values: LaunchValues<'_>,
+    spreads: &[Spread],
+) -> (Facts, Option<Vec<Formula>>) {
+    let walk = |offsets: &[Offsets]| Walk::run(kernel, flow, values, spreads, offsets);
+    let stays_in_order = |facts: &Facts| {
+        let nest = kernel.nest.as_ref().map(|nest| nest.parallel.location);
+        (facts.dependent.iter()).any(|it| nest.is_none_or(|nest| nest == it.location))
+    };
+    let mut plain = walk(&[]);
+    let mut guards = vec![plain.guard];
+    if stays_in_order(&plain.facts) {
+        let suspects = &plain.suspects[..];
+        let alike = [false, true].map(|ascends| {
+            Vec::from_iter(suspects.iter().filter(|it| it.ascends == ascends).cloned())
+        });
+        let together = alike.iter().map(Vec::as_slice).filter(|it| it.len() > 1);
+        let tries = suspects.chunks(1).take(MOST_SUSPECTS).chain(together);
+        let mut tries = tries.map(|it| (it, walk(it)));
+        // The other facts must hold also where the offsets fail their test.
+        if let Some((offsets, trusting)) = tries.find(|it| !stays_in_order(&it.1.facts)) {
+            (plain.facts.dependent, plain.facts.offsets) =
+                (trusting.facts.dependent, offsets.into());
+            guards.push(trusting.guard);
+        }
+    }
+    (plain.facts, guards.into_iter().collect())
 }

@@ -12,13 +12,15 @@ pub(super) struct Touch {
     space: Space,
     access: Access,
     location: Location,
+    /// The [`Pointer::items`](super::symbolic::Pointer::items) of its address.
+    items: u64,
     /// It is the update of an array reduction.
     pub(super) reduces: bool,
 }
 
 impl Walk<'_> {
     /// Records an access. Unless `is_exact`, it may use any part of its bytes, or none.
-    pub(super) fn touch(&mut self, space: Space, access: Access, is_exact: bool) {
+    pub(super) fn touch(&mut self, space: Space, access: Access, items: u64, is_exact: bool) {
         let is_outlet =
             matches!(space, Space::Buffer(it) if self.kernel.buffers[it.index()].outlet.is_some());
         if !self.records || self.touches.is_none() || is_outlet {
@@ -29,7 +31,9 @@ impl Walk<'_> {
                 && access.kind == AccessKind::Write
                 && self.full_counters.as_ref().is_some_and(|counters| {
                     let summands = self.terms.summands(access.offset);
-                    summands.iter().all(|summand| counters.contains(&summand.0))
+                    // With parameters, bytes are counted, and where they lie does not matter.
+                    self.terms.is_parametric()
+                        || summands.iter().all(|summand| counters.contains(&summand.0))
                 })
                 && self.terms.guards_since(Path::default(), access.path) == Condition::TRUE;
             self.usages[buffer.index()].add(&mut self.terms, &access, is_sure);
@@ -42,6 +46,7 @@ impl Walk<'_> {
                 space,
                 access,
                 location,
+                items,
                 reduces: false,
             });
         }
@@ -56,12 +61,18 @@ impl Walk<'_> {
         first: usize,
     ) {
         let location = parallel.location;
-        let is_nest = (self.kernel.nest.iter()).any(|nest| std::ptr::eq(&nest.parallel, parallel));
+        let is_nest = self.is_nest(parallel);
+        // The claims are made of the iteration's own values, so they serve no loop inside it.
+        let claims = match is_nest {
+            true => self.terms.all(std::mem::take(&mut self.scans).claims),
+            false => Condition::TRUE,
+        };
         let known = &self.facts.dependent;
         let Some(touches) = &self.touches else { return };
         if known.iter().any(|known| known.location == location) {
             return;
         }
+        let own_items = (parallel.items.iter()).fold(0, |all, &it| all | self.flow.item_bit(it));
         let (touches, mut tested) = (&touches[first..], FxHashSet::default());
         for write in touches.iter().filter(|touch| touch.access.kind.writes()) {
             if !effects.shares(write.space) || !tested.insert(write.space) {
@@ -83,8 +94,13 @@ impl Walk<'_> {
                     },
                     false => touch.access,
                 });
+            let accesses = accesses.map(|access| Access {
+                path: self.terms.learn(access.path, claims),
+                ..access
+            });
             let accesses: Vec<_> = accesses.collect();
-            if let Some(collision) = self.terms.first_collision(counters, &accesses) {
+            let items: Vec<_> = there.iter().map(|touch| touch.items & own_items).collect();
+            if let Some(collision) = self.terms.first_collision(counters, &accesses, &items) {
                 let reason =
                     self.explain(&collision, there[collision.first], there[collision.second]);
                 self.facts.dependent.push(Dependence { location, reason });

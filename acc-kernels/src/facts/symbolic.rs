@@ -21,6 +21,8 @@ pub(super) struct Pointer {
     pub(super) space: Term,
     /// In bytes.
     pub(super) offset: Term,
+    /// The [`item_bit`](super::flow::Flow::item_bit) of each loop's item that it points into.
+    pub(super) items: u64,
 }
 
 /// The number that `bits` stand for in the integer type `ty`, unless it is huge.
@@ -49,6 +51,7 @@ impl Symbolic {
             Scalar::Pointer => Self::Pointer(Pointer {
                 space: terms.unknown_aged(Interval::ALL, age),
                 offset: terms.unknown_aged(Interval::ALL, age),
+                items: 0,
             }),
             _ => {
                 let term = terms.unknown_aged(Interval::of(ty), age);
@@ -74,7 +77,7 @@ impl Symbolic {
         match self {
             Self::Integer(term) => terms.age(term),
             Self::Bool(condition) => terms.condition_age(condition),
-            Self::Pointer(Pointer { space, offset }) => terms.age(space).max(terms.age(offset)),
+            Self::Pointer(Pointer { space, offset, .. }) => terms.age(space).max(terms.age(offset)),
             Self::Float(age) => age,
         }
     }
@@ -94,6 +97,7 @@ impl Symbolic {
             (Self::Pointer(a), Self::Pointer(b)) => Self::Pointer(Pointer {
                 space: select(terms, a.space, b.space),
                 offset: select(terms, a.offset, b.offset),
+                items: a.items & b.items,
             }),
             _ => {
                 let age = self.age(terms).max(otherwise.age(terms));

@@ -1,21 +1,25 @@
 //! Runs a kernel once on symbols: one pass stands for every iteration of each loop.
 
-use super::effects::{Effects, atomic_kind, visit};
+use super::effects::{Effects, atomic_kind, parallel_loops};
 use super::flow::Flow;
 use super::footprint::Usage;
 use super::races::Touch;
+use super::scans::Scans;
+use super::spread::Spread;
 use super::state::{Arrival, Mark, State};
 use super::symbolic::Symbolic;
-use super::{Dependence, Facts, LaunchValues};
-use crate::dependence::{Condition, Interval, Path, Term, Terms};
+use super::{Dependence, Facts, LaunchValues, Offsets};
+use crate::dependence::{Condition, Formula, Interval, Path, Term, Terms};
 use crate::typed::{
-    Block, BlockId, Constant, FaultId, Kernel, LocalId, Location, Operand, Reg, Scalar, Space, Stmt,
+    Block, BlockId, FaultId, Kernel, LocalId, Location, Operand, Parallel, Reg, Scalar, Space, Stmt,
 };
 
 /// The statements that trial passes and unrolling may add to the one pass that a kernel needs.
 pub(super) const FUEL: u64 = 100_000;
 /// Bounds that the path is not asked to improve, since 32 bits hold them either way.
 const NARROW: Interval = Interval::new(0, i32::MAX as i128);
+/// A guard keeps a 64-bit value in here if it can, so that a GPU may compute it in 32 bits.
+const SMALL: Interval = Interval::new(1 - (1 << 30), (1 << 30) - 1);
 /// A local whose size varies, and is not known to be below this, has no useful bound.
 const LARGEST_VARYING_LOCAL: i128 = 1 << 30;
 
@@ -31,10 +35,22 @@ pub(super) struct Frame {
     pub(super) arrivals: Vec<Arrival>,
 }
 
+/// What a walk finds.
+pub(super) struct Findings {
+    pub(super) facts: Facts,
+    /// Absent if none could be written, and then the facts hold only at the walk's own values.
+    pub(super) guard: Option<Formula>,
+    /// The arrays that the kernel may use as offsets.
+    pub(super) suspects: Vec<Offsets>,
+}
+
 pub(super) struct Walk<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) flow: &'a Flow,
     pub(super) values: LaunchValues<'a>,
+    /// The arrays that are taken never to decrease.
+    pub(super) offsets: &'a [Offsets],
+    pub(super) suspects: Vec<Offsets>,
     pub(super) terms: Terms,
     pub(super) state: State,
     pub(super) path: Path,
@@ -42,8 +58,12 @@ pub(super) struct Walk<'a> {
     pub(super) location: Location,
     /// False in a trial pass, which must leave no trace in the findings.
     pub(super) records: bool,
+    pub(super) trial_depth: u32,
+    pub(super) scans: Scans,
     /// The counters of the open loops, while each is known to take every value of its range.
     pub(super) full_counters: Option<Vec<Term>>,
+    /// How many iterations the nest has.
+    pub(super) iterations: Option<Term>,
     pub(super) fuel: u64,
     /// How often a register was read that may have had no known value.
     pub(super) blind_reads: u64,
@@ -56,18 +76,29 @@ pub(super) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn run(kernel: &'a Kernel, flow: &'a Flow, values: LaunchValues<'a>) -> Facts {
+    pub(super) fn run(
+        kernel: &'a Kernel,
+        flow: &'a Flow,
+        values: LaunchValues<'a>,
+        spreads: &[Spread],
+        offsets: &'a [Offsets],
+    ) -> Findings {
         let mut walk = Self {
             kernel,
             flow,
             values,
+            offsets,
+            suspects: Vec::new(),
             terms: Terms::default(),
             state: State::new(kernel.registers.len()),
             path: Path::default(),
             frames: Vec::new(),
             location: kernel.location,
             records: true,
+            trial_depth: 0,
+            scans: Scans::default(),
             full_counters: Some(Vec::new()),
+            iterations: None,
             fuel: FUEL,
             blind_reads: 0,
             touches: Some(Vec::new()),
@@ -75,17 +106,19 @@ impl<'a> Walk<'a> {
             usages: kernel.buffers.iter().map(|_| Usage::default()).collect(),
             facts: Facts {
                 dependent: Vec::new(),
+                offsets: Vec::new(),
+                reaches: Vec::new(),
                 proven: vec![true; kernel.faults.len()],
                 ranges: vec![None; kernel.registers.len()],
                 footprints: Vec::new(),
                 local_bytes: vec![Some(0); kernel.locals.len()],
                 work: flow.summary.work.at(values.params),
                 usual_ranges: Vec::new(),
-                fixed: flow.summary.steering_params.clone(),
-                steady: vec![true; kernel.buffers.len()],
+                fixed: spreads.iter().map(|it| *it == Spread::Fixed).collect(),
+                steady: Vec::new(),
             },
         };
-        walk.take_params();
+        walk.take_params(spreads);
         // A kernel that always panics has facts too.
         let _ = walk.entry();
         walk.functions();
@@ -93,22 +126,17 @@ impl<'a> Walk<'a> {
         walk.finish()
     }
 
-    fn take_params(&mut self) {
-        let params = self.kernel.params.iter().zip(self.values.params);
-        for ((param, &bits), &steers) in params.zip(&self.flow.summary.steering_params) {
-            let ty = self.ty(param.register);
-            let value = match steers {
-                true => Symbolic::constant(&mut self.terms, Constant { ty, bits }),
-                false => Symbolic::unknown(&mut self.terms, ty, Default::default()),
-            };
-            self.assign(param.register, value);
-        }
-    }
-
     fn entry(&mut self) -> Reached {
         self.block(&self.kernel.prologue)?;
         match &self.kernel.nest {
-            Some(nest) => self.counted(&nest.loops, &self.kernel.body, Some(&nest.parallel)),
+            Some(nest) => {
+                let iterations = nest.loops.iter().fold(Term::ONE, |product, counter| {
+                    let trips = self.integer(counter.trips);
+                    self.terms.mul(product, trips)
+                });
+                self.iterations = Some(iterations);
+                self.counted(&nest.loops, &self.kernel.body, Some(&nest.parallel))
+            }
             None => self.block(&self.kernel.body),
         }
     }
@@ -129,34 +157,37 @@ impl<'a> Walk<'a> {
     /// An access that could be anywhere leaves nothing known.
     fn distrust_if_untraced(&mut self) {
         let Some(place) = self.untraced else { return };
-        let (mut loops, line) = (Vec::new(), place.position.line);
-        loops.extend(self.kernel.nest.iter().map(|nest| nest.parallel.location));
-        visit(&self.kernel.body, &mut |statement| {
-            if let Stmt::For { parallel, .. } = statement {
-                loops.extend(parallel.iter().map(|it| it.location));
-            }
-        });
-        let dependent = loops.into_iter().map(|location| Dependence {
-            location,
-            reason: format!("line {line} uses a reference that cannot be traced to an array"),
-        });
+        let line = place.position.line;
+        let dependent = parallel_loops(self.kernel)
+            .into_iter()
+            .map(|it| Dependence {
+                location: it.location,
+                reason: format!("line {line} uses a reference that cannot be traced to an array"),
+            });
         self.facts.dependent = dependent.collect();
         self.facts.proven.fill(false);
         self.facts.ranges.fill(None);
     }
 
-    fn finish(mut self) -> Facts {
-        let cannot_fail = self.facts.proven.iter().all(|&proven| proven);
-        let usages = self.usages.iter().zip(self.values.buffer_bytes);
-        self.facts.footprints = usages
-            .map(|(usage, &bytes)| usage.footprint(&self.terms, bytes, cannot_fail))
-            .collect();
+    fn finish(mut self) -> Findings {
+        let has_reaches = self.find_footprints().is_some();
+        for partial in &self.flow.partials {
+            self.facts.ranges[partial.index()] = None;
+        }
         // An open end stands for the values beyond `i128`, which a range cannot state.
         for range in &mut self.facts.ranges {
             range.take_if(|range| !Interval::new(*range.start(), *range.end()).is_finite());
         }
         self.facts.usual_ranges = self.facts.ranges.clone();
-        self.facts
+        Findings {
+            facts: self.facts,
+            guard: self.terms.guard().filter(|_| has_reaches),
+            suspects: self.suspects,
+        }
+    }
+
+    pub(super) fn is_nest(&self, parallel: &Parallel) -> bool {
+        (self.kernel.nest.iter()).any(|nest| std::ptr::eq(&nest.parallel, parallel))
     }
 
     pub(super) fn ty(&self, register: Reg) -> Scalar {
@@ -218,15 +249,18 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn decide(&self, condition: Condition) -> Option<bool> {
-        self.terms.decide(self.path, condition)
+    pub(super) fn decide(&mut self, condition: Condition) -> Option<bool> {
+        self.terms.settle(self.path, condition)
     }
 
     pub(super) fn bounds(&self, term: Term) -> Interval {
         self.terms.bounds(self.path, term)
     }
 
-    pub(super) fn assign(&mut self, register: Reg, value: Symbolic) {
+    pub(super) fn assign(&mut self, register: Reg, mut value: Symbolic) {
+        if let Symbolic::Pointer(pointer) = &mut value {
+            pointer.items |= self.flow.item_bit(register);
+        }
         self.state.set(register, value);
         let (true, Symbolic::Integer(term)) = (self.records, value) else {
             return;
@@ -234,6 +268,12 @@ impl<'a> Walk<'a> {
         let mut bounds = self.terms.range(term);
         if !NARROW.covers(bounds) {
             bounds = self.bounds(term).meet(Interval::of(self.ty(register)));
+        }
+        if self.terms.is_parametric() && !SMALL.covers(bounds) && self.ty(register).bits() == 64 {
+            let is_small = self.terms.within(term, SMALL);
+            if self.terms.suppose(self.path, is_small) {
+                bounds = bounds.meet(SMALL);
+            }
         }
         let range = &mut self.facts.ranges[register.index()];
         if !bounds.is_empty() {
@@ -248,6 +288,7 @@ impl<'a> Walk<'a> {
     pub(super) fn scramble(&mut self, register: Reg) {
         let ty = self.ty(register);
         let value = Symbolic::any(&mut self.terms, ty);
+        self.watch_update(register, value);
         self.assign(register, value);
     }
 
@@ -262,6 +303,7 @@ impl<'a> Walk<'a> {
             Stmt::Line(location) => self.location = location,
             Stmt::Assign { to, ref value } => {
                 let value = self.evaluate(value, self.ty(to));
+                self.watch_update(to, value);
                 self.assign(to, value);
             }
             Stmt::Store { address, value } => self.store(address, value),
@@ -318,7 +360,18 @@ impl<'a> Walk<'a> {
         self.state.forget_cells(Space::Local(local));
         let bytes = self.integer(bytes);
         if self.records {
-            let most = self.bounds(bytes).high.max(0);
+            let mut most = self.bounds(bytes).high.max(0);
+            let parametric = 0..if self.terms.is_parametric() { 30 } else { 0 };
+            for limit in parametric
+                .map(|power| 1 << power)
+                .take_while(move |&it| it < most)
+            {
+                let fits = self.terms.le(bytes, Term::constant(limit));
+                if self.terms.suppose(self.path, fits) {
+                    most = limit;
+                    break;
+                }
+            }
             let is_useful = bytes.as_constant().is_some() || most <= LARGEST_VARYING_LOCAL;
             let known = &mut self.facts.local_bytes[local.index()];
             *known = known

@@ -67,15 +67,33 @@ impl Work {
 
     /// For a launch with these parameters.
     pub fn at(&self, params: &[u128]) -> u64 {
+        self.launch.total(&self.values(params))
+    }
+
+    /// How often the innermost loops run in all. One whose trip count is data counts as running once.
+    pub fn iterations(&self, params: &[u128]) -> u64 {
+        self.launch.iterations(&self.values(params))
+    }
+
+    #[inline]
+    fn values(&self, params: &[u128]) -> [Option<i64>; MOST_STEPS] {
         let mut values = [None; MOST_STEPS];
         for (position, step) in self.steps.iter().enumerate() {
             values[position] = step.evaluate(params, &values);
         }
-        self.launch.total(&values)
+        values
     }
 }
 
 impl Body {
+    fn iterations(&self, values: &[Option<i64>]) -> u64 {
+        let each = self.loops.iter().map(|(trips, body)| {
+            let trips = trips.and_then(|slot| values[usize::from(slot)]);
+            (trips.unwrap_or(1).max(0) as u64).saturating_mul(body.iterations(values))
+        });
+        each.reduce(u64::saturating_add).unwrap_or(1)
+    }
+
     fn total(&self, values: &[Option<i64>]) -> u64 {
         (self.loops.iter()).fold(self.statements, |sum, (trips, body)| {
             let trips = trips.and_then(|slot| values[usize::from(slot)]);

@@ -47,6 +47,11 @@ fn product(factors: impl Iterator<Item = u128>) -> u128 {
 }
 
 impl Layout {
+    /// Whether part number `part` has the joined nest's own counters and trip counts.
+    pub fn is_whole(&self, part: usize) -> bool {
+        self.fits[part].by_counters && self.fits[part].is_whole
+    }
+
     /// The trip counts of the joined nest.
     pub(super) fn trips<'a>(self, parts: &'a [Part<'a>]) -> impl Iterator<Item = u128> + 'a {
         (0..self.rank).map(move |level| {

@@ -63,6 +63,8 @@ pub enum Obstacle {
     Contraction(String),
     /// The joined nest fails the launch test, for this reason.
     Dependent(String),
+    /// The joined nest would need its offsets tested first.
+    Offsets,
     /// A panic in one would leave those before it unfinished.
     MayPanic,
     /// One scans, pushes or prints.
@@ -85,6 +87,7 @@ impl fmt::Display for Obstacle {
             }
             Self::Dependent(reason) => f.write_str(reason),
             Self::InOrder => f.write_str("one of them scans, pushes or prints"),
+            Self::Offsets => f.write_str("their independence hangs on an array of offsets"),
             Self::MayPanic => f.write_str("one of them may panic"),
         }
     }
@@ -125,6 +128,7 @@ pub fn join(parts: &[Part<'_>], layout: &Layout, contract: bool) -> Result<Joine
 pub fn obstacle(facts: &Facts) -> Option<Obstacle> {
     match facts.dependent.first() {
         Some(dependence) => Some(Obstacle::Dependent(dependence.reason.clone())),
+        None if !facts.offsets.is_empty() => Some(Obstacle::Offsets),
         None => facts.proven.contains(&false).then_some(Obstacle::MayPanic),
     }
 }

@@ -65,6 +65,7 @@ pub(super) fn assemble(parts: &[Part<'_>], layout: Layout) -> Kernel {
             mode: Mode::Parallel,
             levels: Levels::default(),
             reductions,
+            items: Vec::new(),
         },
     });
     kernel

@@ -34,6 +34,10 @@ pub fn size(value: i128) -> Operand {
     constant(Scalar::U64, value)
 }
 
+pub fn words(numbers: impl IntoIterator<Item = i32>) -> Vec<u8> {
+    numbers.into_iter().flat_map(i32::to_le_bytes).collect()
+}
+
 impl Builder {
     pub fn new() -> Self {
         let kernel = Kernel {
@@ -173,6 +177,7 @@ impl Builder {
             input,
             name,
             reduced: false,
+            ascends: false,
         });
         self.case.buffers.push(bytes);
         self.slice(Space::Buffer(BufferId(number)), length, stride)
@@ -249,6 +254,7 @@ impl Builder {
             mode: Mode::Parallel,
             levels: Levels::default(),
             reductions: Vec::new(),
+            items: Vec::new(),
         }
     }
 
@@ -273,6 +279,45 @@ impl Builder {
             parallel,
         });
         counters
+    }
+
+    fn reduce(&mut self, accumulator: Reg, ordered: bool) {
+        let ty = self.ty(Operand::Reg(accumulator));
+        let (to, incoming) = (accumulator, self.register(ty));
+        let value = Value::Binary(BinaryOp::Add, Operand::Reg(to), Operand::Reg(incoming));
+        let kernel = &mut self.case.kernel;
+        kernel.results.push(Output {
+            register: accumulator,
+            input: InputId(0),
+            offset: 0,
+        });
+        let reductions = &mut kernel.nest.as_mut().unwrap().parallel.reductions;
+        reductions.push(Reduction {
+            name: "total".into(),
+            accumulators: vec![accumulator],
+            identity: vec![constant(ty, 0)],
+            incoming: vec![incoming],
+            combine: vec![Stmt::Assign { to, value }],
+            ordered,
+            is_own: false,
+        });
+    }
+
+    /// Has the nest add `value` into `total`.
+    pub fn sum(&mut self, total: Reg, value: Operand) {
+        self.reduce(total, false);
+        let value = Value::Binary(BinaryOp::Add, Operand::Reg(total), value);
+        self.push(Stmt::Assign { to: total, value });
+    }
+
+    /// Has the nest scan `accumulator`, and gives the copy that the body reads.
+    pub fn scan(&mut self, accumulator: Reg) -> Reg {
+        self.reduce(accumulator, true);
+        let accumulator = Operand::Reg(accumulator);
+        self.variable(
+            self.ty(accumulator),
+            Value::Unary(UnaryOp::Prefix, accumulator),
+        )
     }
 
     pub fn finish(mut self) -> Case {

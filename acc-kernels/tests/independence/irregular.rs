@@ -1,7 +1,7 @@
 //! Random nests with everything else: wrapping, narrowing, division, bits, tables, data, local
 //! arrays, variables that loops carry, `while`, `break`, atomics and chosen references.
 
-use crate::builder::{Builder, Case, Slice, constant, size};
+use crate::builder::{Builder, Case, Slice, constant, size, words};
 use acc_kernels::typed::*;
 use fastrand::Rng;
 
@@ -30,9 +30,7 @@ struct Generator<'a> {
 }
 
 fn small_numbers(rng: &mut Rng, count: usize) -> Vec<u8> {
-    (0..count)
-        .flat_map(|_| rng.i32(0..8).to_le_bytes())
-        .collect()
+    words((0..count).map(|_| rng.i32(0..8)))
 }
 
 pub fn generate(rng: &mut Rng) -> Case {

@@ -5,9 +5,12 @@
 mod affine;
 mod builder;
 mod irregular;
+mod joined;
 mod oracle;
+mod ranges;
+mod rows;
 
-use acc_kernels::facts::{Facts, LaunchValues, establish, summarize};
+use acc_kernels::facts::{Facts, Footprint, LaunchValues, establish, summarize};
 use acc_kernels::typed::{BufferId, Space};
 use builder::Case;
 use fastrand::Rng;
@@ -26,8 +29,16 @@ struct Tally {
     unchecked: u64,
 }
 
-/// The facts of `case`, told wrong values for all that the summary says cannot matter.
+fn nests() -> u64 {
+    std::env::var("ACC_TEST_NESTS").map_or(QUICK_SAMPLE, |count| count.parse().unwrap())
+}
+
 fn facts(case: &Case) -> Facts {
+    with_values(case, |values| establish(&case.kernel, values))
+}
+
+/// The values of `case`, but wrong for all that the summary says cannot matter.
+fn with_values<T>(case: &Case, look: impl FnOnce(LaunchValues<'_>) -> T) -> T {
     let summary = summarize(&case.kernel);
     let params = case.params.iter().zip(&summary.steering_params);
     let params: Vec<_> = params
@@ -43,16 +54,30 @@ fn facts(case: &Case) -> Facts {
         buffer_bytes: &buffer_bytes,
         contents: &contents,
     };
-    establish(&case.kernel, values)
+    look(values)
+}
+
+fn footprint(case: &Case, facts: &Facts, buffer: BufferId) -> Footprint {
+    facts.footprint(
+        buffer.index(),
+        &case.params,
+        case.buffers[buffer.index()].len(),
+    )
+}
+
+/// Whether the launch runs in order because of what its offsets hold.
+fn has_bad_offsets(case: &Case, facts: &Facts) -> bool {
+    facts.offsets.iter().any(|it| {
+        let bytes = &case.buffers[it.buffer.index()];
+        it.test(bytes, &footprint(case, facts, it.buffer)).is_err()
+    })
 }
 
 /// A fact that the run contradicts.
-fn falsehood(facts: &Facts, truth: &Truth) -> Option<String> {
+fn falsehood(case: &Case, facts: &Facts, truth: &Truth) -> Option<String> {
     let refused = |line| {
-        facts
-            .dependent
-            .iter()
-            .any(|at| at.location.position.line == line)
+        let mut dependent = facts.dependent.iter();
+        dependent.any(|at| at.location.position.line == line) || has_bad_offsets(case, facts)
     };
     if let Some(line) = truth.racy.iter().find(|&&line| !refused(line)) {
         return Some(format!("parallel loop {line} races"));
@@ -67,8 +92,8 @@ fn falsehood(facts: &Facts, truth: &Truth) -> Option<String> {
             return Some(format!("{register:?} takes {low}..={high}, not {range:?}"));
         }
     }
-    for (buffer, footprint) in (0..).map(BufferId).zip(&facts.footprints) {
-        let mut written = BTreeSet::new();
+    for buffer in (0..case.buffers.len() as u32).map(BufferId) {
+        let (footprint, mut written) = (footprint(case, facts, buffer), BTreeSet::new());
         for used in truth
             .uses
             .iter()
@@ -100,14 +125,12 @@ fn falsehood(facts: &Facts, truth: &Truth) -> Option<String> {
     None
 }
 
-fn survey(generate: fn(&mut Rng) -> Case) -> Tally {
-    let nests =
-        std::env::var("ACC_TEST_NESTS").map_or(QUICK_SAMPLE, |count| count.parse().unwrap());
+fn survey(generate: fn(&mut Rng) -> Case, nests: u64) -> Tally {
     let (mut tally, mut failures) = (Tally::default(), Vec::new());
     for seed in 0..nests {
         let case = generate(&mut Rng::with_seed(seed));
         let (facts, truth) = (facts(&case), oracle::run(&case));
-        if let Some(falsehood) = falsehood(&facts, &truth) {
+        if let Some(falsehood) = falsehood(&case, &facts, &truth) {
             failures.push(format!(
                 "seed {seed}: {falsehood}\n{:?}\n{:?}",
                 case.params, case.kernel
@@ -117,7 +140,8 @@ fn survey(generate: fn(&mut Rng) -> Case) -> Tally {
             tally.racy += 1;
         } else if truth.could_race && truth.fault.is_none() {
             tally.race_free += 1;
-            tally.accepted += u64::from(facts.dependent.is_empty());
+            tally.accepted +=
+                u64::from(facts.dependent.is_empty() && !has_bad_offsets(&case, &facts));
             tally.unchecked += u64::from(facts.proven.iter().all(|&proven| proven));
         }
     }
@@ -134,13 +158,25 @@ fn survey(generate: fn(&mut Rng) -> Case) -> Tally {
 
 #[test]
 fn affine_nests_are_refused_if_racy_and_else_nearly_all_accepted() {
-    let tally = survey(affine::generate);
+    let tally = survey(affine::generate, nests());
     assert!(100 * tally.accepted >= 95 * tally.race_free);
     assert!(100 * tally.unchecked >= 95 * tally.race_free);
 }
 
 #[test]
 fn no_fact_about_an_irregular_nest_is_false() {
-    let tally = survey(irregular::generate);
+    let tally = survey(irregular::generate, nests());
+    assert!(2 * tally.accepted >= tally.race_free);
+}
+
+#[test]
+fn iterations_own_no_more_than_the_slots_that_they_add_to_a_scan() {
+    let tally = survey(rows::scan, nests() / 5);
+    assert!(2 * tally.accepted >= tally.race_free);
+}
+
+#[test]
+fn rows_are_independent_only_between_offsets_that_never_decrease() {
+    let tally = survey(rows::offsets, nests() / 5);
     assert!(2 * tally.accepted >= tally.race_free);
 }

@@ -15,6 +15,9 @@ pub struct Truth {
     /// The least and the greatest value given to each register.
     pub ranges: HashMap<Reg, (i128, i128)>,
     pub uses: Vec<Use>,
+    /// What the buffers and the kernel's results hold in the end.
+    pub buffers: Vec<Vec<u8>>,
+    pub results: Vec<i128>,
 }
 
 /// An access to a word of [`WORD`] bytes.
@@ -74,6 +77,12 @@ pub fn run(case: &Case) -> Truth {
     if machine.block(&kernel.prologue).is_ok() {
         let _ = machine.repeat(&nest.loops, &kernel.body, Some(&nest.parallel));
     }
+    let results = kernel.results.iter();
+    machine.truth.results = results
+        .map(|it| machine.number(Operand::Reg(it.register)))
+        .collect();
+    let spaces = (0..case.buffers.len() as u32).map(|at| Space::Buffer(BufferId(at)));
+    machine.truth.buffers = spaces.map(|it| machine.memory[&it].1.clone()).collect();
     machine.truth
 }
 

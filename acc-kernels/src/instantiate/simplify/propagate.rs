@@ -2,13 +2,16 @@
 //! has been computed already.
 
 use super::each_stmt;
+use crate::facts::effects::parallel_loops;
 use crate::instantiate::fold::fold;
 use crate::typed::{Block, Kernel, Operand, Parallel, Reg, Register, Scalar, Stmt, Value};
 use std::collections::HashMap;
 
 pub fn propagate(kernel: &mut Kernel) {
     let count = kernel.registers.len();
+    let loops = parallel_loops(kernel).into_iter();
     let mut pass = Pass {
+        items: loops.flat_map(|it| it.items.clone()).collect(),
         registers: &kernel.registers,
         versions: vec![0; count],
         copies: vec![None; count],
@@ -44,6 +47,8 @@ struct Computation {
 
 struct Pass<'k> {
     registers: &'k [Register],
+    /// These stay apart from the pointers that they equal, since they stand for less memory.
+    items: Vec<Reg>,
     /// Goes up whenever a register may have changed, or its assignment may not have run.
     versions: Vec<u32>,
     copies: Vec<Option<Snapshot>>,
@@ -179,6 +184,9 @@ impl Pass<'_> {
     }
 
     fn assign(&mut self, to: Reg, value: &mut Value) {
+        if self.items.contains(&to) {
+            return self.invalidate(to);
+        }
         let ty = self.registers[to.index()].ty;
         let versions = value
             .operands_mut()

@@ -43,7 +43,7 @@ pub fn renumber(kernel: &mut Kernel) {
             keep(&mut counter.register);
             keep_operand(&mut counter.trips, &mut keep);
         }
-        keep_reductions(&mut nest.parallel, &mut keep);
+        keep_clauses(&mut nest.parallel, &mut keep);
     }
     for function in &mut kernel.functions {
         function
@@ -80,7 +80,7 @@ pub fn renumber(kernel: &mut Kernel) {
                 Stmt::For {
                     parallel: Some(parallel),
                     ..
-                } => keep_reductions(parallel, &mut keep),
+                } => keep_clauses(parallel, &mut keep),
                 _ => {}
             }
         });
@@ -94,7 +94,8 @@ fn keep_operand(operand: &mut Operand, keep: &mut impl FnMut(&mut Reg)) {
     }
 }
 
-fn keep_reductions(parallel: &mut Parallel, keep: &mut impl FnMut(&mut Reg)) {
+fn keep_clauses(parallel: &mut Parallel, keep: &mut impl FnMut(&mut Reg)) {
+    parallel.items.iter_mut().for_each(&mut *keep);
     for reduction in &mut parallel.reductions {
         reduction
             .accumulators
