@@ -22,6 +22,8 @@ pub mod dependence;
 #[cfg(feature = "launch-time")]
 pub mod facts;
 #[cfg(feature = "gpu")]
+pub mod fuse;
+#[cfg(feature = "gpu")]
 pub mod gpu;
 #[cfg(feature = "launch-time")]
 pub mod instantiate;

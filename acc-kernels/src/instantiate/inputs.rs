@@ -71,6 +71,7 @@ impl Evaluator<'_> {
                 name: input.name.clone(),
                 outlet: None,
                 reduced: matches!(home, Home::Reduced { .. }),
+                ascends: false,
             };
             self.kernel.borrow_mut().buffers.push(record);
             Memory {

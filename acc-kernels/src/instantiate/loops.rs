@@ -6,7 +6,7 @@ use super::reductions::Accumulator;
 use super::value::{Place, Val};
 use super::{Eval, Evaluator, with};
 use crate::ir::{Expr, ExprKind, For, LoopDirective, Mode, Private, walk};
-use crate::typed::{Block, Counter, Nest, Operand, Parallel, ParamSource, Scalar, Stmt};
+use crate::typed::{Block, Counter, Nest, Operand, Parallel, ParamSource, Reg, Scalar, Stmt};
 
 fn parallel_directive(each: &For) -> Option<&LoopDirective> {
     each.directive
@@ -54,15 +54,16 @@ impl<'p> Evaluator<'p> {
         let (counters, indices): (Vec<Counter>, Vec<Num>) = trips.map(|n| self.counter(n)).unzip();
         let accumulators = self.accumulators(directive, &counters)?;
         self.open_tails(directive)?;
+        let mut items = Vec::new();
         let body = self.parallel_body(&accumulators, || {
             let (position, count) = self.flatten(&counters);
             self.position.set(Some(position));
             self.with_tails(self.eq(self.add(position, Num::size(1)), count), || {
-                self.parallel_iteration(&loops, &headers, &indices, directive)
+                self.parallel_iteration(&loops, &headers, &indices, directive, &mut items)
             })
         })?;
         self.position.set(None);
-        let mut parallel = self.parallel(directive, &accumulators, &body)?;
+        let mut parallel = self.parallel(directive, &accumulators, &body, items)?;
         parallel.reductions.extend(self.tail_counts()?);
         accumulators
             .iter()
@@ -160,11 +161,15 @@ impl<'p> Evaluator<'p> {
             .fold(Num::size(1), |trips, header| self.mul(trips, header.len));
         let (counter, flat) = self.counter(trips);
         let accumulators = self.accumulators(directive, &[counter])?;
+        let mut items = Vec::new();
         let body = self.parallel_body(&accumulators, || {
             let extents: Vec<Num> = headers.iter().map(|header| header.len).collect();
-            self.parallel_iteration(loops, &headers, &self.unflatten(flat, &extents), directive)
+            let indices = self.unflatten(flat, &extents);
+            self.parallel_iteration(loops, &headers, &indices, directive, &mut items)
         })?;
-        let parallel = Some(self.parallel(directive, &accumulators, &body)?)
+        // With one counter for several loops, an item serves several of its values.
+        items.retain(|_| loops.len() == 1);
+        let parallel = Some(self.parallel(directive, &accumulators, &body, items)?)
             .filter(|_| !accumulators.iter().any(Accumulator::is_ordered));
         self.push(Stmt::For {
             counter,
@@ -231,10 +236,15 @@ impl<'p> Evaluator<'p> {
         headers: &[Counted],
         indices: &[Num],
         directive: &LoopDirective,
+        items: &mut Vec<Reg>,
     ) -> Eval<()> {
         for ((each, header), &index) in loops.iter().zip(headers).zip(indices) {
             self.at(each.iterator.site, || {
-                self.bind(&each.pat, self.item(&header.source, index)?)
+                let mut item = self.item(&header.source, index)?;
+                if std::ptr::eq(header, &headers[0]) {
+                    self.mark_items(&header.source, &mut item, items);
+                }
+                self.bind(&each.pat, item)
             })?;
         }
         let Some(innermost) = loops.last() else {
@@ -250,8 +260,10 @@ impl<'p> Evaluator<'p> {
         directive: &LoopDirective,
         accumulators: &[Accumulator<'p>],
         body: &Block,
+        items: Vec<Reg>,
     ) -> Eval<Parallel> {
         Ok(Parallel {
+            items,
             location: self.at(directive.site, || Ok(self.location()))?,
             mode: directive.mode,
             levels: directive.levels,

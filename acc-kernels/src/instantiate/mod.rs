@@ -16,6 +16,7 @@ mod expr;
 mod fold;
 mod indexing;
 mod inputs;
+mod items;
 mod iter;
 mod layout;
 mod library;

@@ -95,6 +95,7 @@ fn partial(
         }
     });
     let op = ops[0].filter(|_| ops.iter().all(|op| *op == ops[0]))?;
+    survey.request.facts.steady[buffer.index()].then_some(())?;
     let end = survey.request.facts.footprints[buffer.index()].touched.end as u64;
     let elements = end.div_ceil(ty.size() as u64).next_power_of_two();
     let bytes = elements * ty.size() as u64;
@@ -154,6 +155,7 @@ fn staged(
         (trips == 1 || i128::from(step) >= span).then_some(())?;
         span = span.checked_add(i128::from(step).checked_mul(i128::from(trips) - 1)?)?;
     }
+    survey.request.facts.steady[buffer.index()].then_some(())?;
     let footprint = &survey.request.facts.footprints[buffer.index()];
     let covers = |range: &std::ops::Range<usize>| {
         range.start as i128 <= start && start.saturating_add(span) <= range.end as i128

@@ -133,6 +133,8 @@ pub struct Buffer {
     pub reduced: bool,
     /// It stands for new memory, and not for the input's own.
     pub outlet: Option<Outlet>,
+    /// It holds offsets that never decrease, from 0 to below 2^48.
+    pub ascends: bool,
 }
 
 /// Memory made by a [`Stmt::Allocate`](super::Stmt::Allocate), aligned to 16 bytes.
@@ -228,6 +230,9 @@ pub struct Parallel {
     pub levels: Levels,
     /// Its scalar reductions.
     pub reductions: Vec<Reduction>,
+    /// Pointers to what the header lends an iteration, such as its chunk. What is reached from one
+    /// is never reached from it at another value of the first counter.
+    pub items: Vec<Reg>,
 }
 
 /// A register whose final value the host stores into an input.

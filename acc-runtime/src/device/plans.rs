@@ -3,12 +3,11 @@
 use super::{DeviceKind, Instance, LaunchSizes, Placement, Plan};
 use crate::mutex::lock;
 use crate::stack::with_deep_stack;
-use acc_kernels::facts::{self, LaunchValues};
-use smallvec::SmallVec;
+use acc_kernels::facts::{LaunchValues, Proofs};
 use std::sync::{Arc, Mutex};
 
-/// Enough for the levels of a multigrid cycle, or the stages of a transform.
-const REMEMBERED: usize = 64;
+/// How many combinations of a device, launch sizes and alignments are remembered.
+const MOST_WAYS: usize = 32;
 
 /// A kernel with more registers than this may nest deeply enough to need a stack of its own.
 const SMALL_KERNEL: usize = 400;
@@ -23,25 +22,21 @@ pub(crate) struct PlanRequest<'a> {
     pub(crate) values: LaunchValues<'a>,
 }
 
-/// The plans of one instance, the most recently used first.
+/// The plans of one instance, for each way of launching it, the latest first.
 #[derive(Default)]
-pub(crate) struct Plans(Mutex<Vec<Remembered>>);
+pub(crate) struct Plans(Mutex<Vec<Way>>);
 
-struct Remembered {
+struct Way {
     device: (DeviceKind, usize),
+    sizes: LaunchSizes,
     placements: Vec<Placement>,
-    numbers: Vec<u128>,
-    contents: Vec<Option<Vec<u8>>>,
-    plan: Arc<Plan>,
+    plans: Proofs<Arc<Plan>>,
 }
 
-impl PlanRequest<'_> {
-    fn numbers(&self) -> SmallVec<[u128; 24]> {
-        let params = self.values.params.iter();
-        let steering = params.zip(&self.instance.summary.steering_params);
-        let steering = steering.filter_map(|(bits, steers)| steers.then_some(*bits));
-        let sizes = self.values.buffer_bytes.iter().map(|bytes| *bytes as u128);
-        steering.chain(sizes).collect()
+impl Way {
+    fn serves(&self, request: &PlanRequest<'_>) -> bool {
+        (self.device, self.sizes) == (request.device, request.sizes)
+            && self.placements == request.placements
     }
 }
 
@@ -51,38 +46,34 @@ impl Plans {
     }
 
     pub(crate) fn find(&self, request: &PlanRequest<'_>) -> Option<Arc<Plan>> {
-        let (numbers, mut recent) = (request.numbers(), lock(&self.0));
-        let position = recent.iter().position(|it| {
-            let contents = it.contents.iter().map(Option::as_deref);
-            it.numbers == *numbers
-                && (it.device, it.plan.sizes) == (request.device, request.sizes)
-                && it.placements == request.placements
-                && contents.eq(request.values.contents.iter().copied())
-        })?;
-        recent[..=position].rotate_right(1);
-        Some(recent[0].plan.clone())
+        let mut ways = lock(&self.0);
+        let way = ways.iter_mut().find(|it| it.serves(request))?;
+        let summary = &request.instance.summary;
+        way.plans.find(summary, request.values).cloned()
     }
 
     #[cold]
     pub(crate) fn prove(&self, request: &PlanRequest<'_>) -> Arc<Plan> {
-        let (kernel, values) = (&request.instance.kernel, request.values);
-        let establish = || facts::establish(kernel, values);
-        let facts = match kernel.registers.len() > SMALL_KERNEL {
-            true => with_deep_stack(establish),
-            false => establish(),
+        let mut ways = lock(&self.0);
+        let position = ways.iter().position(|it| it.serves(request));
+        if position.is_none() {
+            ways.truncate(MOST_WAYS - 1);
+            let way = Way {
+                device: request.device,
+                sizes: request.sizes,
+                placements: request.placements.to_vec(),
+                plans: Proofs::default(),
+            };
+            ways.insert(0, way);
+        }
+        let (plans, instance) = (&mut ways[position.unwrap_or(0)].plans, request.instance);
+        let mut prove = || {
+            let plan = |facts| Arc::new(Plan::new(instance.clone(), facts, request.sizes));
+            (plans.prove(&instance.kernel, &instance.summary, request.values, plan)).clone()
         };
-        let plan = Arc::new(Plan::new(request.instance.clone(), facts, request.sizes));
-        let contents = values.contents.iter().map(|it| it.map(<[u8]>::to_vec));
-        let remembered = Remembered {
-            device: request.device,
-            placements: request.placements.to_vec(),
-            numbers: request.numbers().to_vec(),
-            contents: contents.collect(),
-            plan: plan.clone(),
-        };
-        let mut recent = lock(&self.0);
-        recent.truncate(REMEMBERED - 1);
-        recent.insert(0, remembered);
-        plan
+        match instance.kernel.registers.len() > SMALL_KERNEL {
+            true => with_deep_stack(prove),
+            false => prove(),
+        }
     }
 }

@@ -55,6 +55,8 @@ struct HostCode<'a> {
     site: Site,
     translation: &'a Translation,
     trips: &'a [usize],
+    /// A rough count of the statements that it executes, if there is a kernel to tell.
+    work: u64,
     code: &'a mut dyn FnMut(CpuRun<'_>),
 }
 
@@ -89,6 +91,7 @@ impl SiteKernel {
             site,
             translation,
             trips,
+            work: 0,
             code,
         };
         let instance = match &translation.instance {
@@ -119,7 +122,14 @@ impl SiteKernel {
             sizes: options.sizes,
         };
         let plan = planner.plan(&params, &arguments, &[]);
-        if let Some((why, warns)) = obstacle(&plan, device) {
+        host_code.work = instance.summary.work.at(&params);
+        let bad_offsets = || {
+            Some((
+                test_offsets(&plan, &params, &arguments).err()?,
+                warns(&plan),
+            ))
+        };
+        if let Some((why, warns)) = obstacle(&plan, device).or_else(bad_offsets) {
             self.reported.in_order(site, translation, &why, warns);
             return host_code.run_in_order(&arguments, Some(&plan));
         }
@@ -137,7 +147,7 @@ impl SiteKernel {
         let mut bindings = Bindings::new(device, options.queue, site);
         let mut command = Command {
             site,
-            work: plan.facts.work,
+            work: host_code.work,
             plan,
             is_async: options.queue.is_some(),
             params,
@@ -196,7 +206,7 @@ impl<'a> HostCode<'a> {
         CpuRun {
             threads,
             checks_proven,
-            work: plan.map_or(0, |plan| plan.facts.work),
+            work: self.work,
             trips: self.trips,
             overflow_checks: self.translation.overflow_checks,
             holds_globals: plan.is_some(),
@@ -225,7 +235,7 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
             .iter()
             .find(|it| it.location == nest.parallel.location)
     {
-        return Some((found.reason.clone(), nest.parallel.mode != Mode::Auto));
+        return Some((found.reason.clone(), warns(plan)));
     }
     if !device.shares_host_memory() && kernel.reductions().iter().any(|it| it.ordered) {
         return Some((
@@ -238,6 +248,24 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
     Some((report::unbounded(local), true))
 }
 
+/// Whether the user has said that the nest is parallel.
+fn warns(plan: &Plan) -> bool {
+    (plan.instance.kernel.nest.iter()).any(|nest| nest.parallel.mode != Mode::Auto)
+}
+
+/// Looks at the arrays whose entries the launch test took for granted.
+fn test_offsets(plan: &Plan, params: &[u128], arguments: &Arguments<'_>) -> Result<(), String> {
+    plan.facts.offsets.iter().try_for_each(|offsets| {
+        let buffer = offsets.buffer.index();
+        match arguments.buffers(&plan.instance).nth(buffer) {
+            Some((it, _)) if it.is_dense() => {
+                offsets.test(it.bytes(), &plan.facts.footprint(buffer, params, it.len()))
+            }
+            _ => Err("offsets in a view with gaps cannot be tested".to_owned()),
+        }
+    })
+}
+
 /// Gives `command` its buffers.
 fn bind<'a>(
     command: &mut Command,
@@ -247,7 +275,8 @@ fn bind<'a>(
 ) {
     let plan = &*command.plan;
     let buffers = arguments.buffers(&plan.instance);
-    for ((argument, inline), footprint) in buffers.zip(&plan.facts.footprints) {
+    for (buffer, (argument, inline)) in buffers.enumerate() {
+        let footprint = &(plan.facts).footprint(buffer, &command.params, argument.len());
         command.buffers.push(match inline {
             _ if let Some(new) = outlets.bind(command.buffers.len(), bindings) => new,
             true => Binding::Inline(argument.bytes().into()),
