@@ -20,7 +20,7 @@
 //! |---|---|
 //! | turn on directives in a function | [`offload`] |
 //! | run code on the device | [`parallel_loop`], [`parallel`], [`kernels`], [`serial`] |
-//! | write kernels | [`for_loop`], [`atomic`], [`routine`], [`derive@DeviceType`] |
+//! | write kernels | [`for_loop`], [`atomic`], [`routine`], [`derive@DeviceType`], [`derive@DeviceData`] |
 //! | keep data on the device | [`data`], [`Managed`], [`update!`], [`enter_data!`], [`exit_data!`] |
 //! | share a static with kernels | [`Global`], [`declare`] |
 //! | overlap work | the `async` clause, [`wait!`], [`async_test`] |

@@ -68,9 +68,18 @@ pub fn declare(clauses: TokenStream, item: TokenStream) -> TokenStream {
 
 #[proc_macro_derive(DeviceType)]
 pub fn device_type(item: TokenStream) -> TokenStream {
+    derived(derive::Derive::DeviceType, item)
+}
+
+#[proc_macro_derive(DeviceData)]
+pub fn device_data(item: TokenStream) -> TokenStream {
+    derived(derive::Derive::DeviceData, item)
+}
+
+fn derived(derive: derive::Derive, item: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(item as syn::DeriveInput);
     let mut errors = errors::Errors::default();
-    let mut output = derive::device_type(&input, &mut errors);
+    let mut output = derive::expand(derive, &input, &mut errors);
     output.extend(errors.into_tokens());
     output.into()
 }

@@ -162,7 +162,7 @@ pub fn has_effects(expr: &Expr, vars: &[Var]) -> bool {
             ExprKind::Assign { place, .. } | ExprKind::CompoundAssign { place, .. } => {
                 root(place).is_none()
             }
-            ExprKind::Try(_) | ExprKind::Atomic(_) => true,
+            ExprKind::Try(..) | ExprKind::Atomic(_) => true,
             _ => false,
         };
     });

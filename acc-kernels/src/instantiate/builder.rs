@@ -213,7 +213,11 @@ impl Evaluator<'_> {
         self.compute(then.ty, value)
     }
 
+    /// `base` is an address, or the number of an item.
     pub fn offset(&self, base: Num, index: Num, stride: usize) -> Num {
+        if base.ty != Scalar::Pointer {
+            return self.add(base, self.mul(self.cast(index, base.ty), Num::size(stride)));
+        }
         let (base, index, stride) = (base.operand, index.operand, stride as u64);
         self.compute(
             Scalar::Pointer,

@@ -3,9 +3,9 @@
 use super::layout::MOST_LEAVES;
 use super::number::Num;
 use super::value::{Place, Val};
-use super::{Eval, Evaluator, Stop, with};
-use crate::ir::{self, Expr, ExprKind, Label, walk};
-use crate::typed::{BinaryOp, Block, BlockId, Counter, Operand, Scalar, Stmt, Value};
+use super::{Eval, Evaluator, Stop, variants, with};
+use crate::ir::{self, Expr, ExprKind, Label, Slot, walk};
+use crate::typed::{Answer, BinaryOp, Block, BlockId, Counter, Operand, Scalar, Stmt, Value};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -332,7 +332,20 @@ impl<'p> Evaluator<'p> {
         })
     }
 
-    pub fn try_expr(&self, value: Val) -> Eval<Val> {
+    /// `value?`, where the routine in `conversion`, if any, is the error's `From`.
+    pub fn try_expr(&self, value: Val, conversion: Slot) -> Eval<Val> {
+        if variants::sides(&value).is_some() {
+            return self.match_result(&value, Ok, |error| {
+                self.return_value(&variants::err(match *self.answer(conversion)? {
+                    Answer::Library => error,
+                    Answer::Routine(from) => self.call_routine(from, vec![error])?,
+                    _ => self.refuse(
+                        "this `?` converts the error: put `#[acc::routine]` on that `impl From`, \
+                         or use `map_err`",
+                    )?,
+                }))
+            });
+        }
         let Val::Optional { present, payload } = value else {
             return self.unexpected();
         };

@@ -4,9 +4,10 @@ use super::builder::{Part, message};
 use super::layout::{self, is_large_array, size, sort_of};
 use super::number::Num;
 use super::value::{Place, Sort, Val, View};
+use super::variants::{self, variant_value};
 use super::{Eval, Evaluator};
 use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, Slot, UnaryOp};
-use crate::typed::{Answer, BinaryOp, Scalar, Ty};
+use crate::typed::{Answer, BinaryOp, Record, Scalar, Ty};
 
 /// The machine type of a number, `bool`, `char` or enum.
 pub fn scalar_type(ty: &Ty) -> Option<Scalar> {
@@ -76,7 +77,12 @@ impl<'p> Evaluator<'p> {
             Array(items) => Ok(Val::Compound(Sort::Array, self.eval_all(items)?)),
             Repeat { value, ty } => self.repeated(self.eval(value)?, self.type_in(*ty)?),
             Scratch { value, len } => self.scratch(&self.eval(value)?, self.eval_scalar(len)?),
-            Struct { ty, fields, rest } => self.record(*ty, fields, rest.as_deref()),
+            Struct {
+                ty,
+                name,
+                fields,
+                rest,
+            } => self.record(*ty, name, fields, rest.as_deref()),
             Present(value) => self.eval(value).map(Val::some),
             Absent(ty) => Ok(layout::zeroed(self.type_in(*ty)?).unwrap_or_else(Val::none)),
             Range {
@@ -134,7 +140,7 @@ impl<'p> Evaluator<'p> {
                 self.jump(exit, &Val::UNIT)
             }
             Return(value) => self.return_value(&self.eval_optional(value.as_deref())?),
-            Try(value) => self.try_expr(self.eval(value)?),
+            Try(value, conversion) => self.try_expr(self.eval(value)?, *conversion),
             Panic(parts) => self.panic_expr(parts),
             Print(stream, parts) => self.print_expr(*stream, parts),
             DebugAssertions => Ok(Num::from(self.source().1.debug_assertions).into()),
@@ -192,6 +198,9 @@ impl<'p> Evaluator<'p> {
     }
 
     fn constant(&self, slot: Slot, name: &str) -> Eval<Val> {
+        if let Answer::Variant(Ty::Variants(sum), number) = self.answer(slot)? {
+            return Ok(variant_value(sum, *number, Vec::new()));
+        }
         let Answer::Constant {
             ty,
             bytes,
@@ -207,9 +216,7 @@ impl<'p> Evaluator<'p> {
                 let len = Num::size(bytes.len().checked_div(size(element)).unwrap_or(0));
                 return Ok(View::slice(self.table(Ty::clone(element), bytes), len).reference());
             }
-            _ if layout::contains(ty, is_large_array)
-                || layout::contains(ty, layout::has_niche) =>
-            {
+            _ if layout::contains(ty, is_large_array) => {
                 let table = self.table(ty.clone(), bytes);
                 match behind_reference {
                     true => return Ok(Val::Ref(Place::Memory(table))),
@@ -257,10 +264,40 @@ impl<'p> Evaluator<'p> {
         Ok(Val::View(vector))
     }
 
-    fn record(&self, ty: Slot, fields: &'p [FieldValue], rest: Option<&'p Expr>) -> Eval<Val> {
-        let Ty::Record(record) = self.type_in(ty)? else {
-            return self.unexpected();
-        };
+    /// A struct, or the variant `name` of an enum.
+    fn record(
+        &self,
+        ty: Slot,
+        name: &str,
+        fields: &'p [FieldValue],
+        rest: Option<&'p Expr>,
+    ) -> Eval<Val> {
+        match (self.answer(ty)?, name, fields) {
+            (Answer::Type(Ty::Record(record)), ..) => Ok(Val::Compound(
+                sort_of(record),
+                self.field_values(record, fields, rest)?,
+            )),
+            (Answer::Type(Ty::Variants(sum)), ..) => {
+                let names: Vec<_> = sum.variants.iter().map(|it| it.name).collect();
+                let number = self.variant_number(&names, name)?;
+                let fields = self.field_values(&sum.variants[number].fields, fields, rest)?;
+                Ok(variant_value(sum, number, fields))
+            }
+            (Answer::Type(_), ..) => self.refuse(format!(
+                "a kernel cannot make a `{name}`, because it could not run its `Drop`"
+            )),
+            (_, "Ok", [only]) => self.eval(&only.value).map(variants::ok),
+            (_, "Err", [only]) => self.eval(&only.value).map(variants::err),
+            _ => self.unexpected(),
+        }
+    }
+
+    fn field_values(
+        &self,
+        record: &Record,
+        fields: &'p [FieldValue],
+        rest: Option<&'p Expr>,
+    ) -> Eval<Vec<Val>> {
         let mut given = Vec::new();
         for field in fields {
             given.push((field.name.as_str(), self.eval(&field.value)?));
@@ -271,14 +308,19 @@ impl<'p> Evaluator<'p> {
             (None, Some(rest)) => self.read(&self.field(rest, name)?),
             (None, None) => self.unexpected(),
         };
-        let parts = record.fields.iter().map(|field| field.name).map(part);
-        Ok(Val::Compound(sort_of(record), parts.collect::<Eval<_>>()?))
+        record
+            .fields
+            .iter()
+            .map(|field| field.name)
+            .map(part)
+            .collect()
     }
 
     /// Appends `value` to a panic's message.
     pub fn describe(&self, value: Val, message: &mut Vec<Part>) -> Eval<()> {
         match self.plain(value)? {
             Val::Scalar(num) | Val::Enum(num, _) => message.push(num.into()),
+            Val::Compound(Sort::Variants(_) | Sort::Result, _) => message.push("..".into()),
             Val::Compound(sort, parts) => {
                 let (open, close) = if sort == Sort::Array {
                     ("[", "]")

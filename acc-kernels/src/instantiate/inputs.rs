@@ -4,11 +4,12 @@ use super::cells::{CellKey, Need};
 use super::layout::{self, contains, has_niche};
 use super::number::Num;
 use super::scope::starts_with;
+use super::trees::item;
 use super::value::{Axis, Home, Memory, Place, Val, View, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::{self, Capture, LoopDirective, Usage};
 use crate::typed::{
-    Buffer, BufferId, Input, InputId, Output, Param, ParamSource, Scalar, Shape, Space, Ty,
+    Buffer, BufferId, Input, InputId, Output, Param, ParamSource, Scalar, Shape, Space, Tree, Ty,
 };
 
 impl Evaluator<'_> {
@@ -27,6 +28,7 @@ impl Evaluator<'_> {
                     let place = self.at(capture.site, || self.capture(id, input, capture, nest))?;
                     self.override_path(&capture.place, place);
                 }
+                None if self.globals.borrow().iter().any(|(leaf, _)| *leaf == id) => {}
                 None => {
                     let place = self.input(id, input, Home::Shared, false)?;
                     self.globals.borrow_mut().push((id, place));
@@ -83,20 +85,19 @@ impl Evaluator<'_> {
         let extent = |axis| self.param(Scalar::U64, None, ParamSource::Extent(id, axis));
         Ok(match &input.shape {
             Shape::Slice(element) => Place::View(View::slice(buffer(element), extent(0))),
-            Shape::OptionalSlice {
-                element,
-                is_reference,
-            } => {
-                let view = View::slice(buffer(element), extent(0));
-                let payload = match is_reference {
-                    true => Val::Ref(Place::View(view)),
-                    false => Val::View(view),
-                };
-                let value = Val::Optional {
-                    present: self.eq(extent(1), Num::size(1)),
-                    payload: Some(payload.into()),
-                };
-                self.declare(CellKey::Input(id), name, false, value)?
+            Shape::Tree { tree, .. } if matches!(**tree, Tree::Opaque { .. }) => {
+                return self.refuse(format!(
+                    "`{}` holds more than one array: give each a `Global` of its own",
+                    input.name
+                ));
+            }
+            Shape::Tree { tree, leaves } => {
+                for leaf in leaves.clone().map(InputId) {
+                    let place =
+                        self.input(leaf, &self.program.inputs[leaf.index()], home, false)?;
+                    self.globals.borrow_mut().push((leaf, place));
+                }
+                Place::Memory(item(tree, Num::size(0)))
             }
             Shape::Strided { element, rank } => {
                 let origin = self.param(Scalar::U64, None, ParamSource::Origin(id));

@@ -2,7 +2,8 @@
 
 use super::number::Num;
 use super::value::{Home, Memory, Place, Sort, Val, View, ViewKind};
-use crate::typed::{Field, Optional, Record, RecordKind, Scalar, Ty};
+use super::variants::{RESULT, variant_value};
+use crate::typed::{Constant, Field, Optional, Record, RecordKind, Scalar, Ty, Variant, Variants};
 use std::sync::Arc;
 
 /// An array with more scalars than this never lives in registers.
@@ -14,16 +15,7 @@ const TUPLE_FIELDS: [&str; 16] = [
 ];
 
 pub fn size(ty: &Ty) -> usize {
-    match ty {
-        Ty::Scalar(scalar) | Ty::Enum(scalar, _) => scalar.size(),
-        Ty::Char => size_of::<char>(),
-        Ty::Record(record) => record.size,
-        Ty::Array(element, len) => size(element) * len,
-        Ty::Optional(optional) => optional.size,
-        Ty::Reference(target) if matches!(**target, Ty::Slice(_)) => 2 * POINTER_BYTES,
-        Ty::Reference(_) => POINTER_BYTES,
-        Ty::Slice(_) => 2 * POINTER_BYTES,
-    }
+    ty.size()
 }
 
 fn align(ty: &Ty) -> usize {
@@ -32,7 +24,8 @@ fn align(ty: &Ty) -> usize {
         Ty::Record(record) => record.align,
         Ty::Array(element, _) => align(element),
         Ty::Optional(optional) => align(&optional.payload),
-        Ty::Reference(_) | Ty::Slice(_) => POINTER_BYTES,
+        Ty::Variants(sum) => sum.align,
+        Ty::Reference(_) | Ty::Slice(_) | Ty::Item(_) | Ty::Opaque(_) => POINTER_BYTES,
     }
 }
 
@@ -46,8 +39,13 @@ pub fn leaf_count(ty: &Ty) -> usize {
             .sum(),
         Ty::Array(element, len) => leaf_count(element).max(1).saturating_mul(*len),
         Ty::Optional(optional) => 1 + leaf_count(&optional.payload),
+        Ty::Variants(sum) => payloads(sum).map(|fields| 1 + leaf_count(&fields)).sum(),
         _ => 1,
     }
+}
+
+fn payloads(sum: &Variants) -> impl Iterator<Item = Ty> {
+    sum.variants.iter().map(|it| Ty::Record(it.fields.clone()))
 }
 
 pub fn is_large_array(ty: &Ty) -> bool {
@@ -61,18 +59,31 @@ pub fn contains(ty: &Ty, test: fn(&Ty) -> bool) -> bool {
             Ty::Record(record) => record.fields.iter().any(|field| contains(&field.ty, test)),
             Ty::Array(element, _) => contains(element, test),
             Ty::Optional(optional) => contains(&optional.payload, test),
+            Ty::Variants(sum) => payloads(sum).any(|fields| contains(&fields, test)),
             _ => false,
         }
 }
 
-/// Whether the type is an `Option` whose bytes only rustc can read.
-fn is_opaque(ty: &Ty) -> bool {
-    has_niche(ty) && matches!(ty, Ty::Optional(optional) if optional.niche.is_none())
+/// Whether the type is numbers and nothing else.
+fn is_plain(ty: &Ty) -> bool {
+    !contains(ty, |ty| {
+        matches!(ty, Ty::Reference(_) | Ty::Slice(_) | Ty::Opaque(_))
+    })
 }
 
-/// Whether the type is an `Option` with no tag.
+/// Whether the type is an `Option` or an enum whose bytes only rustc can read.
+fn is_opaque(ty: &Ty) -> bool {
+    match ty {
+        Ty::Optional(optional) => optional.payload_offset.is_none() && optional.niche.is_none(),
+        Ty::Variants(sum) => sum.tag.is_none(),
+        _ => false,
+    }
+}
+
+/// Whether the type's bytes must be tested to tell which of its parts are present.
 pub fn has_niche(ty: &Ty) -> bool {
-    matches!(ty, Ty::Optional(optional) if optional.payload_offset.is_none())
+    matches!(ty, Ty::Variants(_))
+        || matches!(ty, Ty::Optional(optional) if optional.payload_offset.is_none())
 }
 
 pub fn sort_of(record: &Arc<Record>) -> Sort {
@@ -92,19 +103,28 @@ pub fn private(ty: &Ty) -> Ty {
                 .fields
                 .iter()
                 .map(|field| (field.name, private(&field.ty)));
-            in_order(record.kind.clone(), fields)
+            Ty::Record(in_order(record.kind.clone(), 0, fields).into())
         }
         Ty::Array(element, len) => Ty::Array(private(element).into(), *len),
         Ty::Optional(optional) => tagged(private(&optional.payload)),
+        Ty::Variants(sum) => {
+            let variants = sum.variants.iter().map(|it| (it.name, &*it.fields));
+            tag_first(sum.is_result, variants)
+        }
         _ => ty.clone(),
     }
 }
 
-fn in_order(kind: RecordKind, parts: impl Iterator<Item = (&'static str, Ty)>) -> Ty {
+/// A record whose fields follow each other from the offset `start` on.
+fn in_order(
+    kind: RecordKind,
+    start: usize,
+    parts: impl Iterator<Item = (&'static str, Ty)>,
+) -> Record {
     let mut record = Record {
         kind,
         fields: Vec::new(),
-        size: 0,
+        size: start,
         align: 1,
     };
     for (name, ty) in parts {
@@ -114,7 +134,37 @@ fn in_order(kind: RecordKind, parts: impl Iterator<Item = (&'static str, Ty)>) -
         record.fields.push(Field { name, offset, ty });
     }
     record.size = record.size.next_multiple_of(record.align);
-    Ty::Record(record.into())
+    record
+}
+
+/// An enum whose tag comes before the fields of each variant.
+fn tag_first<'a>(
+    is_result: bool,
+    variants: impl Iterator<Item = (&'static str, &'a Record)>,
+) -> Ty {
+    let ty = Scalar::U32;
+    let variants = variants.zip(0..).map(|((name, record), bits)| {
+        let fields = record.fields.iter().map(|it| (it.name, private(&it.ty)));
+        Variant {
+            name,
+            fields: in_order(record.kind.clone(), ty.size(), fields).into(),
+            code: Some(Constant { ty, bits }),
+        }
+    });
+    let variants: Vec<_> = variants.collect();
+    let most = |measure: fn(&Record) -> usize| {
+        let each = variants.iter().map(|it| measure(&it.fields));
+        each.fold(ty.size(), usize::max)
+    };
+    let align = most(|it| it.align);
+    let size = most(|it| it.size).next_multiple_of(align);
+    Ty::Variants(Arc::new(Variants {
+        variants,
+        is_result,
+        tag: Some(0),
+        size,
+        align,
+    }))
 }
 
 fn tagged(payload: Ty) -> Ty {
@@ -139,7 +189,8 @@ pub fn type_of(value: &Val) -> Option<Ty> {
             .iter()
             .map(type_of)
             .collect::<Option<Vec<_>>>()?;
-        (types.len() <= names.len()).then(|| in_order(kind, names.iter().copied().zip(types)))
+        (types.len() <= names.len())
+            .then(|| Ty::Record(in_order(kind, 0, names.iter().copied().zip(types)).into()))
     };
     Some(match value {
         Val::Scalar(num) => Ty::Scalar(num.ty),
@@ -147,6 +198,15 @@ pub fn type_of(value: &Val) -> Option<Ty> {
         Val::Compound(Sort::Tuple, _) => record(RecordKind::Tuple, &TUPLE_FIELDS)?,
         Val::Compound(Sort::Complex, _) => record(RecordKind::Complex, &["re", "im"])?,
         Val::Compound(Sort::Struct(record), _) => private(&Ty::Record(record.clone())),
+        Val::Compound(Sort::Variants(sum), _) => private(&Ty::Variants(sum.clone())),
+        Val::Compound(Sort::Result, sides) => {
+            let fields = |side: &Val| match type_of(side.children().first()?)? {
+                Ty::Record(fields) => Some(fields),
+                _ => None,
+            };
+            let sides = sides.iter().map(fields).collect::<Option<Vec<_>>>()?;
+            tag_first(true, RESULT.into_iter().zip(sides.iter().map(|it| &**it)))
+        }
         Val::Compound(Sort::Array, items) if items.is_empty() => {
             Ty::Array(type_of(&Val::UNIT)?.into(), 0)
         }
@@ -198,11 +258,15 @@ pub fn zeroed(ty: &Ty) -> Option<Val> {
             present: false.into(),
             payload: zeroed(&optional.payload).map(Box::new),
         },
+        Ty::Variants(sum) => variant_value(sum, usize::MAX, Vec::new()),
         Ty::Reference(target) => match &**target {
+            // It may come to refer to an item of a tree.
+            Ty::Slice(element) if !is_plain(element) => return None,
+            Ty::Record(_) | Ty::Variants(_) | Ty::Opaque(_) if !is_plain(target) => return None,
             Ty::Slice(element) => View::slice(null(element), Num::size(0)).reference(),
             target => Val::Ref(Place::Memory(null(target))),
         },
-        Ty::Slice(_) => return None,
+        Ty::Slice(_) | Ty::Item(_) | Ty::Opaque(_) => return None,
     })
 }
 
@@ -229,19 +293,54 @@ pub fn assemble(ty: &Ty, at: usize, leaf: &mut dyn FnMut(Scalar, usize) -> Num) 
             leaf(Scalar::Bool, at),
             assemble(&optional.payload, at + optional.payload_offset?, leaf)?,
         ),
-        Ty::Reference(_) | Ty::Slice(_) => return None,
+        _ => return None,
     })
 }
 
 /// The constant that `bytes` hold.
 pub fn decode(ty: &Ty, bytes: &[u8]) -> Option<Val> {
-    assemble(ty, 0, &mut |scalar, at| {
+    let bits = |scalar: Scalar, at: usize| {
         let little_endian = bytes.iter().skip(at).take(scalar.size());
-        let bits = little_endian
+        little_endian
             .rev()
-            .fold(0, |bits, &byte| bits << 8 | u128::from(byte));
-        Num::from_bits(scalar, bits)
-    })
+            .fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+    };
+    let fields = |record: &Record| {
+        let each = record
+            .fields
+            .iter()
+            .map(|it| decode(&it.ty, &bytes[it.offset..]));
+        each.collect::<Option<Vec<_>>>()
+    };
+    match ty {
+        Ty::Record(record) => Some(Val::Compound(sort_of(record), fields(record)?)),
+        Ty::Array(element, len) => {
+            let items = (0..*len).map(|k| decode(element, &bytes[k * size(element)..]));
+            Some(Val::Compound(Sort::Array, items.collect::<Option<_>>()?))
+        }
+        Ty::Optional(optional) => {
+            let (present, offset) = match optional.niche {
+                Some(niche) => (bits(niche.none.ty, niche.offset) != niche.none.bits, 0),
+                None => (bytes[0] == 1, optional.payload_offset?),
+            };
+            match present {
+                true => decode(&optional.payload, &bytes[offset..]).map(Val::some),
+                false => zeroed(ty),
+            }
+        }
+        Ty::Variants(sum) => {
+            let at = sum.tag?;
+            let number = sum.of_code(sum.tag_type().map_or(0, |tag| bits(tag, at)))?;
+            Some(variant_value(
+                sum,
+                number,
+                fields(&sum.variants[number].fields)?,
+            ))
+        }
+        _ => assemble(ty, 0, &mut |scalar, at| {
+            Num::from_bits(scalar, bits(scalar, at))
+        }),
+    }
 }
 
 /// The bytes of `value` as a `ty`, if it is a constant.

@@ -3,9 +3,12 @@
 use super::cells::Level;
 use super::layout::{self, is_large_array, size, sort_of};
 use super::number::{Num, integer_type};
+use super::trees::item;
 use super::value::{Axis, Home, Memory, Place, Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
-use crate::typed::{Local, LocalId, Niche, Optional, Scalar, Space, Stmt, TableId, Ty, Value};
+use crate::typed::{
+    Local, LocalId, Niche, Optional, Scalar, Space, Stmt, TableId, Tree, Ty, Value,
+};
 
 impl Evaluator<'_> {
     pub fn address_of(&self, space: Space) -> Num {
@@ -118,6 +121,9 @@ impl Evaluator<'_> {
             Ty::Optional(optional) => {
                 Ok(self.part(memory, self.payload_offset(optional)?, &optional.payload))
             }
+            Ty::Item(tree) if let Tree::Record { fields, .. } = &**tree => {
+                Ok(item(&fields[child], memory.address))
+            }
             _ => self.unexpected(),
         }
     }
@@ -126,11 +132,7 @@ impl Evaluator<'_> {
         optional
             .payload_offset
             .or(optional.niche.map(|_| 0))
-            .ok_or_else(|| {
-                self.refusal(
-                    "Rust does not say how this `Option` lies in memory: store a flag and a value",
-                )
-            })
+            .ok_or_else(|| self.refusal("Rust does not say how this `Option` lies in memory"))
     }
 
     fn tag_type(&self, optional: &Optional) -> Eval<Scalar> {
@@ -220,8 +222,18 @@ impl Evaluator<'_> {
                 self.load_presence(memory, optional)?,
                 self.load(&self.memory_child(memory, 0)?)?,
             ),
+            Ty::Variants(sum) => self.load_variants(memory, sum)?,
+            Ty::Item(tree) => self.load_item(memory, tree)?,
+            Ty::Opaque(name) => return self.refuse(format!("a kernel cannot hold a `{name}`")),
             Ty::Reference(target) => {
-                let address = scalar(Scalar::Pointer);
+                let pointee = match &**target {
+                    Ty::Slice(element) => element,
+                    _ => target,
+                };
+                let address = scalar(match **pointee {
+                    Ty::Item(_) => Scalar::U64,
+                    _ => Scalar::Pointer,
+                });
                 let at = |ty: &Ty| Memory {
                     address,
                     ty: ty.clone(),
@@ -261,6 +273,11 @@ impl Evaluator<'_> {
     pub fn store(&self, memory: &Memory, value: &Val) -> Eval<()> {
         self.expect_writable(memory)?;
         match (&memory.ty, value) {
+            (Ty::Item(_), _) => {
+                return self.refuse(
+                    "a kernel cannot replace or copy what owns an array: assign its elements",
+                );
+            }
             (_, Val::Stored(source)) if source.address == memory.address => {}
             (_, Val::Stored(source)) => self.copy_memory(memory, source)?,
             (Ty::Reference(target), _) => self.store_reference(memory, target, value)?,
@@ -275,6 +292,9 @@ impl Evaluator<'_> {
                 for (child, part) in parts.iter().enumerate() {
                     self.store(&self.memory_child(memory, child)?, part)?;
                 }
+            }
+            (Ty::Variants(sum), Val::Compound(_, variants)) => {
+                self.store_variants(memory, sum, variants)?;
             }
             (Ty::Optional(optional), Val::Optional { present, payload }) => {
                 self.store_presence(memory, optional, *present)?;

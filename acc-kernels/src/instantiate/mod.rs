@@ -33,7 +33,9 @@ mod recursion;
 mod reductions;
 mod scope;
 mod simplify;
+mod trees;
 mod value;
+mod variants;
 
 use crate::ir::{Body, Site, Slot};
 use crate::typed::{Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, Ty};
@@ -101,6 +103,7 @@ struct Evaluator<'p> {
     scope: RefCell<scope::Scope>,
     /// The expression that is being evaluated.
     site: Cell<Site>,
+    /// The inputs that no variable names: globals, and the leaves of trees.
     globals: RefCell<Vec<(InputId, value::Place)>>,
     /// The start of each of the kernel's locals.
     local_addresses: RefCell<Vec<Operand>>,

@@ -2,6 +2,7 @@
 
 use super::number::Num;
 use super::value::{Place, Sort, Val, ViewKind};
+use super::variants::{RESULT, unit_variant};
 use super::{Eval, Evaluator, Stop};
 use crate::ir::{self, Arm, BindingMode, Expr, Pat, VarId, walk};
 
@@ -162,6 +163,26 @@ impl<'p> Evaluator<'p> {
                     self.test(&field.pat, &self.field(place, &field.name)?, by_reference)
                 })
             }),
+            Pat::Variant { name, fields } => match self.variant_names(place)? {
+                Some(names) => self.test_variant(&names, name, place, |place| {
+                    self.test_structure(fields, place, by_reference)
+                }),
+                None => self.test_structure(fields, place, by_reference),
+            },
+            Pat::Present(inner) if let Some(names) = self.variant_names(place)? => self
+                .test_variant(&names, RESULT[0], place, |place| {
+                    self.test(inner, &self.child(place, 0)?, by_reference)
+                }),
+            Pat::Absent if let Some(names) = self.variant_names(place)? => {
+                let name = if names == RESULT { RESULT[1] } else { "None" };
+                self.test_variant(&names, name, place, |_| Ok(true.into()))
+            }
+            Pat::Equals(constant)
+                if self.variant_names(place)?.is_some()
+                    && let Some(number) = unit_variant(&self.eval(constant)?) =>
+            {
+                Ok(self.variant_in(place, number)?.0)
+            }
             Pat::Present(inner) => self.and_then(presence()?, || {
                 self.test(inner, &self.child(place, 0)?, by_reference)
             }),
@@ -195,6 +216,22 @@ impl<'p> Evaluator<'p> {
             }
             _ => self.test(pat, place, by_reference),
         }
+    }
+
+    fn test_variant(
+        &self,
+        names: &[&str],
+        name: &str,
+        place: &Place,
+        test_fields: impl FnOnce(&Place) -> Eval<Num>,
+    ) -> Eval<Num> {
+        let (is_it, fields) = self.variant_in(place, self.variant_number(names, name)?)?;
+        self.and_then(is_it, || test_fields(&fields))
+    }
+
+    pub fn variant_number(&self, names: &[&str], name: &str) -> Eval<usize> {
+        let number = names.iter().position(|known| *known == name);
+        number.ok_or_else(|| self.refusal(format!("write the variant `{name}` by its own name")))
     }
 
     fn pattern_constant(&self, constant: &'p Expr, matched: Num) -> Eval<Num> {

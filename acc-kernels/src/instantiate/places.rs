@@ -9,13 +9,17 @@ use super::number::Num;
 use super::reductions::Partial;
 use super::value::{Memory, Place, Sort, Val, View};
 use super::{Eval, Evaluator};
-use crate::typed::Ty;
+use crate::typed::{Tree, Ty};
 
 /// A place that is left when all references are followed.
 pub struct Target {
     pub place: Place,
     /// Whether there was a reference to follow.
     pub borrowed: bool,
+}
+
+fn owns_arrays(value: &Val) -> bool {
+    matches!(value, Val::View(_)) || value.children().iter().any(owns_arrays)
 }
 
 impl Evaluator<'_> {
@@ -33,21 +37,20 @@ impl Evaluator<'_> {
         seen.map_or_else(|| self.unexpected(), Ok)
     }
 
-    /// The same place, named as memory if it lies there.
+    /// The same place, named as memory if it lies there, and opened if it is an item of a tree.
     pub fn settled(&self, place: &Place) -> Eval<Place> {
-        let Place::Cell(id, path) = place else {
-            return Ok(place.clone());
+        let (id, path) = match place {
+            Place::Cell(id, path) if self.cell(*id).value.is_some() => (*id, path),
+            Place::Memory(memory) => return self.opened(memory.clone()),
+            _ => return Ok(place.clone()),
         };
-        if self.cell(*id).value.is_none() {
-            return Ok(place.clone());
-        }
-        let was_read = self.cell(*id).was_read;
-        let settled = self.inspect(*id, path, |part| match part {
-            Val::Stored(memory) => Place::Memory(memory.clone()),
-            _ => place.clone(),
+        let was_read = self.cell(id).was_read;
+        let stored = self.inspect(id, path, |part| match part {
+            Val::Stored(memory) => Some(memory.clone()),
+            _ => None,
         });
-        self.cell(*id).was_read = was_read;
-        settled
+        self.cell(id).was_read = was_read;
+        stored?.map_or_else(|| Ok(place.clone()), |memory| self.opened(memory))
     }
 
     /// The place that the reference or `Vec` in `place` leads to.
@@ -103,12 +106,26 @@ impl Evaluator<'_> {
         }
     }
 
-    /// `*value`.
+    /// `*value`, with a copy of each array that it owns.
     pub fn copied(&self, value: Val) -> Eval<Val> {
         match value {
-            Val::Ref(place) => self.read(&place),
+            Val::Ref(place) => self.with_own_arrays(self.read(&place)?),
             _ => Ok(value),
         }
+    }
+
+    pub fn with_own_arrays(&self, mut value: Val) -> Eval<Val> {
+        match &value {
+            Val::View(view) => return self.to_vector(view),
+            Val::Optional { .. } if owns_arrays(&value) => {
+                return self.and_then_option(value, |it| self.with_own_arrays(it).map(Val::some));
+            }
+            _ => {}
+        }
+        for part in value.children_mut() {
+            *part = self.with_own_arrays(std::mem::replace(part, Val::UNIT))?;
+        }
+        Ok(value)
     }
 
     /// The number, `bool` or discriminant that `value` is or refers to.
@@ -188,17 +205,14 @@ impl Evaluator<'_> {
     }
 
     pub fn write(&self, place: &Place, value: &Val) -> Eval<()> {
-        let (id, path) = match place {
-            Place::Cell(id, path) => (*id, path),
+        let (id, path) = match &self.settled(place)? {
+            Place::Cell(id, path) => (*id, path.clone()),
             Place::Memory(memory) => return self.store(memory, value),
             Place::View(view) => match view.as_array() {
                 Some(array) => return self.store(&array, value),
                 None => return self.refuse("a kernel cannot replace a `Vec`: assign its elements"),
             },
         };
-        if let Place::Memory(memory) = self.settled(place)? {
-            return self.store(&memory, value);
-        }
         self.prepare_write(id)?;
         let cell = self.cell(id).clone();
         let Some(mut whole) = cell.value.clone() else {
@@ -238,6 +252,9 @@ impl Evaluator<'_> {
             Place::Memory(memory) => match &memory.ty {
                 Ty::Record(record) => Some((sort_of(record), record.fields.len())),
                 Ty::Array(_, len) => Some((Sort::Array, *len)),
+                Ty::Item(tree) if let Tree::Record { record, .. } = &**tree => {
+                    Some((sort_of(record), record.fields.len()))
+                }
                 _ => None,
             },
             Place::View(_) => None,
@@ -251,7 +268,10 @@ impl Evaluator<'_> {
             .compound_in(&place)?
             .and_then(|(sort, _)| sort.field(name))
         {
-            Some(child) => self.child(&place, child),
+            Some(child) => {
+                let field = self.child(&place, child)?;
+                self.expect_visible(&field, name).map(|()| field)
+            }
             None => self.refuse(format!("a kernel cannot see the field `{name}`")),
         }
     }

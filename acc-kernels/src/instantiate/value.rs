@@ -4,7 +4,7 @@ use super::cells::CellId;
 use super::closures::ClosureId;
 use super::iter::Iter;
 use super::number::Num;
-use crate::typed::{Derives, Record, RoutineId, Scalar, Ty};
+use crate::typed::{Derives, Record, RoutineId, Scalar, Ty, Variants};
 use std::sync::Arc;
 
 /// The value of an expression. No statement changes the registers at its leaves while it is in
@@ -38,6 +38,10 @@ pub enum Sort {
     Array,
     Complex,
     Struct(Arc<Record>),
+    /// An enum with values. Its parts are an `Option` of the fields of each variant.
+    Variants(Arc<Variants>),
+    /// The same for a `Result`, whose type may not be known.
+    Result,
     /// Its parts are the bounds that it has.
     Range {
         has_start: bool,

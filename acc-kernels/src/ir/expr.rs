@@ -85,9 +85,10 @@ pub enum ExprKind {
         value: Box<Expr>,
         len: Box<Expr>,
     },
-    /// A struct literal, or a tuple struct's constructor.
+    /// A struct or a variant, written with braces or as a call. `name` is its path's last segment.
     Struct {
         ty: Slot,
+        name: String,
         fields: Vec<FieldValue>,
         rest: Option<Box<Expr>>,
     },
@@ -157,8 +158,8 @@ pub enum ExprKind {
     Continue(Label),
     /// Leaves the nearest closure, else the routine.
     Return(Option<Box<Expr>>),
-    /// `value?` on an `Option`.
-    Try(Box<Expr>),
+    /// `value?`. The slot is the routine that converts an error, or the library if none is needed.
+    Try(Box<Expr>, Slot),
     /// `panic!` and its kin. An `assert!` arrives as an `if` around one.
     Panic(Vec<MessagePart>),
     /// `print!` and its kin.
@@ -299,9 +300,14 @@ pub enum Pat {
     /// May hold one [`Pat::Rest`], bare or as a binding's `inner`.
     Slice(Vec<Pat>),
     Rest,
-    /// `Some(p)`, and `Ok(p)` on the result of an integer conversion.
+    /// A [`Pat::TupleStruct`] or [`Pat::Struct`] whose path ends in `name`, which may be a variant.
+    Variant {
+        name: String,
+        fields: Box<Pat>,
+    },
+    /// `Some(p)`, or the value that `expect` takes from a `Result`.
     Present(Box<Pat>),
-    /// `None`, and `Err(_)`.
+    /// The opposite.
     Absent,
     /// A literal, a negated literal or a constant.
     Equals(Box<Expr>),

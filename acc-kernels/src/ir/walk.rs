@@ -23,7 +23,7 @@ macro_rules! children {
             | ExprKind::Closure { body: only, .. }
             | ExprKind::Matches { value: only, .. }
             | ExprKind::Loop { body: only, .. }
-            | ExprKind::Try(only) => $visit(only),
+            | ExprKind::Try(only, _) => $visit(only),
             ExprKind::Index { base: first, index: second, .. }
             | ExprKind::Binary { left: first, right: second, .. }
             | ExprKind::Assign { value: first, place: second }
@@ -149,7 +149,9 @@ pub fn callee(expr: &Expr) -> Option<Slot> {
 pub fn subpatterns<'a>(pat: &'a Pat, visit: &mut dyn FnMut(&'a Pat)) {
     match pat {
         Pat::Bind { inner, .. } => inner.as_deref().into_iter().for_each(visit),
-        Pat::Reference(inner) | Pat::Present(inner) => visit(inner),
+        Pat::Reference(inner) | Pat::Present(inner) | Pat::Variant { fields: inner, .. } => {
+            visit(inner)
+        }
         Pat::Tuple(pats) | Pat::TupleStruct(pats) | Pat::Slice(pats) | Pat::Or(pats) => {
             pats.iter().for_each(visit);
         }

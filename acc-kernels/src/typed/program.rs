@@ -1,7 +1,9 @@
 //! A region with everything that it refers to, for one choice of its type parameters.
 
-use super::{Formatter, Ty};
+use super::{Formatter, Tree, Ty};
 use crate::ir::{Body, ExprKind, Region, handle, walk};
+use std::ops::Range;
+use std::sync::Arc;
 
 handle!(
     /// A routine in [`Program::routines`].
@@ -21,8 +23,8 @@ pub struct Program {
     pub context: Context,
     /// Every routine that is reachable, once for each choice of its type parameters.
     pub routines: Vec<Routine>,
-    /// One for each of [`Region::captures`], in that order, then one for each global, and last the
-    /// log if the program [prints](Self::prints).
+    /// One for each of [`Region::captures`], in that order, then the leaves of those that are
+    /// trees, then one for each global, and last the log if the program [prints](Self::prints).
     pub inputs: Vec<Input>,
 }
 
@@ -84,6 +86,8 @@ pub enum Answer {
     },
     /// How to format a value of this type, or the elements of a [`Ty::Slice`].
     Format(Ty, Formatter),
+    /// A constant that is this variant, which has no fields, of an enum that is no plain data.
+    Variant(Ty, usize),
     /// A global.
     Global(InputId),
     /// The callee is this routine. For `!=` it is `eq`, and for `<` and its kin it is that method.
@@ -115,12 +119,12 @@ pub enum Shape {
     Value(Ty),
     /// A run of elements whose length is known at the launch.
     Slice(Ty),
-    /// An `Option` of such a run, which kernels only read. A second axis has the length 1 or 0.
-    OptionalSlice {
-        /// The type of an element.
-        element: Ty,
-        /// The payload is a reference, and not a `Vec`.
-        is_reference: bool,
+    /// Anything else. The input itself is only its root, and holds nothing for the kernel.
+    Tree {
+        /// Its parts. It is opaque until a launch has taken the value apart.
+        tree: Arc<Tree>,
+        /// The numbers of the inputs that the tree names.
+        leaves: Range<u32>,
     },
     /// An `ndarray` array or view.
     Strided {

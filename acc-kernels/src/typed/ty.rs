@@ -1,6 +1,6 @@
 //! Rust types, with rustc's own layout.
 
-use super::{Constant, Scalar};
+use super::{Constant, Scalar, Tree};
 use std::sync::Arc;
 
 /// A type that kernels may name.
@@ -14,14 +14,20 @@ pub enum Ty {
     Record(Arc<Record>),
     /// `[T; N]`.
     Array(Arc<Ty>, usize),
-    /// `Option<T>`, and the `Result` of an integer conversion.
+    /// `Option<T>`.
     Optional(Arc<Optional>),
+    /// An enum whose variants hold values, or a `Result`.
+    Variants(Arc<Variants>),
     /// `&T` or `&mut T`. It never lies in memory that the host shares.
     Reference(Arc<Ty>),
     /// `[T]` or `Vec<T>`.
     Slice(Arc<Ty>),
     /// A field-less enum: its discriminant's storage, and how it compares.
     Enum(Scalar, Derives),
+    /// An item of a capture that is spread over several inputs. Its address is its number.
+    Item(Arc<Tree>),
+    /// A type, of this name, that kernels cannot look into.
+    Opaque(&'static str),
 }
 
 /// A type with named fields.
@@ -44,7 +50,7 @@ pub enum RecordKind {
     Tuple,
     /// `Complex<T>`, with the fields `re` and `im`.
     Complex,
-    /// A struct with `#[derive(DeviceType)]`.
+    /// A struct or a variant that has one of the derives.
     Struct {
         /// Its name.
         name: &'static str,
@@ -87,6 +93,33 @@ pub struct Optional {
     pub niche: Option<Niche>,
 }
 
+/// A sum type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variants {
+    /// In the order of declaration.
+    pub variants: Vec<Variant>,
+    /// It is std's `Result`.
+    pub is_result: bool,
+    /// The offset of the scalar that tells the variants apart. Without one, nothing is known of
+    /// the layout, and the host cannot share the type.
+    pub tag: Option<usize>,
+    /// Its size in bytes.
+    pub size: usize,
+    /// Its alignment in bytes.
+    pub align: usize,
+}
+
+/// One of [`Variants`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    /// Its name.
+    pub name: &'static str,
+    /// Its fields, at offsets from the start of the enum.
+    pub fields: Arc<Record>,
+    /// Its tag. A variant that has none holds the tag in a field, and has every other value of it.
+    pub code: Option<Constant>,
+}
+
 /// A scalar of an `Option`'s payload that has a value to spare.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Niche {
@@ -94,4 +127,39 @@ pub struct Niche {
     pub offset: usize,
     /// Its bits in `None`.
     pub none: Constant,
+}
+
+impl Ty {
+    /// The bytes that a value takes in memory.
+    pub fn size(&self) -> usize {
+        const POINTER: usize = size_of::<u64>();
+        match self {
+            Self::Scalar(scalar) | Self::Enum(scalar, _) => scalar.size(),
+            Self::Char => size_of::<char>(),
+            Self::Record(record) => record.size,
+            Self::Array(element, len) => element.size() * len,
+            Self::Optional(optional) => optional.size,
+            Self::Variants(variants) => variants.size,
+            Self::Reference(target) if !matches!(**target, Self::Slice(_)) => POINTER,
+            Self::Reference(_) | Self::Slice(_) => 2 * POINTER,
+            Self::Item(_) => 1,
+            Self::Opaque(_) => 0,
+        }
+    }
+}
+
+impl Variants {
+    /// The number of the variant whose tag has these bits.
+    pub fn of_code(&self, bits: u128) -> Option<usize> {
+        let codes = || self.variants.iter().map(|variant| variant.code);
+        let coded = codes().position(|code| code.is_some_and(|code| code.bits == bits));
+        coded.or_else(|| codes().position(|code| code.is_none()))
+    }
+
+    /// The type of the tag, unless there is only one variant.
+    pub fn tag_type(&self) -> Option<Scalar> {
+        self.variants
+            .iter()
+            .find_map(|variant| Some(variant.code?.ty))
+    }
 }

@@ -220,7 +220,7 @@ impl Rewriter<'_> {
         };
         let among = |sites: &HashSet<Site>| site.is_some_and(|site| sites.contains(&site));
         let writes = among(&self.mutably_indexed) && !matches!(rooted.root.access, Access::Read);
-        let at = syn::Ident::new(if writes { "at_mut" } else { "at" }, ends.first);
+        let at = syn::Ident::new(if writes { "__acc_at_mut" } else { "__acc_at" }, ends.first);
         let check = match among(&self.hoistable) && self.has_variant {
             true => {
                 self.hoists = true;

@@ -16,6 +16,14 @@ pub(super) fn bind(var: VarId) -> Pat {
     }
 }
 
+/// Only the type of the value tells a variant from a struct.
+fn variant(path: &syn::Path, fields: Pat) -> Pat {
+    Pat::Variant {
+        name: paths::last_name(path),
+        fields: Box::new(fields),
+    }
+}
+
 /// The state of one whole pattern.
 struct Matching {
     /// A capitalised name is a constant.
@@ -80,7 +88,7 @@ impl Lowering<'_> {
                     name: member_name(&field.member),
                     pat: self.pattern(&mut field.pat, Known::Unknown, state),
                 });
-                Pat::Struct(fields.collect())
+                variant(&it.path, Pat::Struct(fields.collect()))
             }
             syn::Pat::Path(it) if is_variant(&it.path, "None") => Pat::Absent,
             syn::Pat::Path(it) => Pat::Equals(self.compared(&Syntax::Path(it.clone()))),
@@ -127,15 +135,8 @@ impl Lowering<'_> {
 
     fn tuple_struct(&mut self, pat: &mut syn::PatTupleStruct, state: &mut Matching) -> Pat {
         let mut fields = self.patterns(&mut pat.elems, state);
-        if is_variant(&pat.path, "Err") {
-            if !matches!(fields[..], [Pat::Wild | Pat::Rest]) {
-                let problem = "a kernel cannot use the error of a conversion";
-                self.refuse(&pat.elems, problem, "write `Err(_)`");
-            }
-            return Pat::Absent;
-        }
-        if !is_variant(&pat.path, "Some") && !is_variant(&pat.path, "Ok") {
-            return Pat::TupleStruct(fields);
+        if !is_variant(&pat.path, "Some") {
+            return variant(&pat.path, Pat::TupleStruct(fields));
         }
         let payload = fields.pop().filter(|payload| *payload != Pat::Rest);
         Pat::Present(Box::new(payload.unwrap_or(Pat::Wild)))

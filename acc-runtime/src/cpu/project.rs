@@ -1,6 +1,7 @@
 //! Indexing on raw pointers, so that threads which share an array make no overlapping references.
 
-use crate::typing::{Derived, Postfix};
+use crate::managed::Managed;
+use crate::typing::Postfix;
 use std::any::Any;
 use std::mem::transmute_copy;
 use std::ops::{
@@ -39,24 +40,37 @@ pub trait ProjectMut<I>: Project<I> {
     }
 }
 
-/// A user's struct indexes in its own way.
-impl<S: Derived + Index<I>, I> Project<I> for S {
-    type Output = S::Output;
+/// A container that has [`Project`] for its indices, and is no [`Run`].
+pub trait Strided {}
 
+#[cfg(feature = "ndarray")]
+impl<A, S: ndarray::RawData<Elem = A>, D> Strided for ndarray::ArrayBase<S, D, A> {}
+#[cfg(feature = "ndarray")]
+impl<A, D> Strided for ndarray::ArrayRef<A, D> {}
+
+/// Indexes any other type by its own `Index`, which method lookup finds through `Deref` as well.
+pub trait At<I>: Index<I> {
+    /// The address of `self[index]`.
     #[inline(always)]
-    unsafe fn project(this: *mut Self, index: I, _: bool, _: &str) -> *mut S::Output {
-        // SAFETY: the caller's promise.
-        ptr::from_ref(unsafe { &(&*this)[index] }).cast_mut()
+    #[track_caller]
+    fn __acc_at(&self, index: I, _check: bool, _name: &str) -> *mut Postfix<Self::Output> {
+        ptr::from_ref(&self[index]).cast_mut() as *mut Postfix<Self::Output>
     }
 }
 
-impl<S: Derived + IndexMut<I>, I> ProjectMut<I> for S {
+impl<S: Index<I> + ?Sized, I> At<I> for S {}
+
+/// The same for `IndexMut`.
+pub trait AtMut<I>: IndexMut<I> {
+    /// The address of `self[index]`, which is about to be written.
     #[inline(always)]
-    unsafe fn project_mut(this: *mut Self, index: I, _: bool, _: &str) -> *mut S::Output {
-        // SAFETY: the caller's promise.
-        unsafe { &raw mut (&mut *this)[index] }
+    #[track_caller]
+    fn __acc_at_mut(&mut self, index: I, _check: bool, _name: &str) -> *mut Postfix<Self::Output> {
+        &raw mut self[index] as *mut Postfix<Self::Output>
     }
 }
+
+impl<S: IndexMut<I> + ?Sized, I> AtMut<I> for S {}
 
 /// A container whose elements lie side by side.
 pub trait Run {
@@ -93,6 +107,37 @@ impl<T> Run for Vec<T> {
         // SAFETY: this borrows the header alone, and `as_ptr` makes no reference to the elements.
         let header = unsafe { &*this };
         ptr::slice_from_raw_parts_mut(header.as_ptr().cast_mut(), header.len())
+    }
+}
+
+/// A pointer inside a capture leads on to its elements with no reference to them.
+macro_rules! pointers_to_runs {
+    ($($pointer:ty => |$this:ident| $target:expr),*) => {$(
+        impl<R: Run + ?Sized> Run for $pointer {
+            type Element = R::Element;
+
+            #[inline(always)]
+            unsafe fn elements($this: *mut Self) -> *mut [R::Element] {
+                // SAFETY: the pointer is valid, and so is its target.
+                unsafe { R::elements($target) }
+            }
+        }
+    )*};
+}
+
+pointers_to_runs!(
+    &R => |this| *this.cast::<*mut R>(),
+    &mut R => |this| *this.cast::<*mut R>(),
+    Box<R> => |this| &raw mut **this
+);
+
+impl<R: Run> Run for Managed<R> {
+    type Element = R::Element;
+
+    #[inline(always)]
+    unsafe fn elements(this: *mut Self) -> *mut [R::Element] {
+        // SAFETY: it is valid, and the launch has made its elements current.
+        unsafe { R::elements((*this).parts().0) }
     }
 }
 
@@ -185,7 +230,7 @@ fn range_out_of_bounds(name: &str, range: Range<usize>, len: usize) -> ! {
 }
 
 /// Declares a pointer that the body indexes. Method resolution finds the `at` for slices if it
-/// applies, and else the one for any [`Project`].
+/// applies, then the one for a [`Strided`] array, and else that of [`At`].
 macro_rules! indexable {
     ($(#[$doc:meta])* $name:ident, $fallback:ident, $pointer:tt) => {
         $(#[$doc])*
@@ -194,9 +239,10 @@ macro_rules! indexable {
         pub struct $fallback<S: ?Sized>(*mut S);
 
         impl<S: ?Sized> $name<S> {
-            /// Wraps the pointer.
+            /// # Safety
+            /// The body may index `base`.
             #[inline(always)]
-            pub fn new(base: *$pointer S) -> Self {
+            pub unsafe fn new(base: *$pointer S) -> Self {
                 Self($fallback(base as *mut S))
             }
         }
@@ -206,7 +252,7 @@ macro_rules! indexable {
             /// As for [`Project::project`].
             #[inline(always)]
             #[track_caller]
-            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer Postfix<O>
+            pub unsafe fn __acc_at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer Postfix<O>
             where
                 I: SliceIndex<[S::Element], Output = O> + 'static,
             {
@@ -224,12 +270,29 @@ macro_rules! indexable {
             }
         }
 
-        impl<S: ?Sized> $fallback<S> {
+        impl<S: ?Sized> DerefMut for $name<S> {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut $fallback<S> {
+                &mut self.0
+            }
+        }
+
+        impl<S: ?Sized> Deref for $fallback<S> {
+            type Target = S;
+
+            #[inline(always)]
+            fn deref(&self) -> &S {
+                // SAFETY: `new` was promised this borrow.
+                unsafe { &*self.0 }
+            }
+        }
+
+        impl<S: Strided + ?Sized> $fallback<S> {
             /// # Safety
             /// As for [`Project::project`].
             #[inline(always)]
             #[track_caller]
-            pub unsafe fn at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer Postfix<O>
+            pub unsafe fn __acc_at<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *$pointer Postfix<O>
             where
                 S: Project<I, Output = O>,
             {
@@ -254,21 +317,39 @@ impl<S: Run + ?Sized> Writing<S> {
     /// As for [`Project::project`].
     #[inline(always)]
     #[track_caller]
-    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut Postfix<O>
+    pub unsafe fn __acc_at_mut<I, O: ?Sized>(
+        &self,
+        index: I,
+        check: bool,
+        name: &str,
+    ) -> *mut Postfix<O>
     where
         I: SliceIndex<[S::Element], Output = O> + 'static,
     {
         // SAFETY: the caller's promise.
-        unsafe { self.at(index, check, name) }
+        unsafe { self.__acc_at(index, check, name) }
     }
 }
 
-impl<S: ?Sized> WritingAny<S> {
+impl<S: ?Sized> DerefMut for WritingAny<S> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut S {
+        // SAFETY: `new` was promised this borrow.
+        unsafe { &mut *self.0 }
+    }
+}
+
+impl<S: Strided + ?Sized> WritingAny<S> {
     /// # Safety
     /// As for [`Project::project`].
     #[inline(always)]
     #[track_caller]
-    pub unsafe fn at_mut<I, O: ?Sized>(&self, index: I, check: bool, name: &str) -> *mut Postfix<O>
+    pub unsafe fn __acc_at_mut<I, O: ?Sized>(
+        &self,
+        index: I,
+        check: bool,
+        name: &str,
+    ) -> *mut Postfix<O>
     where
         S: ProjectMut<I, Output = O>,
     {

@@ -5,7 +5,7 @@ use super::kernel::Translation;
 use super::packed::Packed;
 use crate::device::{Instance, Plan};
 use crate::global::LockedGlobal;
-use crate::reflect::{ByteSpan, Geometry};
+use crate::reflect::{ByteSpan, Column, Geometry};
 use crate::residency::{Home, HostArray, Mirror};
 use crate::site::Site;
 use acc_kernels::typed::{Kernel, ParamSource, Shape};
@@ -26,6 +26,8 @@ pub(super) struct Argument<'a> {
     site: Site,
     /// The elements of a view with gaps, side by side.
     packed: Option<Packed>,
+    /// The span is this column's dense copy.
+    column: Option<&'a Column<'a>>,
 }
 
 pub(super) struct Arguments<'a> {
@@ -78,6 +80,9 @@ impl Argument<'_> {
     pub(super) fn bytes(&self) -> &[u8] {
         assert!(self.span.dense, "a view with gaps is no run of bytes");
         self.whole().use_on_host(false, self.site);
+        // SAFETY: the runs are borrowed for the launch.
+        self.column
+            .inspect(|it| unsafe { it.gather(&(0..self.len())) });
         // SAFETY: the span is borrowed for the launch. Padding is only ever copied or compared.
         unsafe { std::slice::from_raw_parts(self.span.address, self.span.bytes) }
     }
@@ -126,17 +131,21 @@ impl<'a> Arguments<'a> {
                 is_value,
                 site,
                 packed: None,
+                column: None,
             }
         };
         for it in captures {
-            each.push(argument(
-                each.len(),
-                it.span,
-                &it.geometry,
-                it.home,
-                it.owner,
-                it.writable,
-            ));
+            each.push(Argument {
+                column: it.column,
+                ..argument(
+                    each.len(),
+                    it.span,
+                    &it.geometry,
+                    it.home,
+                    it.owner,
+                    it.writable,
+                )
+            });
         }
         for it in globals {
             let (owner, writes) = (Some(it.mirror()), translation.writes(each.len()));
@@ -156,6 +165,7 @@ impl<'a> Arguments<'a> {
         static NOTHING: std::sync::LazyLock<Geometry> = std::sync::LazyLock::new(Geometry::default);
         if let Some(input) = self.translation.inputs.get(self.each.len()) {
             self.each.push(Argument {
+                column: None,
                 name: &input.name,
                 span: crate::reflect::Storage::span(&[0u8; 0][..]),
                 geometry: &NOTHING,
@@ -229,8 +239,12 @@ impl<'a> Arguments<'a> {
             let argument = &self.each[result.input.index()];
             argument.whole().use_on_host(true, argument.site);
         }
-        for buffer in &kernel.buffers {
+        for (buffer, footprint) in kernel.buffers.iter().zip(&plan.facts.footprints) {
             let argument = &mut self.each[buffer.input.index()];
+            if let (Some(column), false) = (argument.column, on_host) {
+                // SAFETY: the runs are borrowed for the launch.
+                unsafe { column.gather(&footprint.touched) };
+            }
             if buffer.outlet.is_some() {
                 argument.whole().use_on_host(true, argument.site);
             } else if !argument.span.dense {
@@ -245,7 +259,14 @@ impl<'a> Arguments<'a> {
     }
 
     /// Stores what a device with its own memory has made.
-    pub(super) fn deliver(&self, kernel: &Kernel, results: &[u128]) {
+    pub(super) fn deliver(&self, plan: &Plan, results: &[u128]) {
+        let kernel = &plan.instance.kernel;
+        for (buffer, footprint) in kernel.buffers.iter().zip(&plan.facts.footprints) {
+            if let Some(column) = self.each[buffer.input.index()].column {
+                // SAFETY: `fill` checked that what is written is borrowed mutably.
+                unsafe { column.scatter(&footprint.written) };
+            }
+        }
         for (position, argument) in self.each.iter().enumerate() {
             if let (Some(packed), true) = (&argument.packed, self.translation.writes(position)) {
                 // SAFETY: `fill` checked that the view is borrowed mutably.

@@ -1,6 +1,6 @@
 //! The borrows that a launch holds on the places that its kernel uses.
 
-use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Reached};
+use crate::reflect::{ByteSpan, Column, Geometry, Holds, HoldsMut, Reached, Root, Structure};
 use crate::residency::{Home, Mirror};
 use std::marker::PhantomData;
 
@@ -17,13 +17,18 @@ pub struct CapturedMut<'a, S: ?Sized> {
     borrow: PhantomData<&'a mut S>,
 }
 
-/// A capture with its type erased.
+/// A capture with its type erased, or a leaf of one.
+#[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub(super) span: ByteSpan,
     pub(super) geometry: Geometry,
     pub(super) writable: bool,
     pub(super) is_reference: bool,
     pub(super) shape: fn() -> acc_kernels::typed::Shape,
+    pub(super) structure: fn() -> Structure,
+    pub(super) root: Root,
+    /// The span is this column's dense copy.
+    pub(super) column: Option<&'a Column<'a>>,
     pub(super) home: Home<'a>,
     pub(super) owner: Option<&'a Mirror>,
 }
@@ -77,9 +82,13 @@ impl<'a, S: ?Sized> Captured<'a, S> {
     /// What the launch needs of it.
     #[inline]
     pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
+        let geometry = (self.reached.geometry)(self.get());
         Input {
             span: self.reached.span,
-            geometry: (self.reached.geometry)(self.get()),
+            geometry,
+            structure: self.reached.structure,
+            root: self.reached.root(&geometry),
+            column: None,
             writable: self.reached.writable,
             is_reference: self.is_reference,
             shape: self.reached.shape,

@@ -3,7 +3,7 @@
 //! The `Via` parameter records the route, which keeps the impls from overlapping. Only pointers
 //! that are known to be transparent are followed: a user's wrapper may index in its own way.
 
-use super::{Geometry, Storage, StorageMut};
+use super::{Geometry, Root, Storage, Structure};
 use crate::residency::Mirror;
 use acc_kernels::typed::Shape;
 use std::borrow::Cow;
@@ -25,19 +25,30 @@ pub struct Reached<'a, S: ?Sized> {
     /// Its contents, writable if `writable`.
     pub(crate) span: super::ByteSpan,
     pub(crate) shape: fn() -> Shape,
+    pub(crate) structure: fn() -> Structure,
     pub(crate) geometry: fn(&S) -> Geometry,
     pub(crate) writable: bool,
     /// The device copy, if a `Managed` value lies on the route.
     pub(crate) owner: Option<&'a Mirror>,
 }
 
+impl<S: ?Sized> Reached<'_, S> {
+    /// The storage, to be taken apart. `geometry` is its own.
+    #[inline]
+    pub(crate) fn root(&self, geometry: &Geometry) -> Root {
+        Root {
+            address: self.storage.cast(),
+            len: geometry.extents[0],
+            writable: self.writable,
+        }
+    }
+}
+
 /// A place that holds the storage `S`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use `{Self}`",
-    label = "neither plain data nor one array of it",
-    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
-    note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
+    label = "not data that acc can see into",
+    note = "for your own type, add `#[derive(acc::DeviceData)]`; for a type parameter, the bound `acc::DeviceData`"
 )]
 pub trait Holds<S: ?Sized, Via> {
     /// The place is a reference, so naming it does not copy the data.
@@ -50,10 +61,8 @@ pub trait Holds<S: ?Sized, Via> {
 /// A place through which the storage `S` can be written.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot write to `{Self}`",
-    label = "neither mutable plain data nor one mutable array of it",
-    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
-    note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
+    label = "not data that acc can see into",
+    note = "for your own type, add `#[derive(acc::DeviceData)]`; for a type parameter, the bound `acc::DeviceData`"
 )]
 pub trait HoldsMut<S: ?Sized, Via> {
     /// The storage, for writing.
@@ -66,6 +75,7 @@ impl<S: Storage + ?Sized> Holds<S, Direct> for S {
             storage: std::ptr::from_ref(self).cast_mut(),
             span: self.span(),
             shape: S::shape,
+            structure: S::structure,
             geometry: S::geometry,
             writable: false,
             owner: None,
@@ -73,12 +83,13 @@ impl<S: Storage + ?Sized> Holds<S, Direct> for S {
     }
 }
 
-impl<S: StorageMut + ?Sized> HoldsMut<S, Direct> for S {
+impl<S: Storage + ?Sized> HoldsMut<S, Direct> for S {
     fn reach_mut(&mut self) -> Reached<'_, S> {
         Reached {
             span: self.span_mut(),
             storage: self,
             shape: S::shape,
+            structure: S::structure,
             geometry: S::geometry,
             writable: true,
             owner: None,

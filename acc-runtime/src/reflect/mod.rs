@@ -1,11 +1,21 @@
 //! What rustc knows about the user's types and data, as values.
 
+mod column;
+mod enums;
 mod holds;
+mod leaves;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod pointers;
 mod storage;
+mod structure;
 mod types;
 
+pub(crate) use column::Column;
+pub(crate) use enums::result_type;
+pub use enums::{Enumeration, VariantOf, enum_type};
 pub use holds::{Direct, Holds, HoldsMut, Reached, Reborrow, Through};
-pub use storage::{ByteSpan, Geometry, MAX_RANK, Storage, StorageMut};
-pub use types::{DeviceType, KernelType, enum_type, record_type};
+pub(crate) use leaves::{Leaf, Leaves, Root};
+pub use storage::{ByteSpan, DeviceData, DeviceData as Storage, Geometry, MAX_RANK};
+pub use structure::{Member, Structure, field};
+pub use types::{DeviceType, KernelType, record_type};

@@ -1,8 +1,8 @@
-//! `ndarray` arrays and views as [`Storage`].
+//! `ndarray` arrays and views as [`DeviceData`].
 
-use super::{ByteSpan, DeviceType, Geometry, Storage, StorageMut};
+use super::{ByteSpan, DeviceData, DeviceType, Geometry, KernelType, Structure};
 use acc_kernels::typed::Shape;
-use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dim, Dimension};
+use ndarray::{ArcArray, ArrayBase, ArrayRef, CowArray, Data, Dim, Dimension};
 
 fn geometry_of<A, D: Dimension>(array: &ArrayRef<A, D>) -> Geometry {
     let mut geometry = Geometry {
@@ -33,43 +33,81 @@ fn span_of<A, D: Dimension>(array: &ArrayRef<A, D>, first: *const A) -> ByteSpan
     }
 }
 
+/// The first element, which is no longer shared if the array copies on a write.
+fn first_to_write<T, A: DeviceType, D: Dimension>(array: &mut T, first: *const A) -> *const A {
+    let array = std::ptr::from_mut(array);
+    // SAFETY: each cast is to the array's own type.
+    unsafe {
+        if typeid::of::<T>() == typeid::of::<ArcArray<A, D>>() {
+            (*array.cast::<ArcArray<A, D>>()).as_mut_ptr()
+        } else if typeid::of::<T>() == typeid::of::<CowArray<'_, A, D>>() {
+            (*array.cast::<CowArray<'_, A, D>>()).as_mut_ptr()
+        } else {
+            first
+        }
+    }
+}
+
 macro_rules! strided {
-    ($array:ty, [$($shared:tt)*], [$($mutable:tt)*]) => {
-        // SAFETY: the span and geometry are ndarray's own account of the elements.
-        unsafe impl<A: DeviceType, const N: usize, $($shared)*> Storage for $array
+    ($array:ty, [$($storage:tt)*], |$this:ident| $first_to_write:expr, |$at:ident| $header:expr) => {
+        // SAFETY: `measure` gives the span and geometry below.
+        unsafe impl<A: DeviceType, const N: usize, $($storage)*> KernelType for $array
+        where
+            Dim<[usize; N]>: Dimension,
+        {
+            fn structure() -> Structure {
+                Structure::Strided {
+                    shape: Shape::Strided { element: A::kernel_type(), rank: N },
+                    measure: |$at, writable| {
+                        let array: *mut Self = $header;
+                        // SAFETY: the caller may borrow the array, mutably if it says so.
+                        unsafe {
+                            let span = if writable { (*array).span_mut() } else { (*array).span() };
+                            (span, (*array).geometry())
+                        }
+                    },
+                }
+            }
+        }
+
+        // SAFETY: the span and geometry are ndarray's own account of the elements. rustc lets no
+        // kernel write those of a shared view.
+        unsafe impl<A: DeviceType, const N: usize, $($storage)*> DeviceData for $array
         where
             Dim<[usize; N]>: Dimension,
         {
             const IS_HEADER: bool = true;
 
-            fn shape() -> Shape {
-                Shape::Strided {
-                    element: A::kernel_type(),
-                    rank: N,
-                }
-            }
-
             fn span(&self) -> ByteSpan {
                 span_of(self, self.as_ptr())
+            }
+
+            fn span_mut(&mut self) -> ByteSpan {
+                let $this = &mut *self;
+                let first = $first_to_write;
+                span_of(self, first)
             }
 
             fn geometry(&self) -> Geometry {
                 geometry_of(self)
             }
         }
-
-        // SAFETY: `as_mut_ptr` makes the elements unique to this array.
-        unsafe impl<A: DeviceType, const N: usize, $($mutable)*> StorageMut for $array
-        where
-            Dim<[usize; N]>: Dimension,
-        {
-            fn span_mut(&mut self) -> ByteSpan {
-                let first = self.as_mut_ptr();
-                span_of(self, first)
-            }
-        }
     };
 }
 
-strided!(ArrayBase<S, Dim<[usize; N]>, A>, [S: Data<Elem = A>], [S: DataMut<Elem = A>]);
-strided!(ArrayRef<A, Dim<[usize; N]>>, [], []);
+strided!(
+    ArrayBase<S, Dim<[usize; N]>, A>,
+    [S: Data<Elem = A>],
+    |array| {
+        let first = array.as_ptr();
+        first_to_write::<_, A, Dim<[usize; N]>>(array, first)
+    },
+    |at| at.cast()
+);
+// The tail of an `ArrayRef` is an empty slice.
+strided!(
+    ArrayRef<A, Dim<[usize; N]>>,
+    [],
+    |array| array.as_mut_ptr(),
+    |at| std::ptr::slice_from_raw_parts_mut(at, 0) as *mut Self
+);

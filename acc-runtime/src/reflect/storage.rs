@@ -1,6 +1,6 @@
 //! The containers whose contents kernels use in place.
 
-use super::DeviceType;
+use super::KernelType;
 use acc_kernels::typed::Shape;
 
 /// The most axes that an `ndarray` type of fixed rank has.
@@ -9,7 +9,7 @@ pub const MAX_RANK: usize = 6;
 /// The bytes of a container's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ByteSpan {
-    /// The lowest address. Writable only if it came from [`StorageMut::span_mut`].
+    /// The lowest address. Writable only if it came from [`DeviceData::span_mut`].
     pub address: *mut u8,
     /// The size of all elements together.
     pub bytes: usize,
@@ -33,104 +33,108 @@ pub struct Geometry {
     pub origin: usize,
 }
 
-/// A value, or a container of values, that kernels can read.
+/// Data that a kernel may capture, make, or pass to a routine.
+///
+/// Every [`DeviceType`](super::DeviceType) has it, and so have slices, `Vec`s, arrays, tuples and
+/// `Option`s of such data, or of references and boxes that lead to it. Give it to any other struct
+/// or enum with `#[derive(acc::DeviceData)]`, and require it of a type parameter that stands for one.
 ///
 /// # Safety
-/// The span and geometry describe memory that `self` borrows or owns, laid out as `shape` says.
+/// Only the derives may implement it: the device relies on the memory that it reports.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use `{Self}`",
-    label = "neither plain data nor one array of it",
-    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
-    note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
+    label = "not data that acc can see into",
+    note = "for your own type, add `#[derive(acc::DeviceData)]`; for a type parameter, the bound `acc::DeviceData`"
 )]
-pub unsafe trait Storage {
-    /// It is a sized value that points to its contents.
+pub unsafe trait DeviceData: KernelType {
+    /// It is a sized value that points to its contents, and holds nothing else that can change.
+    #[doc(hidden)]
     const IS_HEADER: bool = false;
 
-    /// What it holds.
-    fn shape() -> Shape;
+    /// The size of an element, if this is an array.
+    #[doc(hidden)]
+    const INDEXED_BYTES: Option<usize> = None;
 
-    /// Its contents, for reading. This does not read them.
-    fn span(&self) -> ByteSpan;
+    /// What it holds.
+    #[doc(hidden)]
+    fn shape() -> Shape {
+        Self::structure().shape(std::any::type_name::<Self>())
+    }
+
+    /// Its contents, for reading; of a tree, only its root. This does not read them.
+    #[doc(hidden)]
+    #[inline]
+    fn span(&self) -> ByteSpan {
+        ByteSpan::of_value::<Self>(std::ptr::from_ref(self).cast_mut(), size_of_val(self))
+    }
+
+    /// Its contents, for writing.
+    #[doc(hidden)]
+    #[inline]
+    fn span_mut(&mut self) -> ByteSpan {
+        let bytes = size_of_val(self);
+        ByteSpan::of_value::<Self>(self, bytes)
+    }
 
     /// Its axes; a sized value has none.
+    #[doc(hidden)]
+    #[inline]
     fn geometry(&self) -> Geometry {
         Geometry::default()
     }
 }
 
-/// [`Storage`] that kernels can write.
-///
-/// # Safety
-/// The span is writable while `self` is borrowed.
-pub unsafe trait StorageMut: Storage {
-    /// Its contents, for writing.
-    fn span_mut(&mut self) -> ByteSpan;
-}
-
 impl ByteSpan {
-    pub(super) fn of_elements<T>(first: *const T, count: usize) -> Self {
+    /// No bytes, at an address that suits any type.
+    pub(super) const EMPTY: Self = Self::of_run(std::ptr::dangling_mut::<u128>().cast(), 0, 0);
+
+    pub(super) const fn of_run(address: *mut u8, count: usize, element_bytes: usize) -> Self {
         Self {
-            address: first.cast_mut().cast(),
-            bytes: count * size_of::<T>(),
-            element_bytes: size_of::<T>(),
+            address,
+            bytes: count * element_bytes,
+            element_bytes,
             dense: true,
         }
     }
 
-    fn of_value<T: DeviceType>(value: *const T) -> Self {
+    pub(crate) fn of_elements<T>(first: *const T, count: usize) -> Self {
+        Self::of_run(first.cast_mut().cast(), count, size_of::<T>())
+    }
+
+    fn of_value<T: DeviceData + ?Sized>(value: *mut T, bytes: usize) -> Self {
         Self {
-            element_bytes: T::INDEXED_BYTES.unwrap_or(size_of::<T>()),
-            ..Self::of_elements(value, 1)
+            element_bytes: T::INDEXED_BYTES.unwrap_or(bytes),
+            ..Self::of_run(value.cast(), 1, bytes)
         }
     }
 }
 
-// SAFETY: the span is the value itself.
-unsafe impl<T: DeviceType> Storage for T {
-    fn shape() -> Shape {
-        Shape::Value(T::kernel_type())
-    }
-
-    fn span(&self) -> ByteSpan {
-        ByteSpan::of_value::<T>(self)
-    }
-}
-
-// SAFETY: the pointer comes from the mutable borrow.
-unsafe impl<T: DeviceType> StorageMut for T {
-    fn span_mut(&mut self) -> ByteSpan {
-        ByteSpan::of_value::<T>(std::ptr::from_mut(self))
+impl Geometry {
+    #[inline]
+    pub(super) fn of_slice(len: usize) -> Self {
+        let mut geometry = Self::default();
+        (geometry.rank, geometry.extents[0], geometry.strides[0]) = (1, len, 1);
+        geometry
     }
 }
 
 macro_rules! run_of_elements {
     ($container:ty, $is_header:literal) => {
         // SAFETY: the span is the container's initialised elements.
-        unsafe impl<T: DeviceType> Storage for $container {
+        unsafe impl<T: KernelType> DeviceData for $container {
             const IS_HEADER: bool = $is_header;
-
-            fn shape() -> Shape {
-                Shape::Slice(T::kernel_type())
-            }
 
             fn span(&self) -> ByteSpan {
                 ByteSpan::of_elements(self.as_ptr(), self.len())
             }
 
-            fn geometry(&self) -> Geometry {
-                let mut geometry = Geometry::default();
-                (geometry.rank, geometry.extents[0], geometry.strides[0]) = (1, self.len(), 1);
-                geometry
-            }
-        }
-
-        // SAFETY: the pointer comes from the mutable borrow.
-        unsafe impl<T: DeviceType> StorageMut for $container {
             fn span_mut(&mut self) -> ByteSpan {
                 let count = self.len();
                 ByteSpan::of_elements(self.as_mut_ptr(), count)
+            }
+
+            fn geometry(&self) -> Geometry {
+                Geometry::of_slice(self.len())
             }
         }
     };
@@ -138,31 +142,3 @@ macro_rules! run_of_elements {
 
 run_of_elements!([T], false);
 run_of_elements!(Vec<T>, true);
-
-macro_rules! optional_run {
-    ($container:ty, $is_reference:literal) => {
-        // SAFETY: the span is the payload's, or empty.
-        unsafe impl<T: DeviceType> Storage for Option<$container> {
-            fn shape() -> Shape {
-                Shape::OptionalSlice {
-                    element: T::kernel_type(),
-                    is_reference: $is_reference,
-                }
-            }
-
-            fn span(&self) -> ByteSpan {
-                self.as_ref().map_or(&[][..], |it| it).span()
-            }
-
-            fn geometry(&self) -> Geometry {
-                let mut geometry = self.as_ref().map_or(&[][..], |it| it).geometry();
-                (geometry.rank, geometry.extents[1]) = (2, self.iter().len());
-                geometry
-            }
-        }
-    };
-}
-
-optional_run!(&[T], true);
-optional_run!(&Vec<T>, true);
-optional_run!(Vec<T>, false);

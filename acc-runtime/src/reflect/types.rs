@@ -1,64 +1,93 @@
 //! The types that kernels may name.
 
-use acc_kernels::typed::{
-    Constant, Derives, Field, Niche, Optional, Record, RecordKind, Scalar, Ty,
-};
+use super::{DeviceData, Structure, enum_type, enums};
+use acc_kernels::typed::{Derives, Field, Record, RecordKind, Scalar, Ty};
 use std::mem::offset_of;
 use std::sync::Arc;
 
-/// Plain data that kernels may share with the host.
+/// Plain data, which kernels may share with the host as it lies in memory.
 ///
-/// Numbers, `bool`, `char`, and tuples, arrays, `Option`s and `Complex` of such types have it.
-/// Give it to a struct or a field-less enum with `#[derive(acc::DeviceType)]`, and require it of
+/// Numbers, `bool`, `char`, and tuples, arrays, `Option`s, `Result`s and `Complex` of such types
+/// have it. Give it to a `Copy` struct or enum with `#[derive(acc::DeviceType)]`, and require it of
 /// the type parameters of a function that has kernels.
 ///
 /// # Safety
 /// Only the derive may implement it: the device relies on the layout that it reports.
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot use `{Self}`",
-    label = "not plain data",
-    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter",
-    note = "of a struct that holds a `Vec`, name only the fields, as in `self.u[i]`; of an array of such structs, borrow the element before the loop",
-    note = "flatten a `Vec<Vec<T>>` into one `Vec<T>` indexed `j * n + i`, or use `Vec<[T; N]>` or `ndarray`"
+    message = "`{Self}` is not plain data",
+    label = "not a `DeviceType`",
+    note = "for your own `Copy` type, add `#[derive(acc::DeviceType)]`; for a type parameter, the bound `acc::DeviceType`",
+    note = "a struct that holds arrays or references takes `#[derive(acc::DeviceData)]` instead"
 )]
-pub unsafe trait DeviceType: KernelType + Copy + Send + Sync + 'static {
-    /// The size of an element, if this is an array.
-    #[doc(hidden)]
-    const INDEXED_BYTES: Option<usize> = None;
-
+pub unsafe trait DeviceType: DeviceData + Copy + Send + Sync + 'static {
     /// Never called: the derive requires each field's type to have this.
     #[doc(hidden)]
     fn check_fields() {}
 }
 
-/// A type that a kernel's variables may have.
+/// A type that a kernel's variables may have. An `impl` defines `kernel_type` if the type is plain
+/// data, and else `structure`.
 ///
 /// # Safety
-/// `kernel_type` gives rustc's layout of `Self`.
+/// They give rustc's layout of `Self`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot use `{Self}`",
-    label = "not plain data",
-    note = "add `#[derive(Clone, Copy, acc::DeviceType)]` to a struct or enum, or the bound `acc::DeviceType` to a type parameter"
+    label = "not data that acc can see into",
+    note = "for your own type, add `#[derive(acc::DeviceData)]`; for a type parameter, the bound `acc::DeviceData`"
 )]
 pub unsafe trait KernelType {
     /// The type, for the kernel compiler.
     #[doc(hidden)]
-    fn kernel_type() -> Ty;
+    fn kernel_type() -> Ty {
+        Self::structure().ty()
+    }
+
+    /// How its parts are found.
+    #[doc(hidden)]
+    fn structure() -> Structure {
+        Structure::Plain(Self::kernel_type())
+    }
+
+    /// Some value, which only serves to find the layout of an enum that holds it.
+    #[doc(hidden)]
+    fn sample() -> Option<Self>
+    where
+        Self: Sized,
+    {
+        let is_numbers = matches!(Self::structure(), Structure::Plain(ty) if is_numbers(&ty));
+        // SAFETY: zero is a value of every number.
+        is_numbers.then(|| unsafe { std::mem::zeroed() })
+    }
+
+    /// The length, if this is a slice.
+    #[doc(hidden)]
+    fn slice_len(&self) -> usize {
+        0
+    }
 }
 
-/// Implements [`KernelType`], and [`DeviceType`] under the bounds that follow `where`.
+fn is_numbers(ty: &Ty) -> bool {
+    match ty {
+        Ty::Scalar(_) | Ty::Char => true,
+        Ty::Array(element, _) => is_numbers(element),
+        Ty::Record(record) => record.fields.iter().all(|field| is_numbers(&field.ty)),
+        _ => false,
+    }
+}
+
+/// Implements [`KernelType`] with the items in braces, [`DeviceData`], and [`DeviceType`] under
+/// the bounds that follow `where`.
 macro_rules! kernel_type {
-    ([$($generics:tt)*] $type:ty => $ty:expr $(, where [$($plain:tt)*])?) => {
+    ([$($generics:tt)*] $type:ty => $ty:expr, where $plain:tt) => {
+        kernel_type!([$($generics)*] $type { fn kernel_type() -> Ty { $ty } } where $plain);
+    };
+    ([$($generics:tt)*] $type:ty { $($items:item)* } where [$($plain:tt)*] $($data:item)?) => {
         // SAFETY: each use below takes sizes and offsets from rustc.
-        unsafe impl<$($generics)*> KernelType for $type {
-            fn kernel_type() -> Ty {
-                $ty
-            }
-        }
-        $(
-            // SAFETY: a type that is made of plain data holds no pointer.
-            unsafe impl<$($plain)*> DeviceType for $type {}
-        )?
+        unsafe impl<$($generics)*> KernelType for $type { $($items)* }
+        // SAFETY: the span is the value itself.
+        unsafe impl<$($generics)*> DeviceData for $type { $($data)? }
+        // SAFETY: a type that is made of plain data holds no pointer.
+        unsafe impl<$($plain)*> DeviceType for $type {}
     };
 }
 
@@ -70,14 +99,17 @@ macro_rules! scalars {
 
 macro_rules! tuple {
     ($($name:ident $position:tt),*) => {
-        kernel_type!([$($name: KernelType),*] ($($name,)*) => record_type::<Self>(
-            RecordKind::Tuple,
-            vec![$(Field {
-                name: stringify!($position),
-                offset: offset_of!(Self, $position),
-                ty: $name::kernel_type(),
-            }),*],
-        ), where [$($name: DeviceType),*]);
+        kernel_type!([$($name: KernelType),*] ($($name,)*) {
+            fn structure() -> Structure {
+                Structure::record::<Self>(RecordKind::Tuple, false, vec![
+                    $((stringify!($position), offset_of!(Self, $position), $name::structure())),*
+                ])
+            }
+
+            fn sample() -> Option<Self> {
+                Some(($($name::sample()?,)*))
+            }
+        } where [$($name: DeviceType),*]);
     };
 }
 
@@ -87,10 +119,15 @@ scalars!(bool => Bool, i8 => I8, i16 => I16, i32 => I32, i64 => I64, i128 => I12
 scalars!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, u128 => U128, usize => U64);
 scalars!(f32 => F32, f64 => F64);
 kernel_type!([] char => Ty::Char, where []);
-kernel_type!([] std::cmp::Ordering => enum_type::<Self>(true, Derives {
-    equality: true,
-    ordering: true,
-}), where []);
+kernel_type!([] std::cmp::Ordering {
+    fn kernel_type() -> Ty {
+        enum_type::<Self>(true, Derives { equality: true, ordering: true })
+    }
+
+    fn sample() -> Option<Self> {
+        Some(Self::Equal)
+    }
+} where []);
 
 tuple!();
 tuple!(A 0);
@@ -106,24 +143,49 @@ tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11);
 
-kernel_type!([T: KernelType, const N: usize] [T; N] => Ty::Array(shared::<T>(), N));
-// SAFETY: an array of plain data holds no pointer.
-unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
-    const INDEXED_BYTES: Option<usize> = Some(size_of::<T>());
+kernel_type!([T: KernelType, const N: usize] [T; N] {
+    fn structure() -> Structure {
+        Structure::array::<T>(Some(N))
+    }
+
+    fn sample() -> Option<Self> {
+        (0..N).map(|_| T::sample()).collect::<Option<Vec<T>>>()?.try_into().ok()
+    }
+} where [T: DeviceType, const N: usize] const INDEXED_BYTES: Option<usize> = Some(size_of::<T>()););
+
+kernel_type!([T: KernelType] Option<T> {
+    fn structure() -> Structure {
+        enums::option::<T>()
+    }
+
+    fn sample() -> Option<Self> {
+        Some(None)
+    }
+} where [T: DeviceType]);
+
+kernel_type!([T: KernelType, E: KernelType] Result<T, E> {
+    fn structure() -> Structure {
+        enums::result::<T, E>(E::structure(), E::sample())
+    }
+
+    fn sample() -> Option<Self> {
+        T::sample().map(Ok)
+    }
+} where [T: DeviceType, E: DeviceType]);
+
+kernel_type!([T: ?Sized] std::marker::PhantomData<T> => <()>::kernel_type(),
+    where [T: Send + Sync + 'static + ?Sized]);
+
+// SAFETY: the stride is rustc's.
+unsafe impl<T: KernelType> KernelType for [T] {
+    fn structure() -> Structure {
+        Structure::array::<T>(None)
+    }
+
+    fn slice_len(&self) -> usize {
+        self.len()
+    }
 }
-kernel_type!([T: KernelType] Option<T> => optional::<T>(), where [T: DeviceType]);
-kernel_type!([T] std::marker::PhantomData<T> => <()>::kernel_type(),
-    where [T: Send + Sync + 'static]);
-kernel_type!([T: KernelType + ?Sized] &T => Ty::Reference(shared::<T>()));
-kernel_type!([T: KernelType + ?Sized] &mut T => Ty::Reference(shared::<T>()));
-kernel_type!([T: KernelType] [T] => Ty::Slice(shared::<T>()));
-kernel_type!([T: KernelType] Vec<T> => Ty::Slice(shared::<T>()));
-kernel_type!([T: KernelType, E] Result<T, E> => Ty::Optional(Arc::new(Optional {
-    payload: T::kernel_type(),
-    size: size_of::<Self>(),
-    payload_offset: None,
-    niche: None,
-})));
 
 #[cfg(feature = "num-complex")]
 kernel_type!([T: KernelType] num_complex::Complex<T> => record_type::<Self>(
@@ -133,60 +195,6 @@ kernel_type!([T: KernelType] num_complex::Complex<T> => record_type::<Self>(
         .into(),
 ), where [T: DeviceType]);
 
-fn shared<T: KernelType + ?Sized>() -> Arc<Ty> {
-    Arc::new(T::kernel_type())
-}
-
-/// An `Option` that is no larger than its payload hides `None` in a niche of it.
-fn optional<T: KernelType>() -> Ty {
-    let tag_bytes = size_of::<Option<T>>() - size_of::<T>();
-    let payload = T::kernel_type();
-    let niche = sole_niche(&payload).filter(|_| tag_bytes == 0);
-    let niche = niche.map(|(offset, ty)| {
-        let (none, mut bytes) = (None::<T>, [0; 16]);
-        // SAFETY: `None` hides in the payload, where only this scalar has values to spare. So the
-        // scalar lies inside `none`, and is initialised.
-        unsafe {
-            let scalar = (&raw const none).cast::<u8>().add(offset);
-            scalar.copy_to_nonoverlapping(bytes.as_mut_ptr(), ty.size());
-        }
-        let none = Constant {
-            ty,
-            bits: u128::from_le_bytes(bytes),
-        };
-        Niche { offset, none }
-    });
-    Ty::Optional(Arc::new(Optional {
-        payload,
-        size: size_of::<Option<T>>(),
-        payload_offset: (tag_bytes > 0).then_some(tag_bytes),
-        niche,
-    }))
-}
-
-/// The offset and storage of a `bool`, `char` or enum that has only numbers beside it in `ty`.
-fn sole_niche(ty: &Ty) -> Option<(usize, Scalar)> {
-    fn is_numbers(ty: &Ty) -> bool {
-        match ty {
-            Ty::Scalar(scalar) => *scalar != Scalar::Bool,
-            Ty::Array(element, _) => is_numbers(element),
-            Ty::Record(record) => record.fields.iter().all(|field| is_numbers(&field.ty)),
-            _ => false,
-        }
-    }
-    match ty {
-        Ty::Scalar(Scalar::Bool) => Some((0, Scalar::U8)),
-        Ty::Char => Some((0, Scalar::U32)),
-        Ty::Enum(storage, _) => Some((0, *storage)),
-        Ty::Record(record) => {
-            let mut others = record.fields.iter().filter(|field| !is_numbers(&field.ty));
-            let field = others.next().filter(|_| others.next().is_none())?;
-            sole_niche(&field.ty).map(|(offset, ty)| (field.offset + offset, ty))
-        }
-        _ => None,
-    }
-}
-
 /// The type of the record `T`.
 pub fn record_type<T>(kind: RecordKind, fields: Vec<Field>) -> Ty {
     Ty::Record(Arc::new(Record {
@@ -195,21 +203,4 @@ pub fn record_type<T>(kind: RecordKind, fields: Vec<Field>) -> Ty {
         size: size_of::<T>(),
         align: align_of::<T>(),
     }))
-}
-
-/// The type of the field-less enum `T`, which is `signed` if a discriminant is negative.
-pub fn enum_type<T>(signed: bool, derives: Derives) -> Ty {
-    let storage = match (size_of::<T>(), signed) {
-        (0 | 1, false) => Scalar::U8,
-        (0 | 1, true) => Scalar::I8,
-        (2, false) => Scalar::U16,
-        (2, true) => Scalar::I16,
-        (4, false) => Scalar::U32,
-        (4, true) => Scalar::I32,
-        (8, false) => Scalar::U64,
-        (8, true) => Scalar::I64,
-        (_, false) => Scalar::U128,
-        (_, true) => Scalar::I128,
-    };
-    Ty::Enum(storage, derives)
 }

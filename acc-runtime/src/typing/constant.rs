@@ -4,7 +4,7 @@
 use super::probe::{Late, Resolve};
 use super::{Ask, Describer, NamedGlobal, Slot, diverge};
 use crate::global::{self, GlobalRef};
-use crate::reflect::{Holds, Storage};
+use crate::reflect::{Holds, Storage, Structure};
 use acc_kernels::typed::{Answer, Niche, Shape, Ty};
 use std::marker::PhantomData;
 use std::panic::catch_unwind;
@@ -30,10 +30,23 @@ impl<T: ?Sized> Sink<T> {
         T: Holds<S, Via>,
     {
         let span = value.reach().span;
+        if let Structure::Variants {
+            ty: ty @ Ty::Variants(_),
+            variants,
+            open,
+        } = S::structure()
+        {
+            // SAFETY: the span is borrowed from `value`, and is such an enum.
+            let number = unsafe { (open.which)(span.address) };
+            return match variants[number].is_empty() && !T::IS_REFERENCE {
+                true => Answer::Variant(ty, number),
+                false => Answer::Unresolved,
+            };
+        }
         let (element, is_slice) = match S::shape() {
             Shape::Value(ty) => (ty, false),
             Shape::Slice(ty) => (ty, true),
-            Shape::OptionalSlice { .. } | Shape::Strided { .. } => return Answer::Unresolved,
+            Shape::Tree { .. } | Shape::Strided { .. } => return Answer::Unresolved,
         };
         let mut bytes = vec![0; span.bytes];
         let size = if is_slice {
@@ -74,7 +87,7 @@ unsafe fn copy_fields(ty: &Ty, from: *const u8, to: &mut [u8]) {
                 }
             }
             Ty::Array(element, count) => {
-                let size = size_of_type(element);
+                let size = element.size();
                 for offset in (0..*count).map(|position| position * size) {
                     copy_fields(element, from.add(offset), &mut to[offset..]);
                 }
@@ -92,19 +105,18 @@ unsafe fn copy_fields(ty: &Ty, from: *const u8, to: &mut [u8]) {
                     }
                 }
             }
-            Ty::Reference(_) | Ty::Slice(_) => {}
+            Ty::Variants(sum) => {
+                let (offset, mut tag) = (sum.tag.unwrap_or(0), [0; 16]);
+                if let Some(ty) = sum.tag_type() {
+                    copy_fields(&Ty::Scalar(ty), from.add(offset), &mut tag);
+                    to[offset..][..ty.size()].copy_from_slice(&tag[..ty.size()]);
+                }
+                if let Some(number) = sum.of_code(u128::from_le_bytes(tag)) {
+                    copy_fields(&Ty::Record(sum.variants[number].fields.clone()), from, to);
+                }
+            }
+            Ty::Reference(_) | Ty::Slice(_) | Ty::Item(_) | Ty::Opaque(_) => {}
         }
-    }
-}
-
-fn size_of_type(ty: &Ty) -> usize {
-    match ty {
-        Ty::Scalar(scalar) | Ty::Enum(scalar, _) => scalar.size(),
-        Ty::Char => size_of::<char>(),
-        Ty::Record(record) => record.size,
-        Ty::Array(element, count) => count * size_of_type(element),
-        Ty::Optional(optional) => optional.size,
-        Ty::Reference(_) | Ty::Slice(_) => 0,
     }
 }
 

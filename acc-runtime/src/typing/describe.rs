@@ -27,6 +27,16 @@ pub struct Description {
     context: Context,
     questions: Vec<Question>,
     result: Option<Question>,
+    form: Form,
+}
+
+/// How a launch has taken apart the captures that are trees.
+#[derive(Clone, Default)]
+pub(crate) struct Form {
+    /// The position and the shape of each.
+    pub(crate) trees: Vec<(usize, Shape)>,
+    /// For each leaf, its path below its capture, and its shape.
+    pub(crate) leaves: Vec<(String, Shape)>,
 }
 
 impl Description {
@@ -50,6 +60,15 @@ impl Description {
             },
             questions: questions.to_vec(),
             result: None,
+            form: Form::default(),
+        }
+    }
+
+    /// The region, for captures of this form.
+    pub(crate) fn with_form(&self, form: Form) -> Self {
+        Self {
+            form,
+            ..self.clone()
         }
     }
 
@@ -108,6 +127,7 @@ impl Describer {
             mut context,
             questions,
             result,
+            ..
         } = description;
         context.answers = questions.iter().map(|ask| ask(self)).collect();
         let result = result.and_then(|ask| match ask(self) {
@@ -132,12 +152,14 @@ struct Answered {
 pub(crate) struct Described {
     region: Answered,
     routines: Vec<Answered>,
+    form: Form,
     pub(crate) globals: Vec<NamedGlobal>,
 }
 
 impl Described {
-    /// `captures` is the number of the region's captures.
-    pub(crate) fn new(region: Description, captures: usize) -> Self {
+    /// `captures` is the number of the region's captures and of their leaves.
+    pub(crate) fn new(mut region: Description, captures: usize) -> Self {
+        let form = std::mem::take(&mut region.form);
         let mut describer = Describer {
             captures,
             ..Describer::default()
@@ -152,6 +174,7 @@ impl Described {
         Self {
             region,
             routines,
+            form,
             globals: describer.globals,
         }
     }
@@ -172,6 +195,22 @@ impl Described {
                     .collect();
                 input(position, parts.join("."))
             });
+        let mut inputs: Vec<Input> = captures.collect();
+        let mut leaves = self.form.leaves.into_iter();
+        for (position, shape) in self.form.trees {
+            let count = if let Shape::Tree { leaves, .. } = &shape {
+                leaves.len()
+            } else {
+                0
+            };
+            let root = inputs[position].name.clone();
+            inputs[position].shape = shape;
+            inputs.extend(leaves.by_ref().take(count).map(|(path, shape)| Input {
+                name: format!("{root}{path}"),
+                shape,
+                behind_reference: false,
+            }));
+        }
         let globals = self.globals.iter().map(|named| Input {
             name: named.name.to_owned(),
             shape: named.global.shape(),
@@ -189,7 +228,7 @@ impl Described {
             },
         );
         let mut program = Program {
-            inputs: captures.chain(globals).collect(),
+            inputs: inputs.into_iter().chain(globals).collect(),
             context: self.region.context,
             routines: routines.collect(),
             region,

@@ -5,7 +5,7 @@ use super::probe::{Missing, Resolve};
 use super::{Ask, Describer, Question};
 use crate::global::{GlobalReadGuard, GlobalWriteGuard};
 use crate::managed::Managed;
-use crate::reflect::KernelType;
+use crate::reflect::{KernelType, result_type};
 use acc_kernels::typed::{Answer, Ty};
 use std::marker::PhantomData;
 
@@ -169,6 +169,19 @@ impl Ask for Opaque {
 
 impl<T: KernelType> Resolve for &Slot<T> {
     type Output = TypeOf<T>;
+}
+
+/// Asks for the type of a `Result` whose error kernels cannot name.
+pub struct ResultOf<T, E>(PhantomData<(T, E)>);
+
+impl<T: KernelType, E> Ask for ResultOf<T, E> {
+    fn ask(_: &mut Describer) -> Answer {
+        Answer::Type(result_type::<T, E>())
+    }
+}
+
+impl<T: KernelType, E> Resolve for &&Slot<Result<T, E>> {
+    type Output = ResultOf<T, E>;
 }
 
 impl<T> Resolve for Slot<T> {

@@ -1,14 +1,15 @@
-//! The methods of `Option`, and of the `Result` of a conversion.
+//! The methods of `Option`.
 
 use super::Call;
 use crate::instantiate::builder::{Part, message};
 use crate::instantiate::number::Num;
-use crate::instantiate::value::{Place, Val};
+use crate::instantiate::value::{Place, Sort, Val};
+use crate::instantiate::variants::{err, ok};
 use crate::instantiate::{Eval, Evaluator, Stop};
 
 impl Evaluator<'_> {
     /// `match option { Some(x) => some(x), None => none() }`.
-    fn match_option(
+    pub(super) fn match_option(
         &self,
         option: Val,
         some: impl FnOnce(Val) -> Eval<Val>,
@@ -66,15 +67,31 @@ impl Evaluator<'_> {
         let make = |closure: &Val| self.call(closure, Vec::new());
         let constant = |flag: bool| move || Ok(Num::from(flag).into());
         match (call.name, args) {
-            ("is_some" | "is_ok", []) => Ok(present.into()),
-            ("is_none" | "is_err", []) => Ok(self.not(present).into()),
+            ("is_some", []) => Ok(present.into()),
+            ("is_none", []) => Ok(self.not(present).into()),
             ("is_some_and", [test]) => {
                 self.match_option(option, |x| self.apply(test, x), constant(false))
             }
             ("is_none_or", [test]) => {
                 self.match_option(option, |x| self.apply(test, x), constant(true))
             }
-            ("ok", []) => Ok(option),
+            ("ok_or", [error]) => self.ok_or(option, error.clone()),
+            ("ok_or_else", [error]) => {
+                self.match_option(option, |x| Ok(ok(x)), || make(error).map(err))
+            }
+            ("as_deref" | "as_deref_mut", []) => {
+                self.and_then_option(self.option_as_ref(place)?, |payload| {
+                    let target = self.place_of(payload)?;
+                    match self.compound_in(&target)? {
+                        Some((Sort::Struct(_), _))
+                            if self.pointee(&self.child(place, 0)?)?.is_none() =>
+                        {
+                            self.unknown(call)
+                        }
+                        _ => Ok(Val::some(Val::Ref(target))),
+                    }
+                })
+            }
             ("unwrap" | "expect", _) => self.expect(
                 option,
                 message!["called `Option::unwrap()` on a `None` value"],
@@ -83,18 +100,7 @@ impl Evaluator<'_> {
                 Some(payload) => self.choose(present, Val::clone(payload), default.clone()),
                 None => Ok(default.clone()),
             },
-            ("unwrap_or_else", [default]) => {
-                // The error of `binary_search` lies where the position would.
-                let takes_error =
-                    matches!(default, Val::Closure(id) if self.closure_of(*id).params.len() == 1);
-                let error = option
-                    .children()
-                    .iter()
-                    .filter(|_| takes_error)
-                    .cloned()
-                    .collect();
-                self.unwrap_or(option, || self.call(default, error))
-            }
+            ("unwrap_or_else", [default]) => self.unwrap_or(option, || make(default)),
             ("unwrap_or_default", []) if let Some(payload) = payload => self.choose(
                 present,
                 Val::clone(payload),

@@ -1,0 +1,228 @@
+//! `#[derive(acc::DeviceType)]` and `#[derive(acc::DeviceData)]`, which report how a struct or an
+//! enum lies in memory.
+
+mod enums;
+
+use crate::errors::Errors;
+use crate::tokens::{allow_all, generated_at, mentions};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{Data, DeriveInput, Fields, Generics, Ident, Member, Type};
+
+/// One of the two derives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Derive {
+    DeviceType,
+    DeviceData,
+}
+
+impl Derive {
+    fn name(self) -> &'static str {
+        match self {
+            Self::DeviceType => "DeviceType",
+            Self::DeviceData => "DeviceData",
+        }
+    }
+}
+
+pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> TokenStream {
+    let (name, what) = (&input.ident, derive.name());
+    let mut is_plain = derive == Derive::DeviceType;
+    if let Some(lifetime) = input.generics.lifetimes().next().filter(|_| is_plain) {
+        let help = "derive `acc::DeviceData` instead";
+        errors.report(lifetime, "a `DeviceType` cannot borrow", help);
+        is_plain = false;
+    }
+    let reprs = input.attrs.iter().filter(|it| it.path().is_ident("repr"));
+    if let Some(packed) = reprs
+        .into_iter()
+        .find(|it| mentions(it, |it| it == "packed"))
+    {
+        let help = "remove `packed`: a GPU reads only aligned fields";
+        errors.report(packed, format!("a `{what}` cannot be `packed`"), help);
+    }
+    let private = quote!(::acc::__private);
+    let (structure, sample) = match &input.data {
+        Data::Struct(record) => (
+            record_structure(name, record),
+            sample(quote!(Self), &record.fields),
+        ),
+        Data::Enum(choice) => enums::describe(input, choice),
+        Data::Union(union) => {
+            let problem = format!("a `{what}` cannot be a union");
+            errors.report(union.union_token, problem, "write a struct or an enum");
+            (
+                quote!(#private::typing::diverge()),
+                quote!(#private::typing::diverge()),
+            )
+        }
+    };
+    let implement = |header: TokenStream, generics: Generics, body: TokenStream| {
+        let ((parameters, arguments, bounds), allow) = (generics.split_for_impl(), allow_all());
+        quote_spanned! {generated_at(name.span())=>
+            #[automatically_derived]
+            #allow
+            unsafe impl #parameters #header for #name #arguments #bounds { #body }
+        }
+    };
+    let kernel_type = quote!(#private::KernelType);
+    let described = implement(
+        kernel_type.clone(),
+        bounded(input, &kernel_type),
+        quote! {
+            fn structure() -> #private::Structure {
+                use #private::field::Otherwise as _;
+                #private::Structure::once::<Self>(|| #structure)
+            }
+
+            fn sample() -> ::core::option::Option<Self> {
+                use #private::field::Otherwise as _;
+                #sample
+            }
+        },
+    );
+    let data = implement(
+        quote!(::acc::DeviceData),
+        bounded(input, &kernel_type),
+        quote!(),
+    );
+    let plain = is_plain.then(|| {
+        let device_type = quote!(::acc::DeviceType);
+        let mut generics = bounded(input, &device_type);
+        if generics.type_params().next().is_some() {
+            let predicate = syn::parse_quote!(Self: Copy + Send + Sync + 'static);
+            generics.make_where_clause().predicates.push(predicate);
+        }
+        let checks = field_types(input).into_iter().map(|ty| {
+            quote_spanned!(generated_at(ty.span())=> <#ty as ::acc::DeviceType>::check_fields();)
+        });
+        implement(
+            device_type,
+            generics,
+            quote!(fn check_fields() { #(#checks)* }),
+        )
+    });
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    quote! {
+        #described
+        #data
+        #plain
+        #[automatically_derived]
+        impl #parameters #private::typing::Derived for #name #arguments #bounds {}
+    }
+}
+
+fn field_types(input: &DeriveInput) -> Vec<&Type> {
+    let fields: Vec<_> = match &input.data {
+        Data::Struct(record) => record.fields.iter().collect(),
+        Data::Enum(choice) => choice.variants.iter().flat_map(|it| &it.fields).collect(),
+        Data::Union(_) => Vec::new(),
+    };
+    fields.into_iter().map(|field| &field.ty).collect()
+}
+
+/// The generics, with `bound` required of each type parameter, or associated type of one, whose
+/// values the fields hold. So a marker or a closure needs no derive.
+fn bounded(input: &DeriveInput, bound: &TokenStream) -> Generics {
+    struct Held<'a>(Vec<&'a Ident>, Vec<&'a syn::TypePath>);
+    impl<'a> Visit<'a> for Held<'a> {
+        fn visit_type_path(&mut self, ty: &'a syn::TypePath) {
+            let is_parameter = |name: &Ident| self.0.contains(&name);
+            let names = || ty.path.segments.iter().map(|it| &it.ident);
+            if names().next().is_some_and(is_parameter)
+                || ty.qself.is_some() && mentions(ty, is_parameter)
+            {
+                self.1.push(ty);
+            } else if names().all(|name| name != "PhantomData") {
+                visit::visit_type_path(self, ty);
+            }
+        }
+
+        fn visit_type_trait_object(&mut self, _: &'a syn::TypeTraitObject) {}
+
+        fn visit_type_bare_fn(&mut self, _: &'a syn::TypeBareFn) {}
+    }
+    let is_function = |name: &Ident| name == "Fn" || name == "FnMut" || name == "FnOnce";
+    let clauses = || {
+        input
+            .generics
+            .where_clause
+            .iter()
+            .flat_map(|it| &it.predicates)
+    };
+    let data = input.generics.type_params().filter(|param| {
+        let mut own = clauses().filter_map(|clause| match clause {
+            syn::WherePredicate::Type(it) if mentions(&it.bounded_ty, |it| *it == param.ident) => {
+                Some(&it.bounds)
+            }
+            _ => None,
+        });
+        !mentions(&param.bounds, is_function) && !own.any(|it| mentions(it, is_function))
+    });
+    let mut held = Held(data.map(|it| &it.ident).collect(), Vec::new());
+    field_types(input)
+        .into_iter()
+        .for_each(|ty| held.visit_type(ty));
+    let mut generics = input.generics.clone();
+    let predicates = held
+        .1
+        .iter()
+        .map(|ty| -> syn::WherePredicate { syn::parse_quote!(#ty: #bound) });
+    generics.make_where_clause().predicates.extend(predicates);
+    generics
+}
+
+/// The path from which the questions about `ty` are asked.
+fn about(ty: impl quote::ToTokens) -> TokenStream {
+    quote!(::acc::__private::field::Of::<#ty>)
+}
+
+fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
+/// Some value of the struct or variant `path`, as an `Option`.
+fn sample(path: TokenStream, fields: &Fields) -> TokenStream {
+    let (members, values) = (fields.members(), fields.iter().map(|it| about(&it.ty)));
+    let this = about(quote!(Self));
+    quote!(match #this::DROPS {
+        true => ::core::option::Option::None,
+        false => (|| ::core::option::Option::Some(#path { #(#members: #values::sample()?),* }))(),
+    })
+}
+
+fn record_kind(name: &Ident, derives: &TokenStream) -> TokenStream {
+    let name = name.unraw().to_string();
+    quote!(::acc::__private::RecordKind::Struct { name: #name, derives: #derives })
+}
+
+fn record_structure(name: &Ident, record: &syn::DataStruct) -> TokenStream {
+    let members = record
+        .fields
+        .members()
+        .zip(&record.fields)
+        .map(|(member, field)| {
+            let (name, ty) = (member_name(&member), about(&field.ty));
+            quote!((#name, ::core::mem::offset_of!(Self, #member), #ty::structure()))
+        });
+    let (kind, this) = (
+        record_kind(name, &derives(record.struct_token.span)),
+        about(quote!(Self)),
+    );
+    quote!(::acc::__private::Structure::record::<Self>(#kind, #this::DROPS, ::std::vec![#(#members),*]))
+}
+
+/// A hand-written comparison must not be taken for a derived one. Where the source does not show
+/// the derive, a kernel that compares such values runs on the CPU and says so.
+fn derives(keyword: Span) -> TokenStream {
+    let derived = crate::source::derives(keyword);
+    let [equality, ordering] =
+        ["PartialEq", "PartialOrd"].map(|name| derived.iter().any(|it| it == name));
+    quote!(::acc::__private::Derives { equality: #equality, ordering: #ordering })
+}

@@ -1,0 +1,448 @@
+//! Takes a value apart into the leaves of its [`Tree`].
+//!
+//! The walk goes down the type once, and carries all the values that stand at each node. It costs
+//! a step for each pointer, and none for each element.
+
+use super::column::{Column, Run};
+use super::structure::{Open, Pointer};
+use super::{ByteSpan, Geometry, Structure};
+use crate::residency::Mirror;
+use acc_kernels::typed::{InputId, Rows, Scalar, Shape, Tree, Ty};
+use smallvec::SmallVec;
+use std::fmt::{self, Write};
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+/// A longer list is always packed: a kernel would search too long for the row that it wants.
+const MOST_APART: usize = 16;
+
+/// A value to take apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Root {
+    pub(crate) address: *mut u8,
+    /// The length, if it is a slice.
+    pub(crate) len: usize,
+    pub(crate) writable: bool,
+}
+
+/// One input of a kernel.
+pub(crate) struct Leaf<'a> {
+    pub(crate) span: ByteSpan,
+    pub(crate) geometry: Geometry,
+    pub(crate) writable: bool,
+    pub(crate) owner: Option<&'a Mirror>,
+    /// The span is this column's dense copy.
+    pub(crate) column: Option<Column<'a>>,
+}
+
+/// The leaves of some values.
+#[derive(Default)]
+pub(crate) struct Leaves<'a> {
+    pub(crate) each: Vec<Leaf<'a>>,
+    /// What the lengths of lists decided. Values of one type with equal forms have equal trees.
+    pub(crate) form: SmallVec<[usize; 8]>,
+    /// For each leaf, its path below its value and its shape, if these are wanted.
+    pub(crate) described: Option<Vec<(String, Shape)>>,
+    /// The number of the first leaf among the kernel's inputs.
+    first: usize,
+    /// The rows of the value at hand have device copies of their own.
+    is_resident: bool,
+    path: String,
+}
+
+/// How the values at a node reach the kernel.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// There is one.
+    Single,
+    /// There are few, and each of their arrays is a leaf.
+    Apart,
+    Packed,
+}
+
+/// Absent unless the leaves are described.
+type Node = Option<Arc<Tree>>;
+
+fn items<'r, 'a>(runs: &'r [Run<'a>]) -> impl Iterator<Item = Run<'a>> + 'r {
+    runs.iter().flat_map(|run| run.each())
+}
+
+/// Every node, which it visits even where there are none.
+fn all<T>(nodes: impl Iterator<Item = Option<T>>) -> Vec<T> {
+    nodes.flatten().collect()
+}
+
+impl<'a> Leaves<'a> {
+    /// None yet. They will be described, as the inputs from number `first` on.
+    pub(crate) fn described(first: usize) -> Self {
+        Self {
+            described: Some(Vec::new()),
+            first,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn next_input(&self) -> u32 {
+        (self.first + self.each.len()) as u32
+    }
+
+    /// Adds the leaves of `root`, and gives its tree if they are described.
+    ///
+    /// # Safety
+    /// `root` has this structure, and is borrowed for `'a` as it says.
+    pub(crate) unsafe fn add(
+        &mut self,
+        structure: &Structure,
+        root: Root,
+        is_resident: bool,
+    ) -> Node {
+        let Root {
+            address,
+            len,
+            writable,
+        } = root;
+        self.is_resident = is_resident;
+        let run = Run {
+            address,
+            count: 1,
+            stride: 0,
+            len,
+            writable,
+            owner: None,
+        };
+        self.walk(structure, &[run], Mode::Single)
+    }
+
+    fn node(&self, make: impl FnOnce() -> Option<Tree>) -> Node {
+        self.described.as_ref().and_then(|_| make()).map(Arc::new)
+    }
+
+    fn push(&mut self, leaf: Leaf<'a>, shape: impl FnOnce() -> Shape) -> InputId {
+        self.each.push(leaf);
+        if let Some(described) = &mut self.described {
+            described.push((self.path.clone(), shape()));
+        }
+        InputId(self.next_input() - 1)
+    }
+
+    fn below<T>(&mut self, step: fmt::Arguments<'_>, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.path.len();
+        if self.described.is_some() {
+            _ = self.path.write_fmt(step);
+        }
+        let outcome = walk(self);
+        self.path.truncate(before);
+        outcome
+    }
+
+    fn walk(&mut self, structure: &Structure, runs: &[Run<'a>], mode: Mode) -> Node {
+        match structure {
+            Structure::Plain(ty) => self.values(ty, runs, mode),
+            Structure::Record {
+                record,
+                fields,
+                drops,
+            } => {
+                let fields = all(record.fields.iter().zip(fields).map(|(field, structure)| {
+                    let runs: SmallVec<[_; 1]> =
+                        runs.iter().map(|it| it.shifted(field.offset)).collect();
+                    self.below(format_args!(".{}", field.name), |this| {
+                        this.walk(structure, &runs, mode)
+                    })
+                }));
+                self.node(|| {
+                    Some(Tree::Record {
+                        record: record.clone(),
+                        fields,
+                        drops: drops.is_some(),
+                    })
+                })
+            }
+            Structure::Pointer {
+                target,
+                kind,
+                follow,
+            } => {
+                let targets = items(runs).map(|item| {
+                    if item.address.is_null() {
+                        return Run { len: 0, ..item };
+                    }
+                    // SAFETY: the item is such a pointer, and is borrowed as it says.
+                    let to = unsafe { follow(item.address, item.writable) };
+                    // SAFETY: a mirror lives as long as the `Managed` that holds it.
+                    let owner = to.owner.map(|mirror| unsafe { &*mirror }).or(item.owner);
+                    Run {
+                        address: to.address,
+                        len: to.len,
+                        writable: to.writable,
+                        owner,
+                        ..item
+                    }
+                });
+                let target = self.walk(target, &targets.collect::<SmallVec<[_; 1]>>(), mode);
+                match kind {
+                    Pointer::Reference => self.node(|| target.map(Tree::Reference)),
+                    Pointer::Owner | Pointer::Resident => target,
+                }
+            }
+            Structure::Array {
+                element,
+                stride,
+                len,
+            } => self.list(element, *stride, *len, runs, mode),
+            Structure::Variants { ty, variants, open } => {
+                self.variants(ty, variants, *open, runs, mode)
+            }
+            Structure::Strided { .. } if mode == Mode::Packed => self.node(|| {
+                Some(Tree::Opaque {
+                    name: "an `ndarray` in a list of more than 16",
+                    is_inert: false,
+                })
+            }),
+            Structure::Strided { shape, measure } => self.apart(
+                runs,
+                || shape.clone(),
+                |item| {
+                    match item.address.is_null() {
+                        true => (ByteSpan::EMPTY, Geometry::default()),
+                        // SAFETY: the item is such an array, and is borrowed as it says.
+                        false => unsafe { measure(item.address, item.writable) },
+                    }
+                },
+            ),
+            &Structure::Opaque { name, is_inert } => {
+                self.node(|| Some(Tree::Opaque { name, is_inert }))
+            }
+        }
+    }
+
+    /// One leaf for each item.
+    fn apart(
+        &mut self,
+        runs: &[Run<'a>],
+        shape: impl Fn() -> Shape,
+        measure: impl Fn(Run<'a>) -> (ByteSpan, Geometry),
+    ) -> Node {
+        let first = self.next_input();
+        for item in items(runs) {
+            let (span, geometry) = measure(item);
+            let Run {
+                writable, owner, ..
+            } = item;
+            self.push(
+                Leaf {
+                    span,
+                    geometry,
+                    writable,
+                    owner,
+                    column: None,
+                },
+                &shape,
+            );
+        }
+        let inputs = first..self.next_input();
+        self.node(|| Some(Tree::Inputs(inputs.map(InputId).collect())))
+    }
+
+    fn values(&mut self, ty: &Ty, runs: &[Run<'a>], mode: Mode) -> Node {
+        if mode == Mode::Single && !runs[0].address.is_null() {
+            let indexed = if let Ty::Array(element, _) = ty {
+                element
+            } else {
+                ty
+            };
+            return self.apart(
+                runs,
+                || Shape::Value(ty.clone()),
+                |item| {
+                    let span = ByteSpan::of_run(item.address, 1, ty.size());
+                    (
+                        ByteSpan {
+                            element_bytes: indexed.size(),
+                            ..span
+                        },
+                        Geometry::default(),
+                    )
+                },
+            );
+        }
+        let count = runs.iter().map(|run| run.count).sum();
+        let writable = runs.iter().all(|run| run.writable);
+        self.column(
+            Column::new(runs.into(), ty.size()),
+            count,
+            writable,
+            ty,
+            mode,
+        )
+    }
+
+    fn column(
+        &mut self,
+        column: Column<'a>,
+        count: usize,
+        writable: bool,
+        ty: &Ty,
+        mode: Mode,
+    ) -> Node {
+        let input = self.push(Leaf::packed(column, count, writable), || match mode {
+            Mode::Single => Shape::Value(ty.clone()),
+            // A small value travels with the parameters.
+            Mode::Apart => Shape::Value(Ty::Array(ty.clone().into(), count)),
+            Mode::Packed => Shape::Slice(ty.clone()),
+        });
+        self.node(|| {
+            Some(if mode == Mode::Single {
+                Tree::Inputs(vec![input])
+            } else {
+                Tree::Column(input)
+            })
+        })
+    }
+
+    fn list(
+        &mut self,
+        element: &Structure,
+        stride: usize,
+        fixed: Option<usize>,
+        runs: &[Run<'a>],
+        mode: Mode,
+    ) -> Node {
+        if let (Structure::Plain(ty), Mode::Single | Mode::Apart) = (element, mode) {
+            return self.apart(
+                runs,
+                || Shape::Slice(ty.clone()),
+                |item| {
+                    let first =
+                        NonNull::new(item.address).map_or(ByteSpan::EMPTY.address, NonNull::as_ptr);
+                    (
+                        ByteSpan::of_run(first, item.len, stride),
+                        Geometry::of_slice(item.len),
+                    )
+                },
+            );
+        }
+        let rows = items(runs).map(|item| Run {
+            count: fixed.unwrap_or(item.len),
+            stride,
+            ..item
+        });
+        let rows: SmallVec<[_; 1]> = rows.collect();
+        let (bounds, total) = self.rows(&rows, fixed);
+        let is_apart = mode != Mode::Packed
+            && (1..=MOST_APART).contains(&total)
+            && (fixed.is_some() || self.is_resident || element.resists_packing());
+        self.form.push(if is_apart { total } else { 0 });
+        let mode = if is_apart { Mode::Apart } else { Mode::Packed };
+        let elements = match element {
+            Structure::Plain(_) => self.walk(element, &rows, mode),
+            _ => self.below(format_args!("[..]"), |this| this.walk(element, &rows, mode)),
+        };
+        self.node(|| {
+            Some(Tree::List {
+                rows: bounds,
+                elements: elements?,
+            })
+        })
+    }
+
+    /// Tells the kernel where the rows start, and counts their elements.
+    fn rows(&mut self, rows: &[Run<'a>], fixed: Option<usize>) -> (Rows, usize) {
+        if let Some(len) = fixed {
+            return (Rows::Fixed(len), rows.len() * len);
+        }
+        let len = rows.first().map_or(0, |row| row.count);
+        let is_even = rows.iter().all(|row| row.count == len);
+        self.form.push(is_even.into());
+        let numbers = || Shape::Slice(Ty::Scalar(Scalar::U64));
+        if is_even {
+            let (span, geometry) = (ByteSpan::EMPTY, Geometry::of_slice(len));
+            let leaf = Leaf {
+                span,
+                geometry,
+                writable: false,
+                owner: None,
+                column: None,
+            };
+            return (Rows::Even(self.push(leaf, numbers)), rows.len() * len);
+        }
+        let mut offsets = vec![0; rows.len() + 1];
+        for (number, row) in rows.iter().enumerate() {
+            offsets[number + 1] = offsets[number] + row.count;
+        }
+        let leaf = Leaf::packed(Column::of_numbers(&offsets), offsets.len(), false);
+        let input = self.below(format_args!(".len()"), |this| this.push(leaf, numbers));
+        (Rows::Ragged(input), offsets[rows.len()])
+    }
+
+    fn variants(
+        &mut self,
+        ty: &Ty,
+        variants: &[Vec<Structure>],
+        open: Open,
+        runs: &[Run<'a>],
+        mode: Mode,
+    ) -> Node {
+        let absent = |item| Run {
+            address: ptr::null_mut(),
+            ..item
+        };
+        let blank: Vec<_> = items(runs).map(absent).collect();
+        let mut fields: Vec<_> = variants
+            .iter()
+            .map(|it| vec![blank.clone(); it.len()])
+            .collect();
+        let mut numbers = vec![0; blank.len()];
+        for (position, item) in items(runs)
+            .enumerate()
+            .filter(|(_, it)| !it.address.is_null())
+        {
+            // SAFETY: the item is such an enum.
+            unsafe {
+                numbers[position] = (open.which)(item.address);
+                let mut columns = fields[numbers[position]].iter_mut();
+                (open.fields)(item.address, &mut |at| {
+                    let field = item.shifted(at.addr() - item.address.addr());
+                    columns
+                        .next()
+                        .into_iter()
+                        .for_each(|it| it[position] = field);
+                });
+            }
+        }
+        let tag = Ty::Scalar(Scalar::U64);
+        let which = self.column(
+            Column::of_numbers(&numbers),
+            numbers.len(),
+            false,
+            &tag,
+            mode,
+        );
+        let variants = all(variants.iter().zip(&fields).map(|(structures, fields)| {
+            let fields = all(structures
+                .iter()
+                .zip(fields)
+                .map(|(it, runs)| self.walk(it, runs, mode)));
+            self.described.is_some().then_some(fields)
+        }));
+        self.node(|| {
+            Some(Tree::Variants {
+                ty: ty.clone(),
+                which: which?,
+                variants,
+            })
+        })
+    }
+}
+
+impl<'a> Leaf<'a> {
+    fn packed(column: Column<'a>, count: usize, writable: bool) -> Self {
+        Self {
+            span: column.span(),
+            geometry: Geometry::of_slice(count),
+            writable,
+            owner: None,
+            column: Some(column),
+        }
+    }
+}

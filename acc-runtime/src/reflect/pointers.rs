@@ -1,0 +1,82 @@
+//! The pointers that a kernel may follow inside a capture.
+//!
+//! `Rc` is not among them: two threads that clone one would race on its count.
+
+use super::structure::{Pointer, Target};
+use super::{KernelType, Structure};
+use crate::managed::Managed;
+use std::borrow::Cow;
+use std::ptr;
+use std::sync::Arc;
+
+impl Target {
+    fn shared<T: KernelType + ?Sized>(target: &T) -> Self {
+        Self {
+            address: ptr::from_ref(target).cast_mut().cast(),
+            len: target.slice_len(),
+            writable: false,
+            owner: None,
+        }
+    }
+
+    fn unique<T: KernelType + ?Sized>(target: &mut T) -> Self {
+        Self {
+            len: T::slice_len(target),
+            address: ptr::from_mut(target).cast(),
+            writable: true,
+            owner: None,
+        }
+    }
+}
+
+/// Implements [`KernelType`] for a pointer to `$target`, which `$follow` finds from the `$pointer`
+/// at `$at`.
+macro_rules! pointer {
+    ([$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, |$at:ident, $writable:pat_param| $follow:expr) => {
+        // SAFETY: the target is what the pointer borrows or owns, and is writable only if unique.
+        unsafe impl<$($generics)*> KernelType for $pointer {
+            fn structure() -> Structure {
+                Structure::Pointer {
+                    target: <$target>::structure().into(),
+                    kind: Pointer::$kind,
+                    follow: |at, $writable| {
+                        let $at = at.cast::<Self>();
+                        // SAFETY: the caller may borrow the pointer, mutably if it says so.
+                        unsafe { $follow }
+                    },
+                }
+            }
+        }
+    };
+    (shared [$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident) => {
+        pointer!([$($generics)*] $pointer => $target, $kind, |at, _| Target::shared::<$target>(&*at));
+    };
+    (unique [$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident) => {
+        pointer!([$($generics)*] $pointer => $target, $kind, |at, writable| match writable {
+            true => Target::unique::<$target>(&mut *at),
+            false => Target::shared::<$target>(&*at),
+        });
+    };
+}
+
+pointer!(shared [T: KernelType + ?Sized] &T => T, Reference);
+pointer!(shared [T: KernelType + ?Sized] Arc<T> => T, Owner);
+pointer!(shared [T: KernelType + Clone] Cow<'_, [T]> => [T], Owner);
+pointer!(unique [T: KernelType + ?Sized] &mut T => T, Reference);
+pointer!(unique [T: KernelType + ?Sized] Box<T> => T, Owner);
+// The elements may be stale, so this makes no reference to them.
+pointer!([T: KernelType] Vec<T> => [T], Owner, |at, writable| Target {
+    address: (*at).as_ptr().cast_mut().cast(),
+    len: (*at).len(),
+    writable,
+    owner: None,
+});
+pointer!([C: KernelType] Managed<C> => C, Resident, |at, writable| {
+    let (contents, mirror) = (*at).parts();
+    Target {
+        address: contents.cast(),
+        len: 0,
+        writable,
+        owner: Some(mirror),
+    }
+});
