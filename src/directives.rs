@@ -345,7 +345,7 @@ pub use acc_macros::exit_data;
 /// If a kernel on one of those queues panicked.
 pub use acc_macros::wait;
 
-/// Makes plain data of a `Copy` struct or field-less enum, so that kernels may use its values and
+/// Makes plain data of a `Copy` struct or enum, so that kernels may use its values and
 /// arrays of them. It keeps rustc's layout, and needs no `repr(C)`.
 ///
 /// ```
@@ -367,3 +367,33 @@ pub use acc_macros::wait;
 /// assert_eq!(particles[0].position, 3.0);
 /// ```
 pub use acc_macros::DeviceType;
+
+/// Lets kernels use a struct or an enum that is no plain data: one that owns or borrows arrays, or
+/// is not `Copy`. Its fields may have any type, and only the arrays that a kernel reaches are moved.
+///
+/// ```
+/// #[derive(acc::DeviceData)]
+/// struct Table {
+///     title: String,
+///     entries: Vec<f32>,
+/// }
+///
+/// #[acc::routine]
+/// impl Table {
+///     fn clamped(&self, k: usize) -> f32 {
+///         self.entries[k.min(self.entries.len() - 1)]
+///     }
+/// }
+///
+/// #[acc::parallel_loop]
+/// fn look_up(table: &Table, out: &mut [f32]) {
+///     for k in 0..out.len() {
+///         out[k] = table.clamped(k);
+///     }
+/// }
+///
+/// let (table, mut out) = (Table { title: "gain".into(), entries: vec![1.0, 2.0] }, [0.0; 3]);
+/// look_up(&table, &mut out);
+/// assert_eq!(out, [1.0, 2.0, 2.0]);
+/// ```
+pub use acc_macros::DeviceData;

@@ -109,6 +109,11 @@ impl<C> Managed<C> {
         }
     }
 
+    /// The container, whose elements may be stale, and the mirror that knows.
+    pub(crate) fn parts(&self) -> (*mut C, &Mirror) {
+        (self.contents.as_ptr(), &self.mirror)
+    }
+
     /// The container, whose elements may be stale.
     #[inline]
     fn raw(&self) -> &C {

@@ -53,7 +53,7 @@ impl Exits<'_> {
                 Some("continue")
             }
             ExprKind::Return(_) => Some("return"),
-            ExprKind::Try(_) => Some("?"),
+            ExprKind::Try(..) => Some("?"),
             _ => None,
         };
         if let Some(jump) = jump {

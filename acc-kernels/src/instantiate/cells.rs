@@ -6,6 +6,7 @@
 use super::layout::{self, MOST_LEAVES};
 use super::number::Num;
 use super::reductions::Partial;
+use super::trees::refers_to_item;
 use super::value::{Home, Memory, Place, Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::{Site, VarId};
@@ -305,7 +306,7 @@ impl Evaluator<'_> {
                 }
                 match payload {
                     _ if *is_some == false.into() => Ok(()),
-                    Some(to) if from.is_plain() || !holds_memory(to) => {
+                    Some(to) if from.is_plain() || !holds_memory(to) && !refers_to_item(from) => {
                         self.transfer(cell, to, from)
                     }
                     Some(to) => self.when(*is_some, || self.transfer(cell, to, from)),

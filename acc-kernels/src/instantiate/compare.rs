@@ -157,6 +157,12 @@ impl Evaluator<'_> {
             (Val::Scalar(left), Val::Scalar(right)) | (Val::Enum(left, _), Val::Enum(right, _)) => {
                 Ok(self.scalar_order(left, right))
             }
+            // The later variant is the greater, and `Some` is greater than `None`.
+            (Val::Compound(Sort::Variants(_) | Sort::Result, left), Val::Compound(_, right)) => {
+                let last_first =
+                    |parts: Vec<Val>| Val::Compound(Sort::Tuple, parts.into_iter().rev().collect());
+                self.order(last_first(left), last_first(right))
+            }
             (Val::Compound(_, left), Val::Compound(_, right)) if left.len() == right.len() => left
                 .into_iter()
                 .zip(right)

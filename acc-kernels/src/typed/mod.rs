@@ -7,6 +7,7 @@ mod intrinsic;
 mod kernel;
 mod output;
 mod program;
+mod tree;
 mod ty;
 mod visit;
 
@@ -16,4 +17,5 @@ pub use intrinsic::*;
 pub use kernel::*;
 pub use output::*;
 pub use program::*;
+pub use tree::*;
 pub use ty::*;

@@ -97,7 +97,7 @@ impl Lowering<'_> {
         pending: &mut Pending,
     ) -> ExprKind {
         if is_variant(&path.path, "Ok") || is_variant(&path.path, "Err") {
-            return self.refuse(path, "a kernel cannot make a `Result`", "use an `Option`");
+            return self.result(&path.path, call, pending);
         }
         let mut args = self.exprs(&mut call.args);
         if is_variant(&path.path, "Some")
@@ -115,6 +115,7 @@ impl Lowering<'_> {
         pending.edits.push(Edit::Constructor);
         ExprKind::Struct {
             ty: self.record_type(Extent::of(path), pending),
+            name: paths::last_name(&path.path),
             fields: fields.collect(),
             rest: None,
         }
@@ -184,7 +185,10 @@ impl Lowering<'_> {
             }
             _ => Expect::Nothing,
         };
-        let args = call.args.iter_mut().map(|arg| self.expecting(arg, expect));
+        let args = call.args.iter_mut().map(|arg| match &*name {
+            "ok_or" => self.error(arg),
+            _ => self.expecting(arg, expect),
+        });
         let args: Vec<_> = args.collect();
         let tied = call
             .args

@@ -195,7 +195,6 @@ impl Lowering<'_> {
                 None => self.refuse_exit("continue", Extent::of(&it.continue_token)),
             },
             Syntax::Return(it) => ExprKind::Return(it.expr.as_mut().map(|value| self.boxed(value))),
-            Syntax::Try(it) => ExprKind::Try(self.boxed(&mut it.expr)),
             Syntax::Unsafe(it) => self.refuse_unsafe(it),
             Syntax::Async(_) | Syntax::Await(_) => {
                 let help = "put the clause `async` on the directive";

@@ -138,6 +138,7 @@ impl Lowering<'_> {
                 let label = it.label.as_ref().map(|label| label.name.clone());
                 self.labelled_block(&mut it.block, label, expect)
             }
+            Syntax::Try(it) => self.question_mark(it, pending),
             Syntax::If(it) => self.if_else(it, expect, pending),
             Syntax::Match(it) => self.choice(it, expect, pending),
             _ => self.control(syntax),
@@ -360,7 +361,13 @@ impl Lowering<'_> {
         let fields = fields.collect();
         let rest = syntax.rest.as_mut().map(|rest| self.boxed(rest));
         let ty = self.record_type(Extent::of(&syntax.path), pending);
-        ExprKind::Struct { ty, fields, rest }
+        let name = super::paths::last_name(&syntax.path);
+        ExprKind::Struct {
+            ty,
+            name,
+            fields,
+            rest,
+        }
     }
 
     /// Asks for the type of a struct that is being made, which may well lack the derive.

@@ -11,6 +11,7 @@ mod macros;
 mod message;
 mod paths;
 mod pattern;
+mod results;
 mod spelling;
 
 pub use expr::assigns;

@@ -17,6 +17,12 @@ pub(super) fn text(path: &syn::Path) -> String {
     names.collect::<Vec<_>>().join("::")
 }
 
+pub(super) fn last_name(path: &syn::Path) -> String {
+    let last = path.segments.last();
+    last.map(|it| it.ident.unraw().to_string())
+        .unwrap_or_default()
+}
+
 /// Whether the path is std's `variant` of `Option` or `Result`.
 pub(super) fn is_variant(path: &syn::Path, variant: &str) -> bool {
     let mut names = path.segments.iter().rev().map(|it| &it.ident);

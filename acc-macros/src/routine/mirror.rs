@@ -124,7 +124,7 @@ impl Mirror {
         };
     }
 
-    /// The generics, with `DeviceType` required of the data among them and among `owner`.
+    /// The generics, with `DeviceData` required of the data among them and among `owner`.
     pub(super) fn bounded(&self, owner: Option<&Generics>) -> Generics {
         let mut generics = self.generics.clone();
         for declared in [Some(&self.generics), owner].into_iter().flatten() {
@@ -134,7 +134,7 @@ impl Mirror {
                         || function_pointer(bound).is_some()
                 });
                 if is_data {
-                    let predicate = syn::parse_quote!(#name: ::acc::DeviceType);
+                    let predicate = syn::parse_quote!(#name: ::acc::DeviceData);
                     generics.make_where_clause().predicates.push(predicate);
                 }
             }

@@ -157,7 +157,14 @@ fn apply(edit: Edit, expr: &mut Expr, at: Extent) {
         (Edit::Constructor, Expr::Call(call)) => {
             let name = &call.func;
             Expr::Verbatim(
-                quote!(({ let __acc_made = #call; let #name(..) = __acc_made; __acc_made })),
+                quote!(({ let __acc_made = #call; if let #name(..) = __acc_made {} __acc_made })),
+            )
+        }
+        (Edit::Conversion(tie), Expr::Try(tried)) => {
+            let (operand, mark) = (&tried.expr, tried.question_token);
+            let returns = quote!(if false { return #tie.returned(&__acc_tried) });
+            Expr::Verbatim(
+                quote!((match #operand { __acc_tried => { #returns __acc_tried } }) #mark),
             )
         }
         (Edit::Atomic(yields), Expr::Call(call)) => Expr::Verbatim(atomic(yields, call)),

@@ -46,8 +46,10 @@ pub enum Edit {
     Constant(Tie),
     /// Ties the type of the function that it calls.
     Callee(Tie),
-    /// Requires what it calls to be a tuple struct.
+    /// Requires what it calls to be a tuple struct or a variant.
     Constructor,
+    /// Ties the operand of a `?` and what its function returns.
+    Conversion(Tie),
     /// Makes a plain access of it.
     Atomic(Yields),
 }

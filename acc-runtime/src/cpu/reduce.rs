@@ -2,7 +2,7 @@
 
 use super::combine::Combiner;
 use crate::launch::CpuRun;
-use crate::reflect::{ByteSpan, StorageMut};
+use crate::reflect::{ByteSpan, Storage};
 use crate::site::Site;
 pub use acc_kernels::ir::ReductionOp;
 use acc_kernels::typed::{Shape, Ty};
@@ -61,7 +61,7 @@ pub struct Reduced {
 impl Reduced {
     /// # Safety
     /// `place` stays valid for writing while the result lives.
-    pub unsafe fn new<S: StorageMut + ?Sized>(
+    pub unsafe fn new<S: Storage + ?Sized>(
         run: &CpuRun<'_>,
         name: &'static str,
         place: *mut S,
@@ -199,7 +199,7 @@ fn updated(shape: &Shape, depth: usize) -> Option<&Ty> {
     let (mut ty, rest) = match shape {
         Shape::Value(ty) => (ty, depth),
         Shape::Slice(element) | Shape::Strided { element, .. } => (element, depth.checked_sub(1)?),
-        Shape::OptionalSlice { .. } => return None,
+        Shape::Tree { .. } => return None,
     };
     for _ in 0..rest {
         ty = match ty {

@@ -148,7 +148,7 @@ impl SiteKernel {
         let mut command = Command {
             site,
             work: host_code.work,
-            plan,
+            plan: plan.clone(),
             is_async: options.queue.is_some(),
             params,
             buffers: SmallVec::new(),
@@ -175,7 +175,7 @@ impl SiteKernel {
             host_code.append(&|tail| outlets.append(&**bindings.queue(), tail));
         }
         bindings.finish(may_panic);
-        arguments.deliver(&instance.kernel, &results);
+        arguments.deliver(&plan, &results);
     }
 }
 

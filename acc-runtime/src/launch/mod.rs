@@ -10,6 +10,7 @@ mod plans;
 mod report;
 mod site;
 mod translation;
+mod trees;
 
 pub use crate::device::LaunchSizes;
 pub use bound::InnerBound;
@@ -17,6 +18,7 @@ pub use capture::{Captured, CapturedMut, Input, Naming, capture};
 pub use kernel::{LaunchOptions, SiteKernel, launch_size};
 pub use report::stays_on_host;
 pub use site::LaunchSite;
+pub use trees::SiteKernels;
 
 use crate::device::CpuThreads;
 use crate::site::Site;

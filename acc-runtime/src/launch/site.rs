@@ -1,6 +1,6 @@
 //! A directive, and its kernel for each choice of the function's type parameters.
 
-use super::SiteKernel;
+use super::{SiteKernel, SiteKernels};
 use crate::site::Site;
 use crate::typing::Description;
 use std::any::TypeId;
@@ -16,7 +16,7 @@ pub struct LaunchSite {
 /// A list that only grows, so finding an entry takes no lock.
 struct Entry {
     key: TypeId,
-    kernel: SiteKernel,
+    kernel: SiteKernels,
     next: OnceLock<Box<Entry>>,
 }
 
@@ -32,7 +32,7 @@ impl LaunchSite {
 
     /// The kernel that was added with a key of this type.
     #[inline]
-    pub fn find<K>(&self, _key: &K) -> Option<&SiteKernel> {
+    pub fn find<K>(&self, _key: &K) -> Option<&SiteKernels> {
         let mut entries = std::iter::successors(self.first.get(), |entry| entry.next.get());
         entries
             .find(|entry| entry.key == typeid::of::<K>())
@@ -40,15 +40,17 @@ impl LaunchSite {
     }
 
     /// Adds the kernel for a key of this type, unless another thread just has.
-    pub fn add<K>(&self, _key: &K, description: Description) -> &SiteKernel {
+    pub fn add<K>(&self, _key: &K, description: Description) -> &SiteKernels {
         self.append(typeid::of::<K>(), description)
     }
 
-    fn append(&self, key: TypeId, description: Description) -> &SiteKernel {
+    fn append(&self, key: TypeId, description: Description) -> &SiteKernels {
         let mut link = &self.first;
         loop {
             let entry = link.get_or_init(|| {
-                let kernel = SiteKernel::new(self.site, self.contract, description.clone());
+                let (site, contract) = (self.site, self.contract);
+                let new = move |description| SiteKernel::new(site, contract, description);
+                let kernel = SiteKernels::new(site, description.clone(), new);
                 Box::new(Entry {
                     key,
                     kernel,

@@ -4,6 +4,7 @@
 //! are worked out in code that never runs, which is why many functions here diverge.
 
 mod constant;
+mod conversion;
 mod describe;
 mod format;
 mod operator;
@@ -14,7 +15,7 @@ mod sorts;
 
 pub use constant::{Constant, GlobalOf, MaybeConstant, Sink};
 pub use describe::{Ask, Describer, Description, LIBRARY, Question};
-pub(crate) use describe::{Described, NamedGlobal};
+pub(crate) use describe::{Described, Form, NamedGlobal};
 pub use operator::Operator;
 pub use probe::{
     Callable, Describe, Dispatch, Found, Method, Missing, Name, NoMirror, NotARoutine, Resolve,

@@ -121,6 +121,7 @@ impl Evaluator<'_> {
                     len,
                 })
             }
+            _ if let Some([value, _]) = super::variants::sides(&value) => self.iterate(value)?,
             _ if let Some(bounds) = self.bounds(&value)? => Iter::Counted(self.integers(&bounds)?),
             _ => self.elements(self.view_of(value)?, true),
         })

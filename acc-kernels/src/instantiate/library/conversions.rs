@@ -45,6 +45,10 @@ impl Evaluator<'_> {
             (name, _) if let Some(ty) = primitive(name) => self.checked_cast(number()?, ty),
             _ => match call.result {
                 Some(Ty::Optional(optional)) => self.try_convert(call, value, &optional.payload)?,
+                Some(Ty::Variants(sum)) if sum.is_result => {
+                    let converted = &sum.variants[0].fields.fields[0].ty;
+                    self.ok_or(self.try_convert(call, value, converted)?, Val::UNIT)?
+                }
                 Some(ty) => self.convert_to(call, value, ty)?,
                 None => return self.unknown(call),
             },

@@ -8,13 +8,14 @@ mod integers;
 mod ndarray;
 mod options;
 mod reordering;
+mod results;
 mod slices;
 mod sums;
 
 use super::compare::UNORDERED;
 use super::iter::{Counted, Iter, Source};
 use super::number::Num;
-use super::value::{Place, Sort, Val, View, ViewKind};
+use super::value::{Place, Sort, Val, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::{self, library};
 use crate::typed::{BinaryOp, Scalar, Ty};
@@ -133,7 +134,10 @@ impl Evaluator<'_> {
             Val::Iter(_) => self.iterator_method(call, receiver, &args),
             Val::Compound(Sort::Range { .. }, _) => self.range_method(call, receiver, value, &args),
             Val::Optional { .. } => self.option_method(call, place, value, &args),
-            Val::Scalar(_) | Val::Enum(..) | Val::Compound(Sort::Struct(_), _)
+            Val::Compound(Sort::Result, _) => self.result_method(call, place, value, &args),
+            Val::Scalar(_)
+            | Val::Enum(..)
+            | Val::Compound(Sort::Struct(_) | Sort::Variants(_), _)
                 if !call.is_resolved =>
             {
                 self.no_routine(call)
@@ -158,7 +162,7 @@ impl Evaluator<'_> {
         let compare = |op, other: &Val| self.compare(op, value.clone(), other.clone());
         let arithmetic = |op, other: &Val| self.arithmetic(op, value.clone(), other.clone());
         match (call.name, args) {
-            ("clone", []) => self.cloned(self.copied(value)?),
+            ("clone", []) => self.with_own_arrays(self.copied(value)?),
             ("neg", []) => self.negate(value),
             ("not", []) => self.complement(value),
             ("add", [other]) => arithmetic(BinaryOp::Add, other),
@@ -185,32 +189,6 @@ impl Evaluator<'_> {
             (_, []) => self.convert(call, value),
             _ => self.unknown(call),
         }
-    }
-
-    /// `value` with a new copy of each `Vec` in it.
-    fn cloned(&self, mut value: Val) -> Eval<Val> {
-        if let Val::View(
-            view @ View {
-                kind: ViewKind::Vector { .. },
-                ..
-            },
-        ) = &value
-        {
-            return self.to_vector(view);
-        }
-
-        if let Val::Optional {
-            payload: Some(payload),
-            ..
-        } = &value
-            && !payload.is_plain()
-        {
-            return self.and_then_option(value, |payload| self.cloned(payload).map(Val::some));
-        }
-        for part in value.children_mut() {
-            *part = self.cloned(part.clone())?;
-        }
-        Ok(value)
     }
 
     fn clamp(&self, value: Val, low: &Val, high: &Val) -> Eval<Val> {

@@ -47,10 +47,7 @@ impl Evaluator<'_> {
                 .array_from_fn(len as usize, |index| {
                     self.apply(map, self.read(&self.element_at(place, index)?)?)
                 }),
-            ("clone", []) => match self.read(place)? {
-                Val::View(view) => self.to_vector(&view),
-                array => self.cloned(array),
-            },
+            ("clone", []) => self.with_own_arrays(self.read(place)?),
             ("into_iter", []) if !receiver.borrowed => {
                 self.iterate(self.read(place)?).map(Val::from)
             }
@@ -127,7 +124,8 @@ impl Evaluator<'_> {
                 Ok(self.not(descends).into())
             }
             ("binary_search", [wanted]) => {
-                self.bisect(view, |item| self.order(item, wanted.clone()))
+                let found = self.bisect(view, |item| self.order(item, wanted.clone()))?;
+                self.ok_or(found.clone(), found.children()[0].clone())
             }
             ("partition_point", [predicate]) => {
                 let sign = |sign| Num::of(Scalar::I8, sign);

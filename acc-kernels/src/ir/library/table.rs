@@ -61,8 +61,9 @@ pub(super) const IN_KERNELS: &[Row] = &[
 
     Row(Optional, Reads, Other, "is_some is_none is_some_and(1) is_none_or(1) is_ok is_err ok unwrap
         expect unwrap_or unwrap_or_else(0) unwrap_or_default map(1) map_or(_,1) map_or_else(0,1) and
-        and_then(1) or or_else(0) xor filter(1) zip flatten copied cloned as_ref"),
-    Row(Optional, Changes, Other, "as_mut take replace insert get_or_insert get_or_insert_with(0)"),
+        and_then(1) or or_else(0) xor filter(1) zip flatten copied cloned as_ref as_deref ok_or
+        ok_or_else(0) err is_ok_and(1) is_err_and(1) unwrap_err map_err(1)"),
+    Row(Optional, Changes, Other, "as_mut as_deref_mut take replace insert get_or_insert get_or_insert_with(0)"),
 
     Row(Slice, Shape, Other, "len is_empty"),
     Row(Slice, Reads, View, "get first last split_at split_first split_last as_slice as_flattened"),

@@ -89,7 +89,7 @@ fn scope<'a>(label: Label, body: &'a Expr, vars: &[Var]) -> Scope<'a> {
         ExprKind::Break { label, .. } | ExprKind::Continue(label) => {
             scope.escapes |= !inside.contains(label);
         }
-        ExprKind::Return(_) | ExprKind::Try(_) => scope.escapes = true,
+        ExprKind::Return(_) | ExprKind::Try(..) => scope.escapes = true,
         ExprKind::Assign { place, .. } | ExprKind::CompoundAssign { place, .. } => {
             if let ExprKind::Var(var) = place.kind {
                 assigned.insert(var);

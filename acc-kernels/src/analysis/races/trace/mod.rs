@@ -259,7 +259,7 @@ impl<'a> Tracer<'a, '_> {
             | ExprKind::Continue(_)
             | ExprKind::Return(_)
             | ExprKind::Panic(_) => self.point.dead = true,
-            ExprKind::Try(_) => {
+            ExprKind::Try(..) => {
                 let present = self.truth(&Value::Unknown(taint, expr.site));
                 self.assume(present);
             }

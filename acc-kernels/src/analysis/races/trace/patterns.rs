@@ -85,7 +85,7 @@ impl<'a> Tracer<'a, '_> {
                     fits = self.bind_part(fits, &field.pat, &whole, step);
                 }
             }
-            Pat::Present(inner) => {
+            Pat::Present(inner) | Pat::Variant { fields: inner, .. } => {
                 let present = self.is_present(&subject);
                 let inside = self.bind(inner, subject);
                 fits = self.both(present, inside);

@@ -1,0 +1,148 @@
+//! Takes apart the captures that are trees, so that the rest of a launch sees only flat inputs.
+//!
+//! The leaves follow the captures. Whether the rows of a list are equally long, and whether they
+//! are packed, is part of the kernel's code, so each such form has a kernel of its own.
+
+use super::{CpuRun, Input, LaunchOptions, SiteKernel};
+use crate::device;
+use crate::mutex::lock;
+use crate::reflect::{Leaf, Leaves, Structure};
+use crate::residency::{Home, Part};
+use crate::site::Site;
+use crate::typing::{Description, Form};
+use acc_kernels::typed::Shape;
+use smallvec::SmallVec;
+use std::sync::{Mutex, OnceLock};
+
+/// A directive's kernels, for one choice of the function's type parameters.
+pub struct SiteKernels {
+    site: Site,
+    description: Description,
+    /// The kernel of a region that captures no tree.
+    flat: SiteKernel,
+    new: Box<dyn Fn(Description) -> SiteKernel + Send + Sync>,
+    /// The position and structure of each capture that is a tree.
+    trees: OnceLock<Vec<(usize, Structure)>>,
+    forms: Mutex<Vec<(Vec<usize>, &'static SiteKernel)>>,
+}
+
+impl SiteKernels {
+    pub(super) fn new(
+        site: Site,
+        description: Description,
+        new: impl Fn(Description) -> SiteKernel + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            site,
+            flat: new(description.clone()),
+            description,
+            new: Box::new(new),
+            trees: OnceLock::new(),
+            forms: Mutex::default(),
+        }
+    }
+
+    /// As [`SiteKernel::launch`].
+    pub fn launch(
+        &self,
+        captures: &[Input<'_>],
+        trips: &[usize],
+        options: LaunchOptions,
+        code: &mut dyn FnMut(CpuRun<'_>),
+    ) {
+        let trees = self.trees.get_or_init(|| {
+            let all = captures.iter().enumerate();
+            let trees = all.filter(|(_, it)| matches!((it.shape)(), Shape::Tree { .. }));
+            trees
+                .map(|(position, it)| (position, (it.structure)()))
+                .collect()
+        });
+        if trees.is_empty() {
+            return self.flat.launch(captures, trips, options, code);
+        }
+        let mut leaves = Leaves::default();
+        let mut ends = SmallVec::<[usize; 8]>::new();
+        for (position, structure) in trees {
+            take_apart(&captures[*position], structure, &mut leaves);
+            ends.push(leaves.each.len());
+        }
+        let mut inputs = Vec::with_capacity(captures.len() + leaves.each.len());
+        inputs.extend(captures);
+        let (on_host, mut start) = (device::current().shares_host_memory(), 0);
+        for ((position, _), end) in trees.iter().zip(ends) {
+            let root = &captures[*position];
+            inputs[*position] = Input {
+                home: Home::UNTRACKED,
+                ..*root
+            };
+            let own = &leaves.each[std::mem::replace(&mut start, end)..end];
+            inputs.extend(own.iter().map(|leaf| self.input(root, leaf, on_host)));
+        }
+        let kernel = self.kernel(captures, trees, &leaves.form);
+        kernel.launch(&inputs, trips, options, code);
+    }
+
+    fn input<'a>(&self, root: &Input<'a>, leaf: &'a Leaf<'a>, on_host: bool) -> Input<'a> {
+        // Rows are packed from the host's copy. The user's own Rust indexes a `Managed` through
+        // its hooks, which are cheap only while the host has it.
+        let packed = leaf.column.iter().flat_map(|column| &column.runs);
+        let owners = packed.filter_map(|run| run.owner);
+        for owner in owners.chain(leaf.owner.filter(|_| on_host)) {
+            owner.use_on_host(&Part::ALL, None, leaf.writable, self.site);
+        }
+        Input {
+            span: leaf.span,
+            geometry: leaf.geometry,
+            writable: leaf.writable,
+            column: leaf.column.as_ref(),
+            home: Home::UNTRACKED,
+            owner: leaf.owner.filter(|_| !on_host),
+            ..*root
+        }
+    }
+
+    fn kernel(
+        &self,
+        captures: &[Input<'_>],
+        trees: &[(usize, Structure)],
+        form: &[usize],
+    ) -> &'static SiteKernel {
+        let mut forms = lock(&self.forms);
+        if let Some((_, kernel)) = forms.iter().find(|(known, _)| known == form) {
+            return kernel;
+        }
+        let description = self.description.with_form(describe(captures, trees));
+        let kernel = Box::leak(Box::new((self.new)(description)));
+        forms.push((form.into(), kernel));
+        kernel
+    }
+}
+
+fn take_apart<'a>(
+    capture: &Input<'a>,
+    structure: &Structure,
+    leaves: &mut Leaves<'a>,
+) -> Option<std::sync::Arc<acc_kernels::typed::Tree>> {
+    // SAFETY: the structure is the capture's own, and the launch borrows that.
+    unsafe { leaves.add(structure, capture.root, false) }
+}
+
+#[cold]
+fn describe(captures: &[Input<'_>], trees: &[(usize, Structure)]) -> Form {
+    let mut leaves = Leaves::described(captures.len());
+    let trees = trees.iter().filter_map(|(position, structure)| {
+        let start = leaves.next_input();
+        let tree = take_apart(&captures[*position], structure, &mut leaves)?;
+        Some((
+            *position,
+            Shape::Tree {
+                tree,
+                leaves: start..leaves.next_input(),
+            },
+        ))
+    });
+    Form {
+        trees: trees.collect(),
+        leaves: leaves.described.unwrap_or_default(),
+    }
+}
