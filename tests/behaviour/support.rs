@@ -1,14 +1,14 @@
 //! What several topics need.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::Command;
+use std::process::{Command, Output};
 
-/// Set in a process that [`stderr_of`] started.
+/// Set in a process that [`output_of`] started.
 const CHILD: &str = "ACC_TEST_CHILD";
 
-/// What `test` prints to stderr, when the calling test runs again in a process of its own with
-/// `environment`. In that process it gives `None`.
-pub fn stderr_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
+/// How the calling test ends, when it runs again in a process of its own with `environment`. In
+/// that process this runs `test`, and gives `None`.
+pub fn output_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<Output> {
     if std::env::var_os(CHILD).is_some() {
         test();
         return None;
@@ -18,8 +18,13 @@ pub fn stderr_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<St
         .args(["--exact", "--nocapture", thread.name().unwrap()])
         .envs(environment.iter().copied())
         .env(CHILD, "1")
-        .output()
-        .unwrap();
+        .output();
+    Some(output.unwrap())
+}
+
+/// What `test` prints to stderr as it passes, in the manner of [`output_of`].
+pub fn stderr_of(environment: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
+    let output = output_of(environment, test)?;
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");

@@ -26,11 +26,7 @@ pub(crate) struct Command {
 #[derive(Clone)]
 pub(crate) enum Binding {
     /// The address of its byte 0, which itself need not be allocated, and its size.
-    Device {
-        address: u64,
-        #[allow(dead_code)]
-        bytes: usize,
-    },
+    Device { address: u64, bytes: usize },
     /// A copy of a small read-only value.
     Inline(Box<[u8]>),
 }
@@ -46,6 +42,30 @@ pub(crate) enum Placement {
 }
 
 impl Binding {
+    pub(crate) fn address(&self) -> Option<u64> {
+        match self {
+            Self::Device { address, .. } => Some(*address),
+            Self::Inline(_) => None,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Device { bytes, .. } => *bytes,
+            Self::Inline(bytes) => bytes.len(),
+        }
+    }
+
+    /// Whether the two may share a byte of the device's memory.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.address()
+            .zip(other.address())
+            .is_some_and(|(own, others)| {
+                own.wrapping_sub(others) < other.len() as u64
+                    || others.wrapping_sub(own) < self.len() as u64
+            })
+    }
+
     pub(crate) fn placement(&self) -> Placement {
         match self {
             Self::Device { address, .. } if address % WIDEST_ACCESS == 0 => Placement::Aligned,

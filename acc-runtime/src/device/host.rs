@@ -2,7 +2,7 @@
 
 use super::{
     Allocation, Command, CpuThreads, Device, DeviceError, DeviceKind, DeviceProperties, Job,
-    KernelPanic, OutOfMemory, Queue, StagedDownload, settings,
+    KernelPanic, OutOfMemory, Queue, Rows, StagedDownload, settings,
 };
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::{Arc, LazyLock};
@@ -128,6 +128,10 @@ impl Queue for Cpu {
     unsafe fn start_download(&self, _from: u64, _bytes: usize) -> Box<dyn StagedDownload> {
         Box::new(Nothing)
     }
+
+    unsafe fn upload_rows(&self, _from: *const u8, _to: u64, _rows: Rows) {}
+
+    unsafe fn download_rows(&self, _from: u64, _to: *mut u8, _rows: Rows) {}
 
     unsafe fn copy(&self, _from: u64, _to: u64, _bytes: usize) {}
 

@@ -107,6 +107,20 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// `from` lies in an allocation that holds `bytes`, and outlives the copy.
     unsafe fn start_download(&self, from: u64, bytes: usize) -> Box<dyn StagedDownload>;
 
+    /// Queues a copy of rows to the device. They have been read when this returns.
+    ///
+    /// # Safety
+    /// As for [`Self::upload`], for each row.
+    #[allow(dead_code)]
+    unsafe fn upload_rows(&self, from: *const u8, to: u64, rows: Rows);
+
+    /// Copies rows from the device after the queued work, and waits for that.
+    ///
+    /// # Safety
+    /// As for [`Self::download`], for each row.
+    #[allow(dead_code)]
+    unsafe fn download_rows(&self, from: u64, to: *mut u8, rows: Rows);
+
     /// Queues a copy within the device.
     ///
     /// # Safety
@@ -152,6 +166,22 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// Ends a loan of the stream. Later work also waits for what is now on the default streams.
     #[allow(dead_code)]
     fn follow_foreign_work(&self);
+}
+
+/// Runs of bytes at even distances, which are the same on both sides of a copy.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows {
+    /// The bytes of each.
+    pub(crate) width: usize,
+    /// From the start of one to that of the next; at least `width`.
+    pub(crate) pitch: usize,
+    pub(crate) count: usize,
+}
+
+impl Rows {
+    fn starts(self) -> impl Iterator<Item = usize> {
+        (0..self.count).map(move |row| row * self.pitch)
+    }
 }
 
 /// A copy on its way from the device.

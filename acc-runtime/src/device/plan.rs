@@ -1,7 +1,7 @@
 //! A kernel, and what is known of its launches before any is bound to memory.
 
 use acc_kernels::facts::{self, Facts, Summary};
-use acc_kernels::typed::Kernel;
+use acc_kernels::typed::{Kernel, Operand};
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -11,6 +11,8 @@ pub(crate) struct Instance {
     pub(crate) summary: Summary,
     /// The region says `fma`.
     pub(crate) contract: bool,
+    /// The position among the parameters of each trip count of the nest.
+    pub(crate) trips: Vec<usize>,
     /// The devices' compiled variants.
     pub(crate) variants: Mutex<Vec<Box<dyn Any + Send>>>,
 }
@@ -38,7 +40,15 @@ pub struct LaunchSizes {
 
 impl Instance {
     pub(crate) fn new(kernel: Kernel, contract: bool) -> Self {
+        let loops = kernel.nest.iter().flat_map(|nest| &nest.loops);
+        let position = |trips| {
+            kernel
+                .params
+                .iter()
+                .position(|it| Operand::Reg(it.register) == trips)
+        };
         Self {
+            trips: loops.filter_map(|it| position(it.trips)).collect(),
             summary: facts::summarize(&kernel),
             kernel,
             contract,

@@ -87,8 +87,8 @@ impl<D: Driver> Backlog<D> {
         Ok(())
     }
 
-    /// Adds a launch for which room has just been made. `lines` gives the directives that it
-    /// carries out, each with its work. Says whether the earlier launches have gone to the stream.
+    /// Adds a launch for which room has been made since the last wait. `lines` gives the directives that it
+    /// carries out, each with its work.
     ///
     /// # Safety
     /// As for [`Queue::submit`](crate::device::Queue::submit), and `ready` is the command's.
@@ -97,9 +97,8 @@ impl<D: Driver> Backlog<D> {
         command: &Command,
         ready: &Arc<Ready<D>>,
         lines: impl Iterator<Item = (Site, u64)> + Clone,
-    ) -> bool {
-        let begins_batch = ready.trial.is_some() || self.batch.ends_before(ready);
-        if begins_batch {
+    ) {
+        if ready.trial.is_some() || self.batch.ends_before(ready) {
             self.send();
         }
         if !trace::is_off() {
@@ -125,7 +124,11 @@ impl<D: Driver> Backlog<D> {
             self.send_alone(0, Some(ready.clone()));
             self.batch.clear();
         }
-        begins_batch
+    }
+
+    /// How many launches have not gone to the stream.
+    pub(super) fn len(&self) -> usize {
+        self.batch.len()
     }
 
     pub(super) fn mailbox(&self) -> &Mailbox {

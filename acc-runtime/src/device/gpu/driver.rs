@@ -2,7 +2,7 @@
 
 use super::pool::Pool;
 use crate::device::{
-    DeviceError, DeviceKind, DeviceProperties, Instance, KernelPanic, StagedDownload,
+    DeviceError, DeviceKind, DeviceProperties, Instance, KernelPanic, Rows, StagedDownload,
 };
 use acc_kernels::cuda::Source;
 use acc_kernels::gpu::Target;
@@ -63,6 +63,20 @@ pub(in crate::device) trait Stream<D: Driver>: Send + Sync {
     unsafe fn upload(&self, from: *const u8, to: u64, bytes: usize);
     unsafe fn download(&self, from: u64, to: *mut u8, bytes: usize);
     unsafe fn start_download(&self, from: u64, bytes: usize) -> Box<dyn StagedDownload>;
+
+    unsafe fn upload_rows(&self, from: *const u8, to: u64, rows: Rows) {
+        for start in rows.starts() {
+            // SAFETY: the caller vouches for each row.
+            unsafe { self.upload(from.add(start), to + start as u64, rows.width) };
+        }
+    }
+
+    unsafe fn download_rows(&self, from: u64, to: *mut u8, rows: Rows) {
+        for start in rows.starts() {
+            // SAFETY: the caller vouches for each row.
+            unsafe { self.download(from + start as u64, to.add(start), rows.width) };
+        }
+    }
 
     /// `from` lies on the device of `source`, which may be this stream.
     unsafe fn copy(&self, source: &Self, from: u64, to: u64, bytes: usize);

@@ -5,6 +5,7 @@ mod batch;
 pub(super) mod cache;
 mod clock;
 mod driver;
+mod fusion;
 mod graphs;
 #[allow(dead_code)]
 mod kernels;
@@ -30,13 +31,17 @@ struct Shared<D> {
     driver: D,
     /// The kernel behind each number in a fault record, less one.
     instances: Mutex<Vec<Arc<Instance>>>,
+    joints: fusion::Joints,
 }
 
 impl<D: Driver> Gpu<D> {
     pub(super) fn open(driver: D) -> &'static dyn Device {
         watcher::close_queues_at_exit();
-        let instances = Mutex::default();
-        let shared = Box::leak(Box::new(Shared { driver, instances }));
+        let shared = Box::leak(Box::new(Shared {
+            driver,
+            instances: Mutex::default(),
+            joints: fusion::Joints::default(),
+        }));
         Box::leak(Box::new(Self(shared)))
     }
 }

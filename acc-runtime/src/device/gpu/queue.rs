@@ -4,9 +4,10 @@
 //! to do flushes it first, and the [`watcher`] does so if nothing is asked in time.
 
 use super::backlog::Backlog;
+use super::fusion::{self, Group, Member};
 use super::watcher::{self, Deadline, Watched};
 use super::{Driver, Shared, Stream};
-use crate::device::{Command, KernelPanic, Queue, StagedDownload, raise};
+use crate::device::{Command, KernelPanic, Queue, Rows, StagedDownload, raise};
 use crate::mutex::lock;
 use crate::trace;
 use std::any::Any;
@@ -36,6 +37,9 @@ struct Inner<D: Driver> {
 }
 
 struct State<D: Driver> {
+    /// The latest launches, and when the first of them came.
+    group: Group<D>,
+    group_began: Instant,
     backlog: Backlog<D>,
     /// How many pieces of foreign code hold the stream.
     loans: usize,
@@ -63,11 +67,12 @@ impl Pauses {
         }
     }
 
-    /// Notes that the host leaves a launch of `kernel`, and says whether it should be back soon.
-    fn host_leaves(&mut self, kernel: usize, now: Instant) -> bool {
+    /// How many of the last launches of `kernel` were followed by a pause, unless this is its first.
+    fn after(&mut self, kernel: usize) -> Option<u8> {
         self.counts.resize(self.counts.len().max(kernel + 1), None);
-        self.last = Some((kernel, now));
-        self.counts[kernel].is_some_and(|count| count < PAUSES)
+        let count = self.counts[kernel];
+        self.counts[kernel].get_or_insert(0);
+        count
     }
 }
 
@@ -75,6 +80,8 @@ impl<D: Driver> GpuQueue<D> {
     pub(super) fn new(device: &'static Shared<D>, label: String) -> Self {
         let stream = Arc::new(device.driver.new_stream());
         let state = State {
+            group: Group::new(device),
+            group_began: Instant::now(),
             backlog: Backlog::new(device, stream.clone(), label),
             loans: 0,
             pauses: Pauses::default(),
@@ -115,8 +122,30 @@ impl<D: Driver> GpuQueue<D> {
 
 impl<D: Driver> Inner<D> {
     fn flush(&self, state: &mut State<D>) {
+        state.group.close(&mut state.backlog);
         state.backlog.send();
         self.deadline.clear();
+    }
+
+    /// Flushes without compiling anything.
+    fn flush_apart(&self, state: &mut State<D>) {
+        state.group.close_apart(&mut state.backlog);
+        self.flush(state);
+    }
+
+    /// # Safety
+    /// As for [`Group::add`].
+    unsafe fn add(&self, state: &mut State<D>, member: Member<D>, now: Instant) {
+        let waiting = state.backlog.len();
+        // SAFETY: the contract is the same.
+        if unsafe { state.group.add(member, &mut state.backlog) } {
+            let closed_group_began = std::mem::replace(&mut state.group_began, now);
+            // The launches from before that group have gone.
+            if waiting > 0 && state.backlog.len() == 1 {
+                self.deadline.clear();
+                self.deadline.set(closed_group_began);
+            }
+        }
     }
 }
 
@@ -127,13 +156,13 @@ impl<D: Driver> Watched for Inner<D> {
 
     fn try_flush(&self) {
         if let Some(mut state) = crate::mutex::try_lock(&self.state) {
-            self.flush(&mut state);
+            self.flush_apart(&mut state);
         }
     }
 
     fn close(&self) {
         let mut state = lock(&self.state);
-        self.flush(&mut state);
+        self.flush_apart(&mut state);
         if (state.backlog.may_have_failed() || trace::is_timing())
             && let Err(KernelPanic(message)) = state.backlog.drain()
         {
@@ -166,6 +195,16 @@ impl<D: Driver> Queue for GpuQueue<D> {
     unsafe fn start_download(&self, from: u64, bytes: usize) -> Box<dyn StagedDownload> {
         // SAFETY: the contract is the same.
         unsafe { self.flushed().start_download(from, bytes) }
+    }
+
+    unsafe fn upload_rows(&self, from: *const u8, to: u64, rows: Rows) {
+        // SAFETY: the contract is the same.
+        unsafe { self.flushed().upload_rows(from, to, rows) }
+    }
+
+    unsafe fn download_rows(&self, from: u64, to: *mut u8, rows: Rows) {
+        // SAFETY: the contract is the same.
+        unsafe { self.flushed().download_rows(from, to, rows) }
     }
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) {
@@ -211,35 +250,38 @@ impl<D: Driver> Queue for GpuQueue<D> {
         // Compiling can take long, and the watcher must get at the queue meanwhile.
         let ready = command.with_job(|job| self.0.device.ready(job, None));
         trace::charge_compiling(command.site);
-        let (ready, kernel) = (ready?, &command.plan.instance.kernel);
+        let ready = ready?;
         let Some(mut state) = self.state() else {
             return Ok(());
         };
-        let backlog = &mut state.backlog;
-        backlog.make_room(kernel, &ready)?;
+        let (state, plan) = (&mut *state, command.plan.clone());
+        let (kernel, number) = (&plan.instance.kernel, ready.compiled.number as usize);
+        let (is_async, pauses) = (command.is_async, state.pauses.after(number));
+        let can_wait = pauses.is_some_and(|it| it < PAUSES)
+            && results.is_empty()
+            && state.loans == 0
+            && !plan.may_panic()
+            && !(is_async && command.work > LONG_WORK);
+        if pauses.is_none() {
+            fusion::explain_wait(&command);
+            // What runs once is not worth joining.
+            self.0.flush(state);
+        }
+        state.backlog.make_room(kernel, &ready)?;
         // SAFETY: each earlier launch that had results has been waited for.
-        let can_poll = unsafe { backlog.mailbox().expect_results(kernel) };
+        let can_poll = unsafe { state.backlog.mailbox().expect_results(kernel) };
+        let now = Instant::now();
         // SAFETY: the caller vouches for the command.
-        if unsafe { backlog.push(&command, &ready, [(command.site, command.work)].into_iter()) } {
-            self.0.deadline.clear();
+        unsafe { self.0.add(state, Member { command, ready }, now) };
+        if !(can_wait && self.0.deadline.set(now)) {
+            self.0.flush(state);
         }
         if results.is_empty() {
-            let now = Instant::now();
-            let can_wait = state
-                .pauses
-                .host_leaves(ready.compiled.number as usize, now)
-                && state.loans == 0
-                && !command.plan.may_panic()
-                && !(command.is_async && command.work > LONG_WORK);
-            if !(can_wait && self.0.deadline.set(now)) {
-                self.0.flush(&mut state);
-            }
+            state.pauses.last = Some((number, Instant::now()));
             return Ok(());
         }
-        self.0.flush(&mut state);
         let backlog = &mut state.backlog;
-        let needs_wait =
-            command.is_async || backlog.may_have_failed() || backlog.holds_much_memory();
+        let needs_wait = is_async || backlog.may_have_failed() || backlog.holds_much_memory();
         if needs_wait || !can_poll || !self.0.stream.poll(|| backlog.mailbox().has_results(kernel))
         {
             backlog.drain()?;

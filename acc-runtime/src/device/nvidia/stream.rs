@@ -7,7 +7,7 @@ use super::kernel::CudaGraph;
 use super::sys::{self, Status};
 use super::transfer::Staging;
 use crate::device::gpu::{Launch, Stream};
-use crate::device::{KernelPanic, StagedDownload};
+use crate::device::{KernelPanic, Rows, StagedDownload};
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -86,6 +86,16 @@ impl Stream<Nvidia> for CudaStream {
     unsafe fn start_download(&self, from: u64, bytes: usize) -> Box<dyn StagedDownload> {
         // SAFETY: the contract is the same.
         unsafe { self.download_later(from, bytes) }
+    }
+
+    unsafe fn upload_rows(&self, from: *const u8, to: u64, rows: Rows) {
+        // SAFETY: the contract is the same.
+        unsafe { self.upload_packed(from, to, rows) }
+    }
+
+    unsafe fn download_rows(&self, from: u64, to: *mut u8, rows: Rows) {
+        // SAFETY: the contract is the same.
+        unsafe { self.download_packed(from, to, rows) }
     }
 
     unsafe fn copy(&self, source: &Self, from: u64, to: u64, bytes: usize) {

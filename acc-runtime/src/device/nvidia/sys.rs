@@ -88,6 +88,41 @@ pub(super) struct KernelNode<'a> {
     pub(super) extra: &'a Extra<'a>,
 }
 
+/// One side of a [`Copy2d`].
+#[repr(C)]
+pub(super) struct Side {
+    corner: [usize; 2],
+    memory_type: c_uint,
+    host: usize,
+    device: u64,
+    array: usize,
+    pitch: usize,
+}
+
+impl Side {
+    /// Memory of the host or of a GPU, which the driver tells apart by the address.
+    pub(super) fn new(address: u64, pitch: usize) -> Self {
+        const UNIFIED: c_uint = 4;
+        Self {
+            corner: [0; 2],
+            memory_type: UNIFIED,
+            host: 0,
+            device: address,
+            array: 0,
+            pitch,
+        }
+    }
+}
+
+/// `CUDA_MEMCPY2D`.
+#[repr(C)]
+pub(super) struct Copy2d {
+    pub(super) from: Side,
+    pub(super) to: Side,
+    pub(super) width: usize,
+    pub(super) height: usize,
+}
+
 #[rustfmt::skip]
 unsafe extern "system" {
     pub(super) fn cuInit(flags: c_uint) -> Status;
@@ -116,6 +151,7 @@ unsafe extern "system" {
     pub(super) fn cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: usize, stream: Stream) -> Status;
     pub(super) fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, bytes: usize, stream: Stream) -> Status;
     pub(super) fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Stream) -> Status;
+    pub(super) fn cuMemcpy2DAsync_v2(copy: &Copy2d, stream: Stream) -> Status;
     pub(super) fn cuMemcpyPeerAsync(
         to: u64, own: Context, from: u64, peer: Context, bytes: usize, stream: Stream,
     ) -> Status;

@@ -5,10 +5,10 @@
 
 use super::driver::Event;
 use super::stream::CudaStream;
-use super::sys;
+use super::sys::{self, Copy2d, Side};
 use crate::device::gpu::Stream;
 use crate::device::gpu::pool::Block;
-use crate::device::{StagedDownload, raise};
+use crate::device::{Rows, StagedDownload, raise};
 use crate::mutex::lock;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
@@ -126,15 +126,96 @@ impl CudaStream {
                 // SAFETY: the piece lies within what the caller vouches for.
                 own.extend(unsafe { self.upload_piece(from, to, piece.len()) });
             }
-            let mut uploads = lock(&self.uploads);
-            uploads.append(&mut own);
-            while let Some(oldest) = uploads.front()
-                && (uploads.len() > MOST_UPLOADS
-                    || oldest.copied.as_ref().is_none_or(Event::has_passed))
-            {
-                uploads.pop_front();
-            }
+            self.keep_uploads(own);
         });
+    }
+
+    /// Keeps buffers until their copies have ended.
+    fn keep_uploads(&self, new: impl IntoIterator<Item = Staging>) {
+        let mut uploads = lock(&self.uploads);
+        uploads.extend(new);
+        while let Some(oldest) = uploads.front()
+            && (uploads.len() > MOST_UPLOADS
+                || oldest.copied.as_ref().is_none_or(Event::has_passed))
+        {
+            uploads.pop_front();
+        }
+    }
+
+    /// A buffer for rows side by side, if one copy can move them to or from it.
+    fn pinned_for(&self, rows: Rows) -> Option<Block> {
+        let fits = rows.pitch <= i32::MAX as usize && rows.width < PIECE_BYTES;
+        fits.then(|| self.pinned(rows.width * rows.count))?
+    }
+
+    /// # Safety
+    /// Each side holds the rows, until the copy ends.
+    unsafe fn queue_rows(&self, from: Side, to: Side, rows: Rows) {
+        let (width, height) = (rows.width, rows.count);
+        // SAFETY: the caller vouches for both.
+        let queued = unsafe {
+            sys::cuMemcpy2DAsync_v2(
+                &Copy2d {
+                    from,
+                    to,
+                    width,
+                    height,
+                },
+                self.enter(),
+            )
+        };
+        queued.require("copy rows");
+    }
+
+    /// # Safety
+    /// As for [`Queue::upload_rows`](crate::device::Queue::upload_rows).
+    pub(super) unsafe fn upload_packed(&self, from: *const u8, to: u64, rows: Rows) {
+        // SAFETY: the caller vouches for each row. The buffer has room for all, and is kept until
+        // the copy ends.
+        unsafe {
+            let Some(buffer) = self.pinned_for(rows) else {
+                return (rows.starts())
+                    .for_each(|at| self.upload(from.add(at), to + at as u64, rows.width));
+            };
+            for (row, start) in rows.starts().enumerate() {
+                let packed = (buffer.address as *mut u8).add(row * rows.width);
+                from.add(start).copy_to_nonoverlapping(packed, rows.width);
+            }
+            self.queue_rows(
+                Side::new(buffer.address, rows.width),
+                Side::new(to, rows.pitch),
+                rows,
+            );
+            let (bytes, copied) = (rows.width * rows.count, self.mark());
+            self.keep_uploads([Staging {
+                buffer,
+                bytes,
+                copied,
+            }]);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Queue::download_rows`](crate::device::Queue::download_rows).
+    pub(super) unsafe fn download_packed(&self, from: u64, to: *mut u8, rows: Rows) {
+        // SAFETY: the caller vouches for each row. The buffer has room for all, and is read after
+        // the copy has ended.
+        unsafe {
+            let Some(buffer) = self.pinned_for(rows) else {
+                return (rows.starts())
+                    .for_each(|at| self.download(from + at as u64, to.add(at), rows.width));
+            };
+            self.queue_rows(
+                Side::new(from, rows.pitch),
+                Side::new(buffer.address, rows.width),
+                rows,
+            );
+            raise(self.synchronize().err());
+            for (row, start) in rows.starts().enumerate() {
+                let packed = (buffer.address as *const u8).add(row * rows.width);
+                to.add(start).copy_from_nonoverlapping(packed, rows.width);
+            }
+        }
     }
 
     /// # Safety

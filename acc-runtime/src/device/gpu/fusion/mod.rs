@@ -1,0 +1,220 @@
+//! Joins the launches that a queue has put off into one kernel.
+//!
+//! Each command is offered to the [`Group`] of those before it. It joins if that [pays](policy), and
+//! if the kernel that does the work of them all passes the launch test at their values. Otherwise
+//! the group is closed, and the command begins the next.
+//!
+//! Where a group ends also depends on the clock, so joining must not change a bit. Only a float
+//! reduction could: it is joined only where it combines its partial results as it does alone.
+
+mod joints;
+mod policy;
+
+use super::backlog::Backlog;
+use super::kernels::Ready;
+use super::{Driver, Shared};
+use crate::device::{Binding, Command, LaunchSizes, Placement, PlanRequest};
+use crate::trace;
+use acc_kernels::facts::LaunchValues;
+use acc_kernels::fuse::{self, MOST_PARTS};
+use joints::Joint;
+use policy::Refusal;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+pub(super) use joints::Joints;
+pub(super) use policy::explain_wait;
+
+/// Consecutive launches that one kernel can do.
+pub(super) struct Group<D: Driver> {
+    device: &'static Shared<D>,
+    members: Vec<Member<D>>,
+    /// For several members, their kernel and its launch.
+    joined: Option<(Arc<Joint>, Command)>,
+}
+
+/// A launch that could also run alone, for which the backlog has made room.
+pub(super) struct Member<D: Driver> {
+    pub(super) command: Command,
+    pub(super) ready: Arc<Ready<D>>,
+}
+
+/// The buffers of a joined kernel.
+#[derive(Default)]
+struct Buffers {
+    bindings: SmallVec<[Binding; 8]>,
+    written: SmallVec<[bool; 16]>,
+    /// Which of them each buffer of each member is.
+    numbers: SmallVec<[usize; 32]>,
+}
+
+impl<D: Driver> Group<D> {
+    pub(super) fn new(device: &'static Shared<D>) -> Self {
+        Self {
+            device,
+            members: Vec::new(),
+            joined: None,
+        }
+    }
+
+    /// Takes a launch, after handing the earlier ones to `backlog` if it cannot join them. Says
+    /// whether it begins a new group.
+    ///
+    /// # Safety
+    /// As for [`Backlog::push`].
+    pub(super) unsafe fn add(&mut self, next: Member<D>, backlog: &mut Backlog<D>) -> bool {
+        if let Some(last) = self.members.last() {
+            match self.join(&next) {
+                Ok(joined) => self.joined = Some(joined),
+                Err(why) => {
+                    why.report(last.command.site, next.command.site);
+                    self.close(backlog);
+                }
+            }
+        }
+        self.members.push(next);
+        self.members.len() == 1
+    }
+
+    fn join(&self, next: &Member<D>) -> Result<(Arc<Joint>, Command), Refusal> {
+        let all = || self.members.iter().chain([next]);
+        policy::allows(&self.members, next)?;
+        let mut buffers = Buffers::default();
+        all().try_for_each(|it| buffers.add(&it.command))?;
+        let (mut parts, mut numbers) = (SmallVec::<[_; MOST_PARTS]>::new(), &buffers.numbers[..]);
+        for Member { command, .. } in all() {
+            let own;
+            (own, numbers) = numbers.split_at(command.buffers.len());
+            parts.push(fuse::Part {
+                kernel: &command.plan.instance.kernel,
+                params: &command.params,
+                buffers: own,
+            });
+        }
+        let instances = all().map(|it| &it.command.plan.instance);
+        let joint = self.device.joints.get(instances, &parts)?;
+        let params: SmallVec<_> = joint.params(&parts).collect();
+        let bindings = &buffers.bindings;
+        let placements: SmallVec<[Placement; 16]> =
+            bindings.iter().map(Binding::placement).collect();
+        let buffer_bytes: SmallVec<[usize; 16]> = bindings.iter().map(Binding::len).collect();
+        let usages = bindings.iter().zip(&joint.instance.summary.buffers);
+        let contents = usages.map(|(binding, usage)| match binding {
+            Binding::Inline(bytes) if usage.steers => Some(&**bytes),
+            _ => None,
+        });
+        let plan = joint.plan(&PlanRequest {
+            instance: &joint.instance,
+            device: (D::KIND, self.device.driver.number()),
+            sizes: LaunchSizes::default(),
+            placements: &placements,
+            values: LaunchValues {
+                params: &params,
+                buffer_bytes: &buffer_bytes,
+                contents: &contents.collect::<SmallVec<[_; 16]>>(),
+            },
+        })?;
+        let command = Command {
+            site: self.members[0].command.site,
+            plan,
+            work: all().fold(0, |sum, it| it.command.work.saturating_add(sum)),
+            is_async: next.command.is_async,
+            params,
+            buffers: buffers.bindings,
+        };
+        Ok((joint, command))
+    }
+
+    /// Hands the launches to `backlog`, as one if they have come often enough to be compiled so.
+    pub(super) fn close(&mut self, backlog: &mut Backlog<D>) {
+        if let Some((joint, command)) = self.joined.take()
+            && self
+                .device
+                .joints
+                .is_worth_compiling(&joint, || backlog.send())
+        {
+            match self.ready(&command, backlog) {
+                Ok(ready) => {
+                    let lines = self
+                        .members
+                        .iter()
+                        .map(|it| (it.command.site, it.command.work));
+                    policy::report_fusion(lines.clone().map(|it| it.0));
+                    // SAFETY: its buffers are the members', for which `add` was vouched, and its
+                    // plan was found for its own values.
+                    unsafe { backlog.push(&command, &ready, lines) };
+                    return self.members.clear();
+                }
+                Err(why) => {
+                    if let [.., earlier, last] = &self.members[..] {
+                        why.report(earlier.command.site, last.command.site);
+                    }
+                    joint.refuse(why);
+                }
+            }
+        }
+        self.close_apart(backlog);
+    }
+
+    /// Hands the launches to `backlog` one by one, which takes no time.
+    pub(super) fn close_apart(&mut self, backlog: &mut Backlog<D>) {
+        self.joined = None;
+        for Member { command, ready } in &self.members {
+            // SAFETY: `add` was vouched for it.
+            unsafe { backlog.push(command, ready, [(command.site, command.work)].into_iter()) };
+        }
+        self.members.clear();
+    }
+
+    fn ready(&self, joined: &Command, backlog: &mut Backlog<D>) -> Result<Arc<Ready<D>>, Refusal> {
+        let last = self.members.last();
+        let alone = last.filter(|it| policy::has_float_result(&it.command));
+        let ready = joined.with_job(|job| self.device.ready(job, alone.map(|it| &*it.ready)));
+        trace::charge_compiling(joined.site);
+        let ready = ready.map_err(|it| Refusal::Failed(it.0.into()))?;
+        let keeps_order = |alone: &Member<D>| {
+            policy::trips(joined).eq(policy::trips(&alone.command))
+                && ready.reduces_like(&alone.ready)
+        };
+        if !alone.is_none_or(keeps_order) {
+            return Err(Refusal::Order);
+        }
+        let room = backlog.make_room(&joined.plan.instance.kernel, &ready);
+        room.map(|()| ready)
+            .map_err(|it| Refusal::Failed(it.0.into()))
+    }
+}
+
+impl Buffers {
+    /// The launch test knows two buffers as one or as disjoint, so they must be one or the other.
+    fn add(&mut self, command: &Command) -> Result<(), Refusal> {
+        for (binding, usage) in command
+            .buffers
+            .iter()
+            .zip(&command.plan.instance.summary.buffers)
+        {
+            let mut known = self.bindings.iter();
+            let same =
+                known.position(|it| it.address().is_some() && it.address() == binding.address());
+            let number = same.unwrap_or_else(|| {
+                self.bindings.push(binding.clone());
+                self.written.push(false);
+                self.bindings.len() - 1
+            });
+            if self.bindings[number].len() < binding.len() {
+                self.bindings[number] = binding.clone();
+            }
+            self.written[number] |= usage.written;
+            self.numbers.push(number);
+            let collides = |other: usize| {
+                other != number
+                    && (self.written[other] || self.written[number])
+                    && self.bindings[other].overlaps(&self.bindings[number])
+            };
+            if (0..self.bindings.len()).any(collides) {
+                return Err(Refusal::Overlap);
+            }
+        }
+        Ok(())
+    }
+}
