@@ -33,6 +33,8 @@ pub struct LaunchOptions {
     pub queue: Option<QueueId>,
     /// `if`.
     pub offload: bool,
+    /// The directive is a `parallel` block, whose user expects more than one thread.
+    pub is_parallel_block: bool,
 }
 
 /// The value of `num_gangs`, `num_workers` or `vector_length`. One below 1 leaves the choice open.
@@ -134,6 +136,9 @@ impl SiteKernel {
             return host_code.run_in_order(&arguments, Some(&plan));
         }
         self.reported.inner_loops(site, &plan);
+        if options.is_parallel_block && instance.kernel.nest.is_none() {
+            self.reported.one_thread(site, instance, &params);
+        }
         let threads = device.cpu_threads();
         // With no books to keep and nobody to tell, a short loop on the CPU skips the bindings.
         if let (Some(threads), None) = (threads, options.queue)
@@ -237,7 +242,8 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
     {
         return Some((found.reason.clone(), warns(plan)));
     }
-    if !device.shares_host_memory() && kernel.reductions().iter().any(|it| it.ordered) {
+    let mut reductions = kernel.nest.iter().flat_map(|it| &it.parallel.reductions);
+    if !device.shares_host_memory() && reductions.any(|it| it.ordered) {
         return Some((
             "a GPU does not combine partial results in order".to_owned(),
             true,

@@ -1,17 +1,20 @@
 //! Warnings, and what `ACC_INFO` prints.
 
 use super::translation::Translation;
-use crate::device::{self, BufferArgument, Command, Device, Job, Plan};
+use crate::device::{self, BufferArgument, Command, Device, Instance, Job, Plan};
 use crate::mutex::lock;
 use crate::queues::Label;
 use crate::site::Site;
 use crate::trace;
 use acc_kernels::instantiate::Untranslatable;
 use acc_kernels::ir::{Mode, Region};
-use acc_kernels::typed::{Block, Kernel, Local, Location, ParamSource, Stmt};
+use acc_kernels::typed::{Block, Kernel, Local, Location, Parallel, ParamSource, Stmt};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A `parallel` block may run fewer than this on one thread with no warning.
+const MANY_ITERATIONS: u64 = 10_000;
 
 /// What the analysis said of one line.
 pub(super) struct Note {
@@ -103,6 +106,21 @@ impl Once {
         }
     }
 
+    /// Warns of a `parallel` block that has much to do and no parallel loop.
+    pub(super) fn one_thread(&self, site: Site, instance: &Instance, params: &[u128]) {
+        let iterations = instance.summary.work.iterations(params);
+        if iterations >= MANY_ITERATIONS
+            && !any_parallel_loop(&instance.kernel.body, &|_| true)
+            && self.may_warn()
+        {
+            trace::warn(format_args!(
+                "{site}: this `parallel` block runs {iterations} iterations on one thread, since \
+                 none of its loops is marked parallel\nhelp: put `#[acc::for_loop]` on a `for` loop, \
+                 or write `acc::kernels` to have loops found, or `acc::serial` if one thread is meant"
+            ));
+        }
+    }
+
     pub(super) fn decisions(
         &self,
         site: Site,
@@ -138,16 +156,20 @@ fn decisions(site: Site, translation: &Translation, device: &dyn Device, job: &J
 }
 
 fn is_automatic(block: &Block, at: Location) -> bool {
+    any_parallel_loop(block, &|it| it.location == at && it.mode == Mode::Auto)
+}
+
+fn any_parallel_loop(block: &Block, wanted: &dyn Fn(&Parallel) -> bool) -> bool {
     block.iter().any(|statement| match statement {
         Stmt::For {
             parallel: Some(it), ..
-        } if it.location == at => it.mode == Mode::Auto,
+        } if wanted(it) => true,
         Stmt::For { body, .. } | Stmt::Block { body, .. } | Stmt::Loop(body) => {
-            is_automatic(body, at)
+            any_parallel_loop(body, wanted)
         }
         Stmt::If {
             then, otherwise, ..
-        } => is_automatic(then, at) || is_automatic(otherwise, at),
+        } => any_parallel_loop(then, wanted) || any_parallel_loop(otherwise, wanted),
         _ => false,
     })
 }
