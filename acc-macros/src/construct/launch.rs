@@ -307,9 +307,11 @@ fn options(clauses: &Directive) -> TokenStream {
         .condition
         .as_ref()
         .map_or_else(|| quote!(true), |it| quote!(#it));
+    let is_parallel_block = clauses.kind == Kind::Parallel;
     quote!(::acc::__private::LaunchOptions {
         sizes: ::acc::__private::LaunchSizes { gangs: #gangs, workers: #workers, vector: #vector },
         queue: #queue,
         offload: #offload,
+        is_parallel_block: #is_parallel_block,
     })
 }
