@@ -2,6 +2,7 @@
 
 use super::{close, pairs, same_bits};
 use num_complex::Complex64;
+use num_traits::{One, Zero};
 
 fn points() -> Vec<Complex64> {
     let parts = pairs(&[-1.5, 0.0, 0.75, 2.0]).into_iter();
@@ -24,6 +25,7 @@ agrees! { exact_operations, each_part(same_bits),
             Complex64::new(z.norm_sqr(), z.l1_norm()), Complex64::i(), z.conj(), z.scale(x), z.unscale(x),
             z.inv(), z.powi(-3), z.powu(5), [z, w].iter().sum(), [z, w].into_iter().product(), flag(z == w),
             flag((z / w).is_nan()), flag((z / w).is_finite()), flag((z / x).is_infinite()),
+            flag(z.is_normal()), flag(z.is_zero()), flag(z.is_one()), z.powu(3 * (w.re > 0.0) as u32), std::mem::take(&mut { z }),
         ]
     }
 }
@@ -34,7 +36,8 @@ agrees! { transcendental_methods, near,
         [
             Complex64::cis(z.re), Complex64::from_polar(radius, angle), Complex64::new(z.norm(), z.arg()),
             z.finv(), z.exp(), z.ln(), z.exp().ln(), z.sqrt(), z.powf(w.re), z.powc(w), z.sin(), z.cos(),
-            z.tan(), z.sinh(), z.cosh(), z.tanh(),
+            z.tan(), z.sinh(), z.cosh(), z.tanh(), z.fdiv(w), z.log(3.0), z.log2(), z.log10(), z.exp2(), z.expf(3.0),
+            z.asin(), z.acos(), z.atan(), Complex64::new(z.re / 0.0, w.im).exp(), Complex64::new(z.re / 0.0, w.im / 0.0).exp(),
         ]
     }
 }

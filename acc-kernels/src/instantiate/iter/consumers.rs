@@ -1,10 +1,9 @@
 //! The methods that run an iterator.
 
 use super::{Adaptor, Iter};
-use crate::instantiate::layout::zeroed;
-use crate::instantiate::library::{Call, Receiver};
+use crate::instantiate::library::{Call, Receiver, blank};
 use crate::instantiate::number::Num;
-use crate::instantiate::value::{Sort, Val};
+use crate::instantiate::value::Val;
 use crate::instantiate::{Eval, Evaluator};
 use crate::typed::BinaryOp;
 
@@ -147,12 +146,11 @@ impl Evaluator<'_> {
     }
 
     fn total(&self, call: &Call<'_>, iter: &Iter, op: BinaryOp) -> Eval<Val> {
-        let start = match (call.result.and_then(zeroed), op) {
+        let identity = if op == BinaryOp::Add { "zero" } else { "one" };
+        let start = match (call.result.and_then(blank), op) {
             (Some(Val::Scalar(zero)), BinaryOp::Add) if zero.ty.is_float() => self.neg(zero).into(),
-            (Some(zero @ (Val::Scalar(_) | Val::Compound(Sort::Complex, _))), _) => {
-                let mut first = i128::from(op == BinaryOp::Mul);
-                zero.map_leaves(|zero| zero.like(std::mem::take(&mut first)))
-            }
+            (Some(Val::Scalar(zero)), _) => zero.like((op == BinaryOp::Mul).into()).into(),
+            (Some(blank), _) if let Some(start) = self.constant_like(identity, &blank)? => start,
             _ => return self.refuse(format!("`{}` takes numbers: use `fold`", call.name)),
         };
         self.fold(iter, start, |total, item| self.arithmetic(op, total, item))

@@ -1,6 +1,7 @@
 //! The loops that hand an iterator's items to a consumer.
 
 use super::{Adaptor, Iter};
+use crate::instantiate::library::MOST_UNROLLED;
 use crate::instantiate::number::Num;
 use crate::instantiate::value::{Place, Val};
 use crate::instantiate::{Eval, Evaluator};
@@ -30,6 +31,13 @@ impl Evaluator<'_> {
     pub fn drive(&self, iter: &Iter, consume: Consumer<'_>) -> Eval<()> {
         match iter {
             Iter::Counted(counted) if counted.len == Num::size(0) => Ok(()),
+            Iter::Counted(counted)
+                if let Some(len @ ..=MOST_UNROLLED) = counted.len.known()
+                    && self.in_stand_in() =>
+            {
+                let mut positions = (0..len as usize).map(Num::size);
+                positions.try_for_each(|at| consume(self.item(&counted.source, at)?))
+            }
             Iter::Counted(counted) => {
                 self.repeat(counted.len, |at| consume(self.item(&counted.source, at)?))
             }

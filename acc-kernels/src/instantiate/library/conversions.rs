@@ -62,9 +62,6 @@ impl Evaluator<'_> {
         Ok(match (self.plain(value)?, to) {
             (Val::Scalar(number), Ty::Scalar(ty)) => self.cast(number, *ty).into(),
             (Val::Scalar(number), Ty::Char) => self.cast(number, Scalar::U32).into(),
-            (Val::Scalar(re), Ty::Record(record)) if record.kind == RecordKind::Complex => {
-                Val::Compound(Sort::Complex, vec![re.into(), re.like(0).into()])
-            }
             (Val::Compound(Sort::Tuple | Sort::Array, parts), Ty::Array(..)) => {
                 Val::Compound(Sort::Array, parts)
             }

@@ -1,7 +1,6 @@
 //! The methods and functions that [`crate::ir::library`] lists.
 
 mod characters;
-mod complex;
 mod conversions;
 mod floats;
 mod integers;
@@ -9,8 +8,13 @@ mod ndarray;
 mod options;
 mod reordering;
 mod results;
+mod shapes;
 mod slices;
+mod stand_ins;
 mod sums;
+
+pub use shapes::MOST_UNROLLED;
+pub use stand_ins::{Caller, blank};
 
 use super::compare::UNORDERED;
 use super::iter::{Counted, Iter, Source};
@@ -41,24 +45,34 @@ pub struct Receiver {
 
 impl Evaluator<'_> {
     pub fn unknown<T>(&self, call: &Call<'_>) -> Eval<T> {
-        let advice = library::advice(call.name).unwrap_or("call a routine instead");
+        let caller = self.stand_in_caller();
+        let name = caller.as_ref().map_or(call.name, |caller| &caller.name);
+        let advice = library::advice(name).unwrap_or("call a routine instead");
         self.refuse(format!(
-            "a kernel cannot call `{}` on this type: {advice}",
-            call.name
+            "a kernel cannot call `{name}` on this type: {advice}"
         ))
     }
 
     fn no_routine<T>(&self, call: &Call<'_>) -> Eval<T> {
         let name = call.name;
+        let advice = library::advice(name).map_or(String::new(), |it| format!("{it}; or "));
         self.refuse(format!(
-            "`{name}` is no routine for this type: put `#[acc::routine]` on its `impl`, and \
-             define it there even if the trait provides it"
+            "`{name}` is no routine for this type: {advice}put `#[acc::routine]` on its `impl`, \
+             and define it there even if the trait provides it"
         ))
     }
 
     pub fn library_function(&self, call: &Call<'_>, args: Vec<Val>) -> Eval<Val> {
         if !call.is_resolved {
             return self.no_routine(call);
+        }
+        if self.in_stand_in()
+            && let Some(value) = self.shape_function(call, &args)?
+        {
+            return Ok(value);
+        }
+        if let Some(value) = self.stand_in_function(call, &args)? {
+            return Ok(value);
         }
         let repeat = |item: &Val, len| {
             let source = Source::Repeat(self.temporary(item.clone())?);
@@ -93,7 +107,6 @@ impl Evaluator<'_> {
             ("from_fn", [make]) if let Some(Ty::Array(_, len)) = call.result => {
                 self.array_from_fn(*len, |index| self.apply(make, index.into()))
             }
-            ("new" | "cis" | "from_polar", _) => self.complex_function(call, &self.scalars(&args)?),
             (name, [value]) if name.starts_with("from") || name == "try_from" => {
                 self.convert(call, value.clone())
             }
@@ -119,17 +132,32 @@ impl Evaluator<'_> {
         args: &dyn Fn() -> Eval<Vec<Val>>,
     ) -> Eval<Val> {
         let place = &receiver.place;
-        match (place, self.compound_in(place)?) {
-            (Place::View(view), _) if view.kind == ViewKind::Strided => {
-                return self.ndarray_method(call, view, &args()?);
+        let is_array = matches!(place, Place::View(_))
+            || matches!(self.compound_in(place)?, Some((Sort::Array, _)));
+        let value = match is_array {
+            true => Val::Ref(place.clone()),
+            false => self.read(place)?,
+        };
+        let args = args()?;
+        let is_foreign = matches!(value, Val::Compound(Sort::Foreign(_), _));
+        if call.is_resolved || is_foreign {
+            let (copy, lent) = (value.clone(), Val::Ref(place.clone()));
+            let this = if self.lends_receiver(call.name) {
+                lent
+            } else {
+                copy
+            };
+            if let Some(value) = self.stand_in_method(call, this, &args)? {
+                return Ok(value);
             }
-            (Place::View(_), _) | (_, Some((Sort::Array, _))) => {
-                return self.slice_method(call, receiver, &args()?);
+        }
+        match place {
+            Place::View(view) if view.kind == ViewKind::Strided => {
+                return self.ndarray_method(call, view, &args);
             }
+            _ if is_array => return self.slice_method(call, receiver, &args),
             _ => {}
         }
-        let value = self.read(place)?;
-        let args = args()?;
         match value {
             Val::Iter(_) => self.iterator_method(call, receiver, &args),
             Val::Compound(Sort::Range { .. }, _) => self.range_method(call, receiver, value, &args),
@@ -152,7 +180,7 @@ impl Evaluator<'_> {
             Val::Scalar(flag) if flag.ty == Scalar::Bool => self.bool_method(call, flag, &args),
             Val::Scalar(number) => self.integer_method(call, number, &args),
             Val::Enum(order, _) => self.ordering_method(call, order, value, &args),
-            Val::Compound(Sort::Complex, _) => self.complex_method(call, value, &args),
+            Val::Compound(Sort::Foreign(_), _) if !is_of_any_value(call.name) => self.unknown(call),
             _ => self.common_method(call, value, &args),
         }
     }
@@ -257,26 +285,16 @@ impl Evaluator<'_> {
             match value {
                 Val::Scalar(_) => true,
                 Val::Optional { .. } => value.is_plain(),
-                Val::Compound(Sort::Tuple | Sort::Array | Sort::Complex, parts) => {
-                    parts.iter().all(is_all_zeros)
-                }
+                Val::Compound(Sort::Tuple | Sort::Array, parts) => parts.iter().all(is_all_zeros),
                 _ => false,
             }
         }
         match value {
             _ if is_all_zeros(&value) => Ok(value.map_leaves(|leaf| leaf.like(0))),
             Val::Optional { .. } => Ok(Val::none()),
+            _ if let Some(default) = self.constant_like("default", &value)? => Ok(default),
             _ => self.refuse("the default of this type is not known here: write it out"),
         }
-    }
-
-    /// Whether `value` is the number `wanted`, for `is_zero` and `is_one`.
-    fn is_number(&self, value: &Val, wanted: i128) -> Val {
-        let parts = value.leaves().into_iter().zip([wanted, 0]);
-        let equal = parts.map(|(part, wanted)| self.eq(part, part.like(wanted)));
-        equal
-            .fold(Num::from(true), |all, one| self.and(all, one))
-            .into()
     }
 
     /// `base` to the power `exponent`, by squaring.
@@ -319,6 +337,11 @@ impl Evaluator<'_> {
         })?;
         self.read(&product)
     }
+}
+
+/// Whether every type that has a method of this name has it from a trait of std.
+fn is_of_any_value(name: &str) -> bool {
+    library::has(library::Owner::Any, name)
 }
 
 fn comparison(name: &str) -> Option<ir::BinaryOp> {

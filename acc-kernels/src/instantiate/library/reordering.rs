@@ -5,13 +5,11 @@ use crate::instantiate::builder::message;
 use crate::instantiate::number::Num;
 use crate::instantiate::value::{Place, Val, View};
 use crate::instantiate::{Eval, Evaluator};
-use crate::ir::BinaryOp;
 
 impl Evaluator<'_> {
     pub(super) fn reordering_method(&self, call: &Call<'_>, view: &View, args: &[Val]) -> Eval<()> {
         let len = view.len();
         let element = |view, index| Place::Memory(self.element(view, index));
-        let less = |left, right| self.compare(BinaryOp::Lt, left, right);
         match (call.name, args) {
             ("swap", [first, second]) => self.swap_elements(call, view, first, second),
             ("swap_with_slice", [other]) => {
@@ -38,16 +36,6 @@ impl Evaluator<'_> {
             ("copy_within", [range, to]) => {
                 self.copy_within(call, view, range, self.scalar(to.clone())?)
             }
-            ("sort" | "sort_unstable", []) => self.sort(view, less),
-            ("sort_by" | "sort_unstable_by", [order]) => self.sort(view, |left, right| {
-                Ok(self.order_is(
-                    BinaryOp::Lt,
-                    self.scalar(self.call(order, vec![left, right])?)?,
-                ))
-            }),
-            ("sort_by_key" | "sort_unstable_by_key", [key]) => self.sort(view, |left, right| {
-                less(self.apply(key, left)?, self.apply(key, right)?)
-            }),
             _ => self.unknown(call),
         }
     }
@@ -97,22 +85,6 @@ impl Evaluator<'_> {
                     &self.element(&destination, at),
                     &self.load(&self.element(&source, at))?,
                 )
-            })
-        })
-    }
-
-    /// Insertion sort: stable, in place, and the fastest for the short slices of one iteration.
-    fn sort(&self, view: &View, less: impl Fn(Val, Val) -> Eval<Num>) -> Eval<()> {
-        let element = |index| Place::Memory(self.element(view, index));
-        self.repeat(view.len(), |sorted| {
-            self.until_left(|placed| {
-                self.repeat(sorted, |moves| {
-                    let at = self.sub(sorted, moves);
-                    let (item, before) = (element(at), element(self.sub(at, Num::size(1))));
-                    let sinks = less(Val::Ref(item.clone()), Val::Ref(before.clone()))?;
-                    self.leave_if(self.not(sinks), placed)?;
-                    self.swap(&item, &before).map(drop)
-                })
             })
         })
     }

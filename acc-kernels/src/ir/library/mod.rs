@@ -1,6 +1,7 @@
 //! What each method and function of std, `num-traits` and `ndarray` is, whose it is, and what it
 //! does. The macros know no types, so they ask by name alone, and take an answer as a guess.
 
+pub mod stand_in;
 mod table;
 
 use rustc_hash::FxHashMap;
@@ -30,8 +31,8 @@ pub enum Owner {
     Slice,
     /// Every iterator.
     Iterator,
-    /// `Complex`.
-    Complex,
+    /// A crate whose methods are [stand-ins](stand_in), and so are not listed.
+    Foreign,
     /// `ndarray`'s arrays and views.
     Ndarray,
 }
@@ -155,9 +156,9 @@ fn is_number_query(name: &str) -> bool {
     has(Owner::NumTraits, name) && (name.starts_with("to_") || name.starts_with("is_"))
 }
 
-/// Whether a call's type cannot be told from its arguments, as with `sum` or `from`.
+/// Whether a call's type may not follow from its arguments, as with `sum`, `from`, or a stand-in.
 pub fn needs_result_type(name: &str) -> bool {
-    in_kernels(name).any(|method| method.signature.ends_with("->?"))
+    !is_supported(name) || in_kernels(name).any(|method| method.signature.ends_with("->?"))
 }
 
 /// Whether a call of this name with no arguments is a constant, as `T::zero()` is.
@@ -192,6 +193,11 @@ pub fn advice(name: &str) -> Option<&'static str> {
             "kernels have no strings: work on the bytes, as a `&[u8]` made before the loop"
         }
         "peekable" | "peek" | "try_fold" | "try_for_each" => "write a `for` or `while` loop",
+        "random" | "random_range" | "random_bool" | "gen" | "gen_range" | "gen_bool" | "rng"
+        | "thread_rng" | "seed_from_u64" | "from_entropy" | "from_os_rng" | "from_seed"
+        | "next_u32" | "next_u64" | "sample" => {
+            "for random numbers, give each iteration its own `acc::Rng::new(seed, stream)`"
+        }
         "get_unchecked" | "get_unchecked_mut" => {
             "index with `[]`: acc removes the checks that it can prove"
         }
@@ -234,7 +240,7 @@ pub fn owners(name: &str) -> Owners {
         integers: any(&[Owner::Integer, Owner::Character, Owner::Number]),
         slices: has(Owner::Slice, name),
         options: has(Owner::Optional, name),
-        complex: has(Owner::Complex, name),
+        complex: false,
         ndarray: has(Owner::Ndarray, name),
     }
 }

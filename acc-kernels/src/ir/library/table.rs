@@ -84,12 +84,11 @@ pub(super) const IN_KERNELS: &[Row] = &[
         nth last count len sum->? product->? fold(_,2) rfold(_,2) reduce(2) for_each(1) any(1)
         all(1) find(1) rfind(1) find_map(1) position(1) rposition(1) min max min_by(2) max_by(2)
         min_by_key(1) max_by_key(1)"),
-    Row(Iterator, Reads, Free, "once repeat repeat_n successors(_,1) zip"),
+    Row(Iterator, Reads, Free, "once repeat->? repeat_n successors(_,1) zip"),
 
-    Row(Complex, Reads, Other, "new cis from_polar to_polar conj norm norm_sqr l1_norm arg scale
-        unscale inv finv exp ln sqrt powi powu powf powc sin cos tan sinh cosh tanh is_nan is_finite
-        is_infinite"),
-    Row(Complex, Reads, Constant, "i"),
+    Row(Foreign, Reads, Constant, "i"),
+    Row(Foreign, Reads, Free, "vec2->? vec3->? vec3a->? vec4->? dvec2->? dvec3->? dvec4->? ivec2->?
+        ivec3->? ivec4->? uvec2->? uvec3->? uvec4->? center distance distance_squared"),
 
     Row(Ndarray, Shape, Other, "dim shape nrows ncols ndim len is_empty"),
     Row(Ndarray, Reads, View, "get row column t view"),

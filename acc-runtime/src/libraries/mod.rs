@@ -1,0 +1,83 @@
+//! The types of other crates, described as records. Their methods are the facade's stand-ins.
+
+use crate::reflect::{KernelType, record_type};
+use acc_kernels::typed::{self, Field, RecordKind, StandIns, Ty};
+use std::cmp::Reverse;
+use std::num::Wrapping;
+use std::sync::LazyLock;
+
+/// What one `stand_ins!` block embeds.
+pub struct StandInBlock(pub &'static [u8]);
+
+inventory::collect!(StandInBlock);
+
+/// The stand-ins of every library whose feature is on.
+pub fn stand_ins() -> &'static StandIns {
+    static ALL: LazyLock<StandIns> =
+        LazyLock::new(|| StandIns::new(inventory::iter::<StandInBlock>().map(|block| block.0)));
+    &ALL
+}
+
+/// A type of another crate whose own methods and operators have stand-ins.
+pub trait Foreign {}
+
+/// Describes types whose fields are all one `$part` type, and lie in order from the start.
+///
+/// Stand-ins know a type by `$name` if `$known` holds. Otherwise kernels only move it about.
+macro_rules! records {
+    ($([$($element:ident $(: $bound:path)?)? $(; $($size:ident),*)?] $type:ty
+        => $name:literal [$($field:literal),*]: $part:ty, if $known:expr;)*) => {$(
+        // SAFETY: each use names a `repr(C)` or transparent type, or one that derefs to such.
+        unsafe impl<$($element: $crate::reflect::KernelType $(+ $bound)?,)? $($(const $size: usize),*)?>
+            $crate::reflect::KernelType for $type
+        {
+            fn kernel_type() -> acc_kernels::typed::Ty {
+                use acc_kernels::typed::Foreign;
+                const FIELDS: &[&str] = &[$($field),*];
+                $crate::libraries::record::<Self, $part>(match $known {
+                    true => &Foreign { name: $name, fields: FIELDS },
+                    false => &Foreign { name: concat!($name, " as data"), fields: FIELDS },
+                })
+            }
+        }
+
+        // SAFETY: it holds plain data and nothing else.
+        unsafe impl<$($element: $crate::reflect::DeviceType $(+ $bound)?,)? $($(const $size: usize),*)?>
+            $crate::reflect::DeviceType for $type {}
+    )*};
+}
+
+#[cfg(feature = "glam")]
+mod glam;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
+
+fn record<T, Part: KernelType>(foreign: &'static typed::Foreign) -> Ty {
+    assert!(foreign.fields.len() * size_of::<Part>() <= size_of::<T>());
+    let field = |(position, &name)| Field {
+        name,
+        offset: position * size_of::<Part>(),
+        ty: Part::kernel_type(),
+    };
+    let fields = (0..).zip(foreign.fields).map(field).collect();
+    record_type::<T>(RecordKind::Foreign(foreign), fields)
+}
+
+/// Stand-ins compute on numbers, and would miss the operators of any other element.
+fn is_number<T: KernelType>() -> bool {
+    matches!(T::kernel_type(), Ty::Scalar(_))
+}
+
+records! {
+    [T] Wrapping<T> => "std::Wrapping" ["0"]: T, if is_number::<T>();
+    [T] Reverse<T> => "std::Reverse" ["0"]: T, if true;
+}
+impl<T> Foreign for Wrapping<T> {}
+impl<T> Foreign for Reverse<T> {}
+
+#[cfg(feature = "num-complex")]
+records! {
+    [T] num_complex::Complex<T> => "num_complex::Complex" ["re", "im"]: T, if is_number::<T>();
+}
+#[cfg(feature = "num-complex")]
+impl<T> Foreign for num_complex::Complex<T> {}

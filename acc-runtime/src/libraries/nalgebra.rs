@@ -1,0 +1,84 @@
+//! nalgebra's matrices, and the types that wrap one.
+
+use super::{Foreign, is_number};
+use crate::cpu::{Project, ProjectMut};
+use nalgebra::allocator::Allocator;
+use nalgebra::{
+    DefaultAllocator, DimName, Matrix, OPoint, Point, Quaternion, Rotation, SMatrix, SVector,
+    Scalar, Unit,
+};
+
+records! {
+    [T; R, C] SMatrix<T, R, C> => "nalgebra::Matrix" ["columns"]: [[T; R]; C], if is_number::<T>();
+    [T: Scalar; D] Point<T, D> => "nalgebra::Point" ["coords"]: SVector<T, D>, if is_number::<T>();
+    [T] Quaternion<T> => "nalgebra::Quaternion" ["coords"]: SVector<T, 4>, if is_number::<T>();
+    [T; D] Unit<SVector<T, D>> => "nalgebra::UnitVector" ["value"]: SVector<T, D>, if is_number::<T>();
+    [T] Unit<Quaternion<T>> => "nalgebra::UnitQuaternion" ["coords"]: SVector<T, 4>, if is_number::<T>();
+    [T; D] Rotation<T, D> => "nalgebra::Rotation" ["matrix"]: SMatrix<T, D, D>, if is_number::<T>();
+}
+
+impl<T, R, C, S> Foreign for Matrix<T, R, C, S> {}
+impl<T: Scalar, D: DimName> Foreign for OPoint<T, D> where DefaultAllocator: Allocator<D> {}
+impl<T> Foreign for Quaternion<T> {}
+impl<T> Foreign for Unit<T> {}
+impl<T, const D: usize> Foreign for Rotation<T, D> {}
+
+/// The position in column-major order that an index names.
+pub trait Position: Copy + std::fmt::Debug {
+    fn within(self, shape: (usize, usize)) -> Option<usize>;
+}
+
+impl Position for usize {
+    #[inline(always)]
+    fn within(self, (rows, columns): (usize, usize)) -> Option<usize> {
+        (self < rows * columns).then_some(self)
+    }
+}
+
+impl Position for (usize, usize) {
+    #[inline(always)]
+    fn within(self, (rows, columns): (usize, usize)) -> Option<usize> {
+        (self.0 < rows && self.1 < columns).then(|| self.0 + self.1 * rows)
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+fn position(index: impl Position, shape: (usize, usize), name: &str) -> usize {
+    match index.within(shape) {
+        Some(position) => position,
+        None => out_of_bounds(index, shape, name),
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn out_of_bounds(index: impl Position, shape: (usize, usize), name: &str) -> ! {
+    panic!("index out of bounds: the shape of `{name}` is {shape:?} but the index is {index:?}")
+}
+
+macro_rules! indexed {
+    ($([$($generics:tt)*] $type:ty, $shape:expr;)*) => {$(
+        impl<$($generics)*, I: Position> ProjectMut<I> for $type {}
+
+        impl<$($generics)*, I: Position> Project<I> for $type {
+            type Output = T;
+
+            #[inline(always)]
+            unsafe fn project(this: *mut Self, index: I, _: bool, name: &str) -> *mut T {
+                // SAFETY: the value is its elements in column-major order, and the index is checked.
+                unsafe { this.cast::<T>().add(position(index, $shape, name)) }
+            }
+        }
+    )*};
+}
+
+indexed! {
+    [T, const R: usize, const C: usize] SMatrix<T, R, C>, (R, C);
+    [T: Scalar, const D: usize] Point<T, D>, (D, 1);
+    [T] Quaternion<T>, (4, 1);
+    [T, const D: usize] Unit<SVector<T, D>>, (D, 1);
+    [T] Unit<Quaternion<T>>, (4, 1);
+    [T, const D: usize] Rotation<T, D>, (D, D);
+}
