@@ -27,7 +27,10 @@ mod complex;
 mod glam;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod sorts;
+mod standard;
 mod wrappers;
 
 use acc_macros::stand_ins;

@@ -15,6 +15,19 @@ super::stand_ins! {
         pub fn sort_unstable_by_key(&mut self, key: Any) {
             unstable_sort(self, |a, b| key(a) < key(b))
         }
+
+        pub fn select_nth_unstable(&mut self, n: usize) -> Tuple { sort_around(self, n, |a, b| a < b) }
+        pub fn select_nth_unstable_by(&mut self, n: usize, order: Any) -> Tuple {
+            sort_around(self, n, |a, b| order(a, b).is_lt())
+        }
+    }
+
+    /// A sorted slice is one of the orders that `select_nth_unstable` may leave.
+    fn sort_around(items: &mut Slice, n: usize, less: Any) -> Tuple {
+        let len = items.len();
+        assert!(n < len, "partition_at_index index {n} greater than length of slice {len}");
+        unstable_sort(items, less);
+        (&mut items[..n], &mut items[n], &mut items[n + 1..])
     }
 
     /// Unrolled for a short array, which then stays in registers.

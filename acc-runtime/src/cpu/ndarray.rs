@@ -6,8 +6,8 @@ use super::sources::Lend;
 use super::{Duplicate, Header, IntoHeader, Project, Stash};
 use crate::reflect::{DeviceType, Storage};
 use ndarray::{
-    Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, Axis, Data, Dim, Dimension, Ix1, NdIndex,
-    RawArrayView, RemoveAxis, ShapeBuilder,
+    Array, ArrayBase, ArrayRef, ArrayView, ArrayViewMut, Axis, Data, Dim, Dimension, IntoDimension,
+    Ix1, NdIndex, RawArrayView, RemoveAxis, ShapeBuilder,
 };
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -220,20 +220,20 @@ impl<A, D: Dimension> LendView<A, D> for ArrayViewMut<'_, A, D> {
     }
 }
 
-/// The subviews along an array's first axis, each as the view `V`.
-pub struct Outer<A, D, V>(RawArrayView<A, D>, PhantomData<V>);
+/// The subviews along one of an array's axes, each as the view `V`.
+pub struct Outer<A, D, V>(RawArrayView<A, D>, Axis, PhantomData<V>);
 
 impl<A, D: RemoveAxis, V: LendView<A, D::Smaller>> Header for Outer<A, D, V> {
     type Item = V;
 
     fn trips(&self) -> usize {
-        self.0.len_of(Axis(0))
+        self.0.len_of(self.1)
     }
 
     #[inline]
     unsafe fn item(&self, position: usize) -> V {
         // SAFETY: the subviews are disjoint, and were borrowed as `V` needs.
-        unsafe { V::lend(self.0.clone().index_axis_move(Axis(0), position)) }
+        unsafe { V::lend(self.0.clone().index_axis_move(self.1, position)) }
     }
 }
 
@@ -287,6 +287,79 @@ impl<A, D: Dimension, V: LendView<A, Ix1>> Header for Along<A, D, V> {
     }
 }
 
+/// Blocks of an array that start a fixed step apart, each as the view `V`.
+pub struct Blocks<A, D, V> {
+    array: RawArrayView<A, D>,
+    /// A block at the end of an axis may be smaller.
+    size: D,
+    step: D,
+    blocks: Indices<D>,
+    item: PhantomData<V>,
+}
+
+impl<A, D: Dimension, V> Blocks<A, D, V> {
+    /// Every block of this `size` that fits whole.
+    #[track_caller]
+    fn whole(array: &ArrayRef<A, D>, size: D, overlap: bool) -> Self {
+        assert!(
+            !size.slice().contains(&0),
+            "the size of a window or chunk must not be zero"
+        );
+        let (mut step, mut blocks) = (size.clone(), array.raw_dim());
+        if overlap {
+            step.slice_mut().fill(1);
+        }
+        for axis in 0..array.ndim() {
+            let room = blocks[axis].checked_sub(size[axis]);
+            blocks[axis] = room.map_or(0, |room| room / step[axis] + 1);
+        }
+        Self {
+            array: array.raw_view(),
+            size,
+            step,
+            blocks: Indices(blocks),
+            item: PhantomData,
+        }
+    }
+
+    /// The parts of `len` positions along `axis`.
+    #[track_caller]
+    fn slabs(array: &ArrayRef<A, D>, axis: Axis, len: usize) -> Self {
+        assert!(len != 0, "the size of a chunk must not be zero");
+        let (mut size, mut blocks) = (array.raw_dim(), array.raw_dim());
+        blocks.slice_mut().fill(1);
+        (size[axis.0], blocks[axis.0]) = (len, array.len_of(axis).div_ceil(len));
+        let step = size.clone();
+        Self {
+            array: array.raw_view(),
+            size,
+            step,
+            blocks: Indices(blocks),
+            item: PhantomData,
+        }
+    }
+}
+
+impl<A, D: Dimension, V: LendView<A, D>> Header for Blocks<A, D, V> {
+    type Item = V;
+
+    fn trips(&self) -> usize {
+        self.blocks.trips()
+    }
+
+    #[inline]
+    unsafe fn item(&self, position: usize) -> V {
+        let (index, mut block) = (self.blocks.at(position), self.array.clone());
+        for axis in 0..index.ndim() {
+            let start = index[axis] * self.step[axis];
+            let len = self.size[axis].min(self.array.shape()[axis] - start);
+            block.slice_axis_inplace(Axis(axis), (start..start + len).into());
+        }
+        // SAFETY: the blocks were borrowed as `V` needs, and only shared ones overlap.
+        unsafe { V::lend(block) }
+    }
+}
+
 /// Declares [`Axes`] and implements it, from one list.
 macro_rules! axes {
     ($(fn $name:ident($($receiver:tt)*) -> $header:ty $body:block)*) => {
@@ -316,10 +389,43 @@ axes! {
         Zip(Indices(self.raw_dim()), self.__acc_iter_mut())
     }
     fn __acc_outer_iter(&self) -> Outer<A, D, ArrayView<'_, A, D::Smaller>> {
-        Outer(self.raw_view(), PhantomData)
+        self.__acc_axis_iter(Axis(0))
     }
     fn __acc_outer_iter_mut(&mut self) -> Outer<A, D, ArrayViewMut<'_, A, D::Smaller>> {
-        Outer(self.raw_view(), PhantomData)
+        self.__acc_axis_iter_mut(Axis(0))
+    }
+    fn __acc_axis_iter(&self, axis: Axis) -> Outer<A, D, ArrayView<'_, A, D::Smaller>> {
+        Outer(self.raw_view(), axis, PhantomData)
+    }
+    fn __acc_axis_iter_mut(&mut self, axis: Axis) -> Outer<A, D, ArrayViewMut<'_, A, D::Smaller>> {
+        Outer(self.raw_view(), axis, PhantomData)
+    }
+    fn __acc_lanes(&self, axis: Axis) -> Along<A, D, ArrayView<'_, A, Ix1>> {
+        Along::new(self, axis.0)
+    }
+    fn __acc_lanes_mut(&mut self, axis: Axis) -> Along<A, D, ArrayViewMut<'_, A, Ix1>> {
+        Along::new(self, axis.0)
+    }
+    fn __acc_windows(&self, size: impl IntoDimension<Dim = D>) -> Blocks<A, D, ArrayView<'_, A, D>> {
+        Blocks::whole(self, size.into_dimension(), true)
+    }
+    fn __acc_exact_chunks(&self, size: impl IntoDimension<Dim = D>)
+        -> Blocks<A, D, ArrayView<'_, A, D>>
+    {
+        Blocks::whole(self, size.into_dimension(), false)
+    }
+    fn __acc_exact_chunks_mut(&mut self, size: impl IntoDimension<Dim = D>)
+        -> Blocks<A, D, ArrayViewMut<'_, A, D>>
+    {
+        Blocks::whole(self, size.into_dimension(), false)
+    }
+    fn __acc_axis_chunks_iter(&self, axis: Axis, len: usize) -> Blocks<A, D, ArrayView<'_, A, D>> {
+        Blocks::slabs(self, axis, len)
+    }
+    fn __acc_axis_chunks_iter_mut(&mut self, axis: Axis, len: usize)
+        -> Blocks<A, D, ArrayViewMut<'_, A, D>>
+    {
+        Blocks::slabs(self, axis, len)
     }
     fn __acc_rows(&self) -> Along<A, D, ArrayView<'_, A, Ix1>> {
         Along::new(self, self.ndim() - 1)

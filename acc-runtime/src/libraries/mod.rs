@@ -51,6 +51,9 @@ macro_rules! records {
 mod glam;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
+mod spellings;
+
+pub use spellings::*;
 
 fn record<T, Part: KernelType>(foreign: &'static typed::Foreign) -> Ty {
     assert!(foreign.fields.len() * size_of::<Part>() <= size_of::<T>());
@@ -81,3 +84,8 @@ records! {
 }
 #[cfg(feature = "num-complex")]
 impl<T> Foreign for num_complex::Complex<T> {}
+
+#[cfg(feature = "ndarray")]
+records! {
+    [] ndarray::Axis => "ndarray::Axis" ["0"]: usize, if true;
+}

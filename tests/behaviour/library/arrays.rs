@@ -50,7 +50,23 @@ fn change(mut a: ArrayViewMut2<i32>, b: ArrayView2<i32>) {
     }
     for mut row in a.outer_iter_mut() {
         row[2] *= 2;
+        row -= &b.slice(s![1, ..4]);
     }
+    a.index_axis_mut(Axis(1), 2).scaled_add(3, &b.column(0));
+    a.slice_mut(s![1.., 2..]).mapv_inplace(|x| x % 7);
+    a.diag_mut().map_inplace(|x| *x += 5);
+    a.zip_mut_with(&b.slice(s![.., ..1]), |x, y| *x ^= y);
+    a.lanes_mut(Axis(0))
+        .into_iter()
+        .for_each(|mut lane| lane *= 3);
+    a.axis_iter_mut(Axis(1))
+        .for_each(|mut line| line[0] += line[1]);
+    a.row_mut(1)
+        .exact_chunks_mut(3)
+        .into_iter()
+        .for_each(|mut block| block[2] += 1);
+    a.axis_chunks_iter_mut(Axis(1), 3)
+        .for_each(|mut slab| slab[[0, 0]] += 9);
 }
 
 #[test]
@@ -113,6 +129,72 @@ fn methods_that_change() {
         }
         change(want.slice_mut(s![..;-2, 1..;2]), source);
         assert_eq!(got, want);
+    }
+    launches_without_warning(compare);
+}
+
+#[acc::routine]
+fn views(a: ArrayView2<i32>, k: usize) -> [i32; 13] {
+    let (axis, corner) = (Axis(k % 2), |block: ArrayView2<i32>| {
+        block[[0, 0]] + 100 * block.sum()
+    });
+    [
+        a.len_of(axis) as i32 + 10 * a.is_square() as i32,
+        a.first().unwrap() - a.last().unwrap(),
+        digest(a.index_axis(axis, k).iter().copied()),
+        digest(a.diag().iter().copied()),
+        digest(a.slice(s![k, 1..]).iter().copied()),
+        digest(a.slice(s![1..-1, ..=k]).iter().copied()),
+        digest(a.slice(s![k + 1..2, -1]).iter().copied()),
+        digest(a.lanes(axis).into_iter().map(|lane| lane[k])),
+        digest(a.axis_iter(axis).map(|line| line[k])),
+        digest(a.windows((2, k + 1)).into_iter().map(corner)),
+        digest(a.row(0).exact_chunks(k + 1).into_iter().map(|it| it[k])),
+        digest(a.axis_chunks_iter(Axis(0), k + 1).map(corner)),
+        // SAFETY: `k` is below both extents.
+        unsafe { *a.uget([k, 1]) },
+    ]
+}
+
+#[acc::routine]
+fn computed(a: &Array2<f64>, k: usize) -> [f64; 9] {
+    let (row, column) = (a.row(k), a.column(k));
+    let mut total = 0.0;
+    row.for_each(|x| total += x);
+    let mut own = row.to_owned();
+    own += &column;
+    own *= 0.3;
+    own[k] = 7.0;
+    [
+        total,
+        own.mean().unwrap(),
+        row.fold(1.0, |product, x| product * x),
+        (&row - &column).mapv(|gap| gap * gap).sum(),
+        (2.0 * &row / &column + 1.0).dot(&own),
+        (1.0 / -&row).abs().sqrt().pow2().powi(2).sum(),
+        (&row * &a.slice(s![0, ..1]))
+            .map(|x| x + 1.0)
+            .mapv_into(f64::recip)[k],
+        (row.exp().ln().sum() * 1e6).round(),
+        column.to_vec().iter().rev().sum(),
+    ]
+}
+
+#[test]
+fn views_and_new_arrays() {
+    #[acc::offload]
+    fn compare() {
+        let (grid, a) = (
+            grid(),
+            Array2::from_shape_fn((11, 11), |(j, i)| 1.0 / (1 + j * j + i) as f64),
+        );
+        let view = grid.slice(s![..;-2, 1..;2]);
+        let mut got = vec![([0; 13], [0.0; 9]); 4];
+        #[acc::parallel_loop]
+        for k in 0..4 {
+            got[k] = (views(view, k), computed(&a, k));
+        }
+        assert_eq!(got, [0, 1, 2, 3].map(|k| (views(view, k), computed(&a, k))));
     }
     launches_without_warning(compare);
 }

@@ -96,3 +96,20 @@ agrees! { methods_of_num_traits, same_bits,
         through_traits(x, n)
     }
 }
+
+#[acc::routine]
+fn narrow_conversions<T: Float + FloatConst + FromPrimitive + acc::DeviceType>(x: T) -> [T; 4] {
+    let back = |value: Option<T>| value.unwrap_or(T::FRAC_1_SQRT_2());
+    [
+        back(x.to_i8().and_then(|n| T::from_i8(n))) + back(x.to_u8().and_then(|n| T::from_u8(n))),
+        back(x.to_i16().and_then(|n| T::from_i16(n)))
+            + back(x.to_u16().and_then(|n| T::from_u16(n))),
+        back(T::from_isize(-3)) * back(num_traits::cast::cast(0.1f32))
+            + num_traits::clamp(x, T::LN_2(), T::LN_10()),
+        T::FRAC_PI_2() + T::FRAC_PI_4() * T::FRAC_1_PI() - T::SQRT_2(),
+    ]
+}
+
+agrees! { narrow_conversions_of_num_traits, same_bits,
+    for x in ([-200.5, -1.0, 1.5, 255.9, 40_000.0]) { narrow_conversions(x) }
+}

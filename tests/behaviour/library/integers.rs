@@ -75,3 +75,17 @@ agrees! { methods_of_unsigned_integers, equal,
         ]
     }
 }
+
+agrees! { methods_that_follow_from_others, equal,
+    for (a, b) in (pairs(&[0u8, 1, 9, 100, 128, 129, 255])) {
+        let (signed, by) = (a as i8, b as u32 % 11);
+        let (sum, carry) = a.carrying_add(b, by % 2 == 1);
+        let (rest, borrow) = a.borrowing_sub(b, by % 2 == 1);
+        [
+            signed.checked_isqrt().unwrap_or(-1) as u8, signed.checked_ilog10().unwrap_or(9) as u8,
+            a.checked_next_power_of_two().unwrap_or(3), a.unbounded_shl(by), signed.unbounded_shr(by) as u8,
+            signed.wrapping_add_unsigned(b) as u8, signed.wrapping_sub_unsigned(b) as u8, sum, carry as u8,
+            rest, borrow as u8, u16::from_be(a as u16 * 77) as u8, u8::from_le(a),
+        ]
+    }
+}

@@ -73,3 +73,17 @@ agrees! { consumers_take_turns, equal,
         ]
     }
 }
+
+agrees! { collections_and_remainders, equal,
+    for k in ([1, 2, 3, 7]) {
+        let mut squares: Vec<i32> = (0..7).map(|x| x * x).collect();
+        let odd = squares.iter().copied().filter(|x| x % 2 == 1).chain([4]).collect::<Vec<_>>();
+        let mut state = 1;
+        let powers: Vec<_> = std::iter::repeat_with(|| { state *= 3; state }).take(4).collect();
+        squares.chunks_exact_mut(k).into_remainder().fill(-1);
+        [
+            digest(odd.iter().copied()), digest(powers.into_iter()), squares.iter().nth_back(k).map_or(0, |x| *x),
+            digest(squares.chunks_exact(k + 1).remainder().iter().copied()),
+        ]
+    }
+}

@@ -96,3 +96,21 @@ agrees! { methods_that_change, equal,
         ]
     }
 }
+
+agrees! { parts_and_selections, equal,
+    for k in ([0, 2, 4]) {
+        let mut a = [7, 3, 9, 1, 5];
+        let sorted = a[k..].is_sorted_by(|x, y| x <= y) as i32;
+        let split = a.split_at_checked(2 * k).map_or(-1, |(front, _)| front.len() as i32);
+        let [first, ..] = a.each_mut();
+        *first += 1;
+        let (whole, part): (&[i32], _) = (a.as_ref(), *a.each_ref()[1]);
+        // SAFETY: `k` is below 5.
+        let picked = unsafe { whole.get_unchecked(k) + whole.get_unchecked(k..).len() as i32 };
+        let whole: &mut [i32] = a.as_mut();
+        // SAFETY: likewise.
+        unsafe { *whole.get_unchecked_mut(k) += 10 };
+        let least = *a.select_nth_unstable(k).1;
+        [sorted, split, part, picked, least, *a.select_nth_unstable_by(k, |x, y| y.cmp(x)).1]
+    }
+}

@@ -85,3 +85,15 @@ agrees! { methods_of_option, equal,
         ]
     }
 }
+
+agrees! { operators_by_name, equal,
+    for (a, b) in (pairs(&[3, -8, 21])) {
+        use std::ops::{AddAssign, BitAnd, BitOr, BitXor, DivAssign, MulAssign, SubAssign};
+        let mut x: i32 = std::hint::black_box(a);
+        x.add_assign(b);
+        x.mul_assign(&a);
+        x.sub_assign(1);
+        x.div_assign(std::convert::identity(b));
+        [x, x.bitand(a), x.bitor(a), x.bitxor(a)]
+    }
+}

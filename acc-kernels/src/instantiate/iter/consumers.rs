@@ -1,18 +1,19 @@
 //! The methods that run an iterator.
 
-use super::{Adaptor, Iter};
+use super::{Adaptor, Counted, Iter, Source};
 use crate::instantiate::library::{Call, Receiver, blank};
 use crate::instantiate::number::Num;
 use crate::instantiate::value::Val;
 use crate::instantiate::{Eval, Evaluator};
-use crate::typed::BinaryOp;
+use crate::typed::{BinaryOp, Ty};
 
 /// The methods that take `&mut self`, and leave the rest of the items.
-const LEAVES_ITEMS: [&str; 11] = [
+const LEAVES_ITEMS: [&str; 12] = [
     "by_ref",
     "next",
     "next_back",
     "nth",
+    "nth_back",
     "any",
     "all",
     "find",
@@ -28,6 +29,7 @@ impl Evaluator<'_> {
         let own = || self.iterate(self.read(&receiver.place)?);
         let iter = match call.name {
             "len" => return Ok(self.remaining(&own()?)?.len.into()),
+            "remainder" | "into_remainder" => return self.remainder(call, &own()?),
             "clone" => return Ok(Iter::Counted(self.remaining(&own()?)?).into()),
             _ if receiver.is_temporary => own()?,
             name if receiver.borrowed || LEAVES_ITEMS.contains(&name) => {
@@ -41,6 +43,20 @@ impl Evaluator<'_> {
         }
     }
 
+    /// What `chunks_exact` leaves out.
+    fn remainder(&self, call: &Call<'_>, iter: &Iter) -> Eval<Val> {
+        let (Iter::Counted(Counted { source, .. }) | Iter::Cursor { source, .. }) = iter else {
+            return self.unknown(call);
+        };
+        let Source::Chunks { view, size, .. } = source else {
+            return self.unknown(call);
+        };
+        let rest = self.rem(view.len(), *size);
+        Ok(self
+            .subslice(view, self.sub(view.len(), rest), rest)
+            .reference())
+    }
+
     fn consume(&self, call: &Call<'_>, iter: Iter, args: &[Val]) -> Eval<Val> {
         let combine = |by: &Val, left, right| self.call(by, vec![left, right]);
         let holds = |predicate: &Val, item| self.scalar(self.apply(predicate, item)?);
@@ -48,6 +64,12 @@ impl Evaluator<'_> {
             ("next", []) => self.next(&iter),
             ("next_back", []) => self.next(&self.reversed(iter)?),
             ("nth", [count]) => self.next(&self.skip(iter, self.scalar(count.clone())?)?),
+            ("nth_back", [count]) => {
+                self.next(&self.skip(self.reversed(iter)?, self.scalar(count.clone())?)?)
+            }
+            ("collect", []) if let Some(Ty::Slice(element)) = call.result => {
+                self.collect(&iter, element).map(Val::View)
+            }
             ("last", []) => match &iter {
                 Iter::Counted(all) if !all.source.has_effects() => self.next(&self.reversed(iter)?),
                 _ => self.reduce(&iter, Ok, |_, item| Ok(item)),

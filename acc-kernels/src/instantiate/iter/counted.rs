@@ -53,7 +53,15 @@ pub enum Source {
         view: View,
         size: Num,
     },
+    /// The parts of an `ndarray` along one axis. The last one may be short.
+    Slabs {
+        view: View,
+        axis: usize,
+        size: Num,
+    },
     Repeat(Place),
+    /// What a closure gives, each time anew.
+    Calls(Val),
     /// The items at `first`, `first + step` and so on.
     Forward {
         inner: Box<Source>,
@@ -78,11 +86,12 @@ impl Source {
             Self::Elements(view) | Self::Indexed(view) => view.visit(visit),
             Self::Chunks { view, size, .. }
             | Self::ChunksFromEnd { view, size }
+            | Self::Slabs { view, size, .. }
             | Self::Windows { view, size } => {
                 view.visit(visit);
                 visit(size);
             }
-            Self::Lanes { .. } | Self::Repeat(_) => {}
+            Self::Lanes { .. } | Self::Repeat(_) | Self::Calls(_) => {}
             Self::Forward { inner, first, step } => {
                 inner.visit(visit);
                 visit(first);
@@ -105,7 +114,7 @@ impl Source {
     /// Whether an item runs the user's code, which Rust does also for the items that it skips.
     pub fn has_effects(&self) -> bool {
         match self {
-            Self::Map(..) => true,
+            Self::Map(..) | Self::Calls(_) => true,
             Self::Zip(first, second) => first.has_effects() || second.has_effects(),
             Self::Forward { inner, .. }
             | Self::Backward { inner, .. }
@@ -227,6 +236,14 @@ impl Evaluator<'_> {
                 self.subslice(view, self.sub(end, len), len).reference()
             }
             Source::Windows { view, size } => self.subslice(view, at, *size).reference(),
+            Source::Slabs { view, axis, size } => {
+                let (mut slab, along, start) =
+                    (view.clone(), view.axes[*axis], self.mul(at, *size));
+                slab.first = self.advance(&view.first, along, start);
+                slab.axes[*axis].extent = self.min(*size, self.sub(along.extent, start));
+                Val::View(slab)
+            }
+            Source::Calls(make) => self.call(make, Vec::new())?,
             Source::Repeat(item) => self.read(item)?,
             Source::Forward { inner, first, step } => {
                 self.item(inner, self.add(*first, self.mul(at, *step)))?

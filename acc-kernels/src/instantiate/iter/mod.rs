@@ -5,6 +5,7 @@
 //! through adaptors whose state lies in cells.
 
 mod adaptors;
+mod collect;
 mod consumers;
 mod counted;
 mod drive;

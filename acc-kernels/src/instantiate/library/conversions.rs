@@ -13,6 +13,10 @@ fn primitive(method: &str) -> Option<Scalar> {
     Some(match method {
         "to_f32" => Scalar::F32,
         "to_f64" => Scalar::F64,
+        "to_i8" => Scalar::I8,
+        "to_i16" => Scalar::I16,
+        "to_u8" => Scalar::U8,
+        "to_u16" => Scalar::U16,
         "to_i32" => Scalar::I32,
         "to_i64" | "to_isize" => Scalar::I64,
         "to_u32" => Scalar::U32,

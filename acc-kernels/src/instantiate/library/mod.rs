@@ -80,6 +80,7 @@ impl Evaluator<'_> {
         };
         match (call.name, args.as_slice()) {
             ("drop", [_]) => Ok(Val::UNIT),
+            ("black_box" | "identity", [value]) => Ok(value.clone()),
             ("swap", [Val::Ref(first), Val::Ref(second)]) => self.swap(first, second),
             ("replace", [Val::Ref(place), value]) => self.replace(place, value),
             ("take", [Val::Ref(place)]) => {
@@ -87,6 +88,10 @@ impl Evaluator<'_> {
             }
             ("once", [item]) => repeat(item, Num::size(1)),
             ("repeat", [item]) => repeat(item, Counted::endless()),
+            ("repeat_with", [make]) => {
+                let (source, len) = (Source::Calls(make.clone()), Counted::endless());
+                Ok(Iter::Counted(Counted { source, len }).into())
+            }
             ("repeat_n", [item, count]) => repeat(item, self.scalar(count.clone())?),
             ("successors", [first, successor]) => {
                 let next = self.state_cell(first.clone())?;
@@ -107,6 +112,7 @@ impl Evaluator<'_> {
             ("from_fn", [make]) if let Some(Ty::Array(_, len)) = call.result => {
                 self.array_from_fn(*len, |index| self.apply(make, index.into()))
             }
+            ("cast" | "convert", [number @ Val::Scalar(_)]) => self.convert(call, number.clone()),
             (name, [value]) if name.starts_with("from") || name == "try_from" => {
                 self.convert(call, value.clone())
             }
@@ -140,19 +146,13 @@ impl Evaluator<'_> {
         };
         let args = args()?;
         let is_foreign = matches!(value, Val::Compound(Sort::Foreign(_), _));
-        if call.is_resolved || is_foreign {
-            let (copy, lent) = (value.clone(), Val::Ref(place.clone()));
-            let this = if self.lends_receiver(call.name) {
-                lent
-            } else {
-                copy
-            };
-            if let Some(value) = self.stand_in_method(call, this, &args)? {
-                return Ok(value);
-            }
+        if (call.is_resolved || is_foreign)
+            && let Some(value) = self.stand_in_method(call, place, &value, &args)?
+        {
+            return Ok(value);
         }
         match place {
-            Place::View(view) if view.kind == ViewKind::Strided => {
+            Place::View(view) if view.is_ndarray() => {
                 return self.ndarray_method(call, view, &args);
             }
             _ if is_array => return self.slice_method(call, receiver, &args),

@@ -7,6 +7,8 @@
 //! | `each(a, .., f)` | `f` of the operands' numbers, position by position; a lone number repeats |
 //! | `tabulate(n, f)` | `[f(0), .., f(n - 1)]`, for a constant `n` |
 //! | `part(&a, k)` | a reference to field number `k` of `a`, whose fields are alike |
+//! | `collected(iter)`, `array1(iter)` | a new `Vec`, or a new `ndarray` of one axis |
+//! | `broadcast_to(&a, &b)` | the `ndarray` `a`, repeated to fit the shape of `b` |
 
 use super::Call;
 use crate::instantiate::builder::message;
@@ -44,6 +46,16 @@ impl Evaluator<'_> {
                 Val::Compound(Sort::Array, items.collect::<Eval<_>>()?)
             }
             ("part", [whole, index]) => Val::Ref(self.numbered_field(whole, index)?),
+            (name @ ("collected" | "array1"), [items]) => {
+                let items = self.iterate(items.clone())?;
+                let mut vector = self.collect(&items, &self.item_type(&items)?)?;
+                vector.axes[0].stride = (name == "array1").then(|| vector.axes[0].step());
+                Val::View(vector)
+            }
+            ("broadcast_to", [array, like]) => {
+                let (array, like) = (self.view_of(array.clone())?, self.view_of(like.clone())?);
+                Val::View(self.broadcast(&array, &like.axes)?)
+            }
             _ => return Ok(None),
         }))
     }

@@ -5,7 +5,7 @@ use crate::instantiate::compare::UNORDERED;
 use crate::instantiate::expr::scalar_type;
 use crate::instantiate::layout;
 use crate::instantiate::number::Num;
-use crate::instantiate::value::{Place, Sort, Val, View, ViewKind};
+use crate::instantiate::value::{Place, Sort, Val, View};
 use crate::instantiate::{Eval, Evaluator};
 use crate::ir::library::stand_in::{Kind, Parameter, Passing};
 use crate::typed::{BinaryOp, Candidate, Location, RecordKind, Scalar, Ty};
@@ -50,9 +50,9 @@ impl Outline {
     }
 
     fn of_view(view: &View) -> Self {
-        let kind = Some(match view.kind {
-            ViewKind::Strided => Kind::Ndarray,
-            _ => Kind::Slice,
+        let kind = Some(match view.is_ndarray() {
+            true => Kind::Ndarray,
+            false => Kind::Slice,
         });
         let element = Self::of_type(&view.first.ty).element;
         Self { kind, element }
@@ -138,29 +138,36 @@ impl Evaluator<'_> {
         self.call_stand_in(call.name, args, result.as_ref(), None)
     }
 
-    /// The value of a method call, if a stand-in takes `this` as its `self`.
+    /// The value of a method call, if a stand-in takes the receiver in `place` as its `self`. The
+    /// `copy` of that was made before `args` were evaluated.
     pub(super) fn stand_in_method(
         &self,
         call: &Call<'_>,
-        this: Val,
+        place: &Place,
+        copy: &Val,
         args: &[Val],
     ) -> Eval<Option<Val>> {
-        let (args, result) = ([&[this], args].concat(), call.result.and_then(blank));
-        if call.name == "into" {
-            return self.call_stand_in("from", &args, result.as_ref(), None);
+        let (name, result) = (call.name, call.result.and_then(blank));
+        if name == "into" {
+            return self.call_stand_in("from", std::slice::from_ref(copy), result.as_ref(), None);
         }
-        let methods = self
+        for candidate in self
             .program
             .stand_ins
-            .named(call.name)
-            .filter(|it| it.stand_in.is_method);
-        self.call_first(
-            methods,
-            call.name,
-            &args,
-            result.as_ref(),
-            call.subject.as_deref(),
-        )
+            .named(name)
+            .filter(|it| it.stand_in.is_method)
+        {
+            let this = match candidate.stand_in.params[0].passing {
+                Passing::Reference => Val::Ref(place.clone()),
+                _ => copy.clone(),
+            };
+            let (args, subject) = ([&[this], args].concat(), call.subject.as_deref());
+            let only = std::iter::once(candidate);
+            if let Some(value) = self.call_first(only, name, &args, result.as_ref(), subject)? {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
     }
 
     /// The value of the function `name`, if a stand-in takes `args` and gives such a `result`.
@@ -233,14 +240,6 @@ impl Evaluator<'_> {
             return value.map(Some);
         }
         Ok(None)
-    }
-
-    /// Whether a stand-in of this name takes its receiver by reference. One that takes a copy must
-    /// get it before the other arguments are evaluated.
-    pub(super) fn lends_receiver(&self, name: &str) -> bool {
-        let receivers = self.program.stand_ins.named(name);
-        let mut receivers = receivers.filter_map(|it| it.stand_in.params.first());
-        receivers.any(|it| it.passing == Passing::Reference)
     }
 
     /// The `zero`, `one` or `default` in the type of the foreign `value`.

@@ -7,7 +7,7 @@ use crate::instantiate::layout::zeroed;
 use crate::instantiate::number::Num;
 use crate::instantiate::value::{Axis, Val, View};
 use crate::instantiate::{Eval, Evaluator};
-use crate::typed::{BinaryOp, Scalar};
+use crate::typed::BinaryOp;
 
 /// How many partial sums `ndarray` keeps over adjacent elements.
 const LANES: usize = 8;
@@ -23,7 +23,7 @@ impl Evaluator<'_> {
         };
         let whole = || {
             let lowest = view.axes.iter().fold(view.first.clone(), |first, &axis| {
-                let descends = self.lt(stride(axis), stride(axis).like(0));
+                let descends = self.lt(axis.step(), axis.step().like(0));
                 let last = self.excess(axis.extent, Num::size(1));
                 self.advance(&first, axis, self.select(descends, last, Num::size(0)))
             });
@@ -72,7 +72,7 @@ impl Evaluator<'_> {
     }
 
     fn is_adjacent(&self, axis: Axis) -> Num {
-        self.eq(stride(axis), stride(axis).like(1))
+        self.eq(axis.step(), axis.step().like(1))
     }
 
     /// Whether the elements fill a block of memory, in any order of the axes.
@@ -80,7 +80,7 @@ impl Evaluator<'_> {
         let steps: Vec<Num> = view
             .axes
             .iter()
-            .map(|&axis| self.magnitude(stride(axis)))
+            .map(|&axis| self.magnitude(axis.step()))
             .collect();
         let axes = || view.axes.iter().zip(&steps).enumerate();
         axes().fold(true.into(), |is_dense, (number, (axis, &step))| {
@@ -129,8 +129,4 @@ impl Evaluator<'_> {
         });
         self.fold(&rest, sum, |sum, at| plus(sum, term(self.scalar(at)?)?))
     }
-}
-
-fn stride(axis: Axis) -> Num {
-    axis.stride.unwrap_or(Num::of(Scalar::I64, 1))
 }

@@ -186,7 +186,7 @@ pub fn advice(name: &str) -> Option<&'static str> {
         | "remove" | "swap_remove" | "retain" | "drain" | "append" | "dedup" | "with_capacity" => {
             "size the `Vec` before the loop and assign its elements"
         }
-        "collect" | "unzip" | "partition" | "concat" => {
+        "unzip" | "partition" | "concat" => {
             "fill a `vec![x; n]` or an array in a `for` loop, or use `array::from_fn`"
         }
         "to_string" | "parse" | "chars" | "bytes" => {
@@ -198,22 +198,15 @@ pub fn advice(name: &str) -> Option<&'static str> {
         | "next_u32" | "next_u64" | "sample" => {
             "for random numbers, give each iteration its own `acc::Rng::new(seed, stream)`"
         }
-        "get_unchecked" | "get_unchecked_mut" => {
-            "index with `[]`: acc removes the checks that it can prove"
-        }
         "par_iter" | "par_iter_mut" | "into_par_iter" => {
             "write a `for` loop under `#[acc::for_loop]`"
         }
         "lock" | "fetch_add" | "fetch_sub" | "fetch_max" | "fetch_min" | "borrow_mut" => {
             "update a plain variable under `#[acc::atomic]`, or use a `reduction`"
         }
-        "slice" | "slice_mut" | "index_axis" | "index_axis_mut" | "len_of" => {
-            "take the view before the loop, or use `row`, `column` and `dim`"
+        "mapv" | "to_owned" | "sum_axis" => {
+            "a new `ndarray` has one axis there: take a `row`, or write it with `iter`"
         }
-        "axis_iter" | "axis_iter_mut" => {
-            "use `outer_iter`, `rows` or `columns`, or their `_mut` forms"
-        }
-        "mapv" | "mean" => "write it with `iter`, as in `a.iter().zip(b).map(..).sum()`",
         _ => return None,
     })
 }
