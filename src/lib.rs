@@ -23,6 +23,7 @@
 //! | write kernels | [`for_loop`], [`atomic`], [`routine`], [`derive@DeviceType`], [`derive@DeviceData`] |
 //! | keep data on the device | [`data`], [`Managed`], [`update!`], [`enter_data!`], [`exit_data!`] |
 //! | share a static with kernels | [`Global`], [`declare`] |
+//! | draw random numbers | [`Rng`] |
 //! | overlap work | the `async` clause, [`wait!`], [`async_test`] |
 //! | call other CUDA code | [`host_data`] |
 //! | choose a device | `ACC_DEVICE_TYPE`, [`set_device_type`], [`set_device_num`] |
@@ -35,6 +36,7 @@
 //! |---|---|
 //! | `cuda` | the `nvidia` device |
 //! | `emulator` | the `emulator` device, which runs the generated CUDA on the CPU |
+//! | `glam`, `nalgebra` | those crates' vectors, quaternions and matrices in kernels |
 //! | `ndarray` | `ndarray` arrays and views in kernels |
 //! | `num-complex` | `Complex` in kernels |
 //!
@@ -42,12 +44,18 @@
 //! exceptions to the promise above.
 #![forbid(unsafe_code)]
 
+// What the macros write names this crate.
+extern crate self as acc;
+
 mod directives;
+mod libraries;
 #[cfg(doctest)]
 mod manual;
+mod rng;
 
 pub use acc_runtime::api::*;
 pub use directives::*;
+pub use rng::Rng;
 
 #[doc(hidden)]
 pub use acc_runtime::generated as __private;

@@ -24,6 +24,7 @@ mod nesting;
 mod routine;
 mod scope;
 mod source;
+mod stand_ins;
 mod tagged;
 mod tokens;
 mod typing;
@@ -59,6 +60,11 @@ data_statements!(update => Update, enter_data => EnterData, exit_data => ExitDat
 #[proc_macro]
 pub fn wait(queues: TokenStream) -> TokenStream {
     host::wait(parenthesised(queues.into())).into()
+}
+
+#[proc_macro]
+pub fn stand_ins(items: TokenStream) -> TokenStream {
+    stand_ins::expand(items.into()).into()
 }
 
 #[proc_macro_attribute]

@@ -4,6 +4,7 @@ mod cpu;
 mod device;
 mod global;
 mod launch;
+mod libraries;
 mod managed;
 mod mutex;
 mod queues;
@@ -37,6 +38,10 @@ pub mod generated {
     /// The user's own Rust on the CPU.
     pub mod cpu {
         pub use crate::cpu::*;
+    }
+    /// The stand-ins for other crates' functions.
+    pub mod libraries {
+        pub use crate::libraries::*;
     }
     /// The questions that the macros put to rustc.
     pub mod typing {

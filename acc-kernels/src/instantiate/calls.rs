@@ -9,8 +9,9 @@ use crate::typed::{Answer, Routine, RoutineId};
 
 impl<'p> Evaluator<'p> {
     pub fn routine(&self, id: RoutineId) -> Eval<&'p Routine> {
-        let routine = self.program.routines.get(id.index());
-        routine.map_or_else(|| self.unexpected(), Ok)
+        self.program
+            .routine(id)
+            .map_or_else(|| self.unexpected(), Ok)
     }
 
     pub fn call_routine(&self, id: RoutineId, args: Vec<Val>) -> Eval<Val> {

@@ -79,6 +79,7 @@ impl Evaluator<'_> {
             {
                 Ok(self.eq(left, right))
             }
+            (left, right) if let Some(holds) = self.foreign_equality(&left, &right)? => Ok(holds),
             (Val::Compound(sort, left), Val::Compound(other, right)) if sort == other => {
                 let same_length = (left.len() == right.len()).into();
                 left.into_iter()
@@ -163,6 +164,7 @@ impl Evaluator<'_> {
                     |parts: Vec<Val>| Val::Compound(Sort::Tuple, parts.into_iter().rev().collect());
                 self.order(last_first(left), last_first(right))
             }
+            (left @ Val::Compound(Sort::Foreign(_), _), right) => self.foreign_order(left, right),
             (Val::Compound(_, left), Val::Compound(_, right)) if left.len() == right.len() => left
                 .into_iter()
                 .zip(right)

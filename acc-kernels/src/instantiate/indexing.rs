@@ -21,6 +21,7 @@ impl<'p> Evaluator<'p> {
     /// The variable that `expr` is a part of, as the user wrote it.
     pub fn subject(&self, expr: &Expr) -> Option<String> {
         match &expr.kind {
+            _ if let Some(caller) = self.stand_in_caller() => caller.subject,
             _ if let Some(path) = path_of(expr) => Some(self.path_name(&path)),
             ExprKind::Constant { name, .. } | ExprKind::Global { name, .. } => Some(name.clone()),
             ExprKind::Field { base, name } => Some(format!("{}.{name}", self.subject(base)?)),
@@ -57,6 +58,9 @@ impl<'p> Evaluator<'p> {
         let place = self.target(&self.place(base, mutable)?)?.place;
         let index = self.plain(self.eval(index)?)?;
         let subject = self.subject(base);
+        if let Some(part) = self.foreign_part(&place, "index", Some(&index), subject.as_deref())? {
+            return Ok(part);
+        }
         self.index(&place, index, &mut |holds, message| {
             self.check_access(holds, message, subject.as_deref(), hoistable)
         })

@@ -89,7 +89,7 @@ pub fn has_niche(ty: &Ty) -> bool {
 pub fn sort_of(record: &Arc<Record>) -> Sort {
     match record.kind {
         RecordKind::Tuple => Sort::Tuple,
-        RecordKind::Complex => Sort::Complex,
+        RecordKind::Foreign(foreign) => Sort::Foreign(foreign),
         RecordKind::Struct { .. } => Sort::Struct(record.clone()),
     }
 }
@@ -196,7 +196,7 @@ pub fn type_of(value: &Val) -> Option<Ty> {
         Val::Scalar(num) => Ty::Scalar(num.ty),
         Val::Enum(num, derives) => Ty::Enum(num.ty, *derives),
         Val::Compound(Sort::Tuple, _) => record(RecordKind::Tuple, &TUPLE_FIELDS)?,
-        Val::Compound(Sort::Complex, _) => record(RecordKind::Complex, &["re", "im"])?,
+        Val::Compound(Sort::Foreign(it), _) => record(RecordKind::Foreign(it), it.fields)?,
         Val::Compound(Sort::Struct(record), _) => private(&Ty::Record(record.clone())),
         Val::Compound(Sort::Variants(sum), _) => private(&Ty::Variants(sum.clone())),
         Val::Compound(Sort::Result, sides) => {

@@ -103,6 +103,8 @@ struct Evaluator<'p> {
     scope: RefCell<scope::Scope>,
     /// The expression that is being evaluated.
     site: Cell<Site>,
+    /// The call that the innermost stand-in runs for.
+    caller: RefCell<Option<library::Caller>>,
     /// The inputs that no variable names: globals, and the leaves of trees.
     globals: RefCell<Vec<(InputId, value::Place)>>,
     /// The start of each of the kernel's locals.
@@ -155,6 +157,7 @@ impl<'p> Evaluator<'p> {
             granted,
             scope: RefCell::default(),
             site: body.code.site.into(),
+            caller: RefCell::default(),
             globals: RefCell::default(),
             local_addresses: RefCell::default(),
             specialisations: RefCell::default(),
@@ -173,17 +176,21 @@ impl<'p> Evaluator<'p> {
 
     fn source(&self) -> (&'p Body, &'p Context) {
         let routine = self.scope.borrow().routine;
-        match routine.and_then(|id| self.program.routines.get(id.index())) {
+        match routine.and_then(|id| self.program.routine(id)) {
             Some(routine) => (&routine.body, &routine.context),
             None => (&self.program.region.body, &self.program.context),
         }
     }
 
     fn overflow_checks(&self) -> bool {
-        self.source().1.overflow_checks
+        let caller = self.stand_in_caller();
+        caller.map_or(self.source().1.overflow_checks, |it| it.overflow_checks)
     }
 
     fn location(&self) -> Location {
+        if let Some(caller) = self.stand_in_caller() {
+            return caller.location;
+        }
         let (body, context) = self.source();
         let position = body.positions.get(self.site.get().index());
         Location {

@@ -2,7 +2,7 @@
 
 use super::builder::message;
 use super::number::{Num, unsigned};
-use super::value::{Sort, Val};
+use super::value::Val;
 use super::{Eval, Evaluator};
 use crate::ir::{self, Expr, ExprKind, Slot, UnaryOp};
 use crate::typed::{Answer, BinaryOp, RoutineId, Scalar};
@@ -47,18 +47,15 @@ impl<'p> Evaluator<'p> {
         }
     }
 
-    fn no_operator<T>(&self) -> Eval<T> {
-        self.refuse("this operator is no routine: put `#[acc::routine]` on its `impl`")
+    fn or_no_operator(&self, value: Option<Val>) -> Eval<Val> {
+        let problem = "this operator is no routine: put `#[acc::routine]` on its `impl`";
+        value.ok_or_else(|| self.refusal(problem))
     }
 
     pub fn negate(&self, value: Val) -> Eval<Val> {
         match self.plain(value)? {
             Val::Scalar(value) => self.negate_scalar(value).map(Val::from),
-            Val::Compound(Sort::Complex, parts) => {
-                let parts = parts.into_iter().map(|part| self.negate(part));
-                Ok(Val::Compound(Sort::Complex, parts.collect::<Eval<_>>()?))
-            }
-            _ => self.no_operator(),
+            value => self.or_no_operator(self.call_stand_in("neg", &[value], None, None)?),
         }
     }
 
@@ -73,7 +70,7 @@ impl<'p> Evaluator<'p> {
     pub fn complement(&self, value: Val) -> Eval<Val> {
         match self.plain(value)? {
             Val::Scalar(value) => Ok(self.not(value).into()),
-            _ => self.no_operator(),
+            value => self.or_no_operator(self.call_stand_in("not", &[value], None, None)?),
         }
     }
 
@@ -119,19 +116,18 @@ impl<'p> Evaluator<'p> {
         };
         let value = self.eval(value)?;
         let place = self.target(&self.place(place, true)?)?.place;
+        if let Some(done) = self.stand_in_assignment(op, &place, &value)? {
+            return Ok(done);
+        }
         self.write(&place, &self.arithmetic(op, self.read(&place)?, value)?)?;
         Ok(Val::UNIT)
     }
 
-    /// An arithmetic or bitwise operator on numbers, complex numbers or references to them.
+    /// An arithmetic or bitwise operator on numbers, foreign records or references to them.
     pub fn arithmetic(&self, op: BinaryOp, left: Val, right: Val) -> Eval<Val> {
         match (self.plain(left)?, self.plain(right)?) {
             (Val::Scalar(left), Val::Scalar(right)) => self.operate(op, left, right).map(Val::from),
-            (
-                left @ (Val::Scalar(_) | Val::Compound(Sort::Complex, _)),
-                right @ (Val::Scalar(_) | Val::Compound(Sort::Complex, _)),
-            ) => self.complex_arithmetic(op, left, right),
-            _ => self.no_operator(),
+            (left, right) => self.or_no_operator(self.stand_in_operator(op, &left, &right)?),
         }
     }
 

@@ -272,6 +272,11 @@ impl Evaluator<'_> {
                 let field = self.child(&place, child)?;
                 self.expect_visible(&field, name).map(|()| field)
             }
+            None if let Some(part) =
+                self.foreign_part(&place, &format!(".{name}"), None, None)? =>
+            {
+                Ok(part)
+            }
             None => self.refuse(format!("a kernel cannot see the field `{name}`")),
         }
     }

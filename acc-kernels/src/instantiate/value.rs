@@ -4,7 +4,7 @@ use super::cells::CellId;
 use super::closures::ClosureId;
 use super::iter::Iter;
 use super::number::Num;
-use crate::typed::{Derives, Record, RoutineId, Scalar, Ty, Variants};
+use crate::typed::{Derives, Foreign, Record, RoutineId, Scalar, Ty, Variants};
 use std::sync::Arc;
 
 /// The value of an expression. No statement changes the registers at its leaves while it is in
@@ -36,7 +36,7 @@ pub enum Val {
 pub enum Sort {
     Tuple,
     Array,
-    Complex,
+    Foreign(&'static Foreign),
     Struct(Arc<Record>),
     /// An enum with values. Its parts are an `Option` of the fields of each variant.
     Variants(Arc<Variants>),
@@ -232,8 +232,8 @@ impl Sort {
         match (self, name) {
             (Self::Tuple, _) => name.parse().ok(),
             (Self::Struct(record), _) => record.fields.iter().position(|field| field.name == name),
-            (Self::Complex, "re") | (Self::Range { .. }, "start") => Some(0),
-            (Self::Complex, "im") => Some(1),
+            (Self::Foreign(foreign), _) => foreign.fields.iter().position(|field| *field == name),
+            (Self::Range { .. }, "start") => Some(0),
             (Self::Range { has_start, .. }, "end") => Some((*has_start).into()),
             _ => None,
         }

@@ -1,6 +1,6 @@
 //! A region with everything that it refers to, for one choice of its type parameters.
 
-use super::{Formatter, Tree, Ty};
+use super::{Formatter, StandIns, Tree, Ty};
 use crate::ir::{Body, ExprKind, Region, handle, walk};
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,6 +23,8 @@ pub struct Program {
     pub context: Context,
     /// Every routine that is reachable, once for each choice of its type parameters.
     pub routines: Vec<Routine>,
+    /// What it may call in place of other crates' functions.
+    pub stand_ins: &'static StandIns,
     /// One for each of [`Region::captures`], in that order, then the leaves of those that are
     /// trees, then one for each global, and last the log if the program [prints](Self::prints).
     pub inputs: Vec<Input>,

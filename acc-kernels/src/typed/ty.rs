@@ -1,6 +1,6 @@
 //! Rust types, with rustc's own layout.
 
-use super::{Constant, Scalar, Tree};
+use super::{Constant, Foreign, Scalar, Tree};
 use std::sync::Arc;
 
 /// A type that kernels may name.
@@ -10,7 +10,7 @@ pub enum Ty {
     Scalar(Scalar),
     /// `char`.
     Char,
-    /// A tuple, a derived struct or a `Complex`.
+    /// A tuple, a derived struct or a struct of another crate.
     Record(Arc<Record>),
     /// `[T; N]`.
     Array(Arc<Ty>, usize),
@@ -48,8 +48,8 @@ pub struct Record {
 pub enum RecordKind {
     /// A tuple; its fields are `0`, `1` and so on.
     Tuple,
-    /// `Complex<T>`, with the fields `re` and `im`.
-    Complex,
+    /// A struct of another crate.
+    Foreign(&'static Foreign),
     /// A struct or a variant that has one of the derives.
     Struct {
         /// Its name.

@@ -195,6 +195,7 @@ impl Lowering<'_> {
                 None => self.refuse_exit("continue", Extent::of(&it.continue_token)),
             },
             Syntax::Return(it) => ExprKind::Return(it.expr.as_mut().map(|value| self.boxed(value))),
+            Syntax::Unsafe(it) if super::libraries::has_call(&it.block) => self.unsafe_block(it),
             Syntax::Unsafe(it) => self.refuse_unsafe(it),
             Syntax::Async(_) | Syntax::Await(_) => {
                 let help = "put the clause `async` on the directive";

@@ -63,6 +63,9 @@ impl Lowering<'_> {
         if let Some(atomic) = directive.as_ref().filter(|it| it.is_atomic()) {
             return self.atomic(syntax, atomic.span);
         }
+        if let Some(checked) = self.unchecked(syntax, expect) {
+            return checked;
+        }
         let mut pending = Pending::default();
         let kind = match syntax {
             Syntax::Paren(inner) => return self.expecting(&mut inner.expr, expect),

@@ -36,6 +36,7 @@ impl Lowering<'_> {
             self.require_standard(&call.path);
         }
         let outcome = match name.trim_start_matches("debug_") {
+            "s" => return self.slice_info(syntax, &call, pending),
             "vec" => return self.scratch(syntax, &call, pending),
             "matches" => as_match(&call).map(|expanded| {
                 *syntax = expanded;

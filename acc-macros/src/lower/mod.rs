@@ -6,6 +6,7 @@ mod calls;
 mod control;
 mod expr;
 mod extent;
+mod libraries;
 mod literal;
 mod macros;
 mod message;

@@ -287,10 +287,9 @@ impl Typing {
             }
             (None, _) => {
                 // The fallback's `Self` is otherwise unknown in `Complex::new(..)`.
-                if owner_name.is_some_and(|it| it == "Complex" || name == "new") {
-                    self.part
-                        .probes
-                        .extend(quote!(#found.never().makes(#result);));
+                if library::needs_result_type(&name) {
+                    let makes = quote!((&&#found.never().makes(#result)).__acc_resolve(););
+                    self.part.probes.extend(makes);
                 }
                 quote!(#found.is(#owner::#mirror #generics((#(#args,)*), #result));)
             }

@@ -75,6 +75,11 @@ impl Typing {
         Tie(self.ties - 1)
     }
 
+    /// How many slots have been handed out.
+    pub fn slots(&self) -> usize {
+        self.questions.len()
+    }
+
     pub fn tie(&mut self) -> Tie {
         let tie = self.new_tie();
         self.part.ties.push(tie);
@@ -154,6 +159,14 @@ impl Typing {
             });
             this.answer_of(tie)
         })
+    }
+
+    /// Makes it an error at `at` unless the runtime's function `test` accepts the tied type.
+    pub fn confirm(&mut self, tie: Tie, test: TokenStream, at: Span) {
+        let tie = tie.at(at);
+        self.part.probes.extend(quote_spanned! {generated_at(at)=>
+            ::acc::__private::libraries::#test(#tie.peel().peel().peel());
+        });
     }
 
     /// Makes it an error if `path` is a `static mut`.

@@ -34,7 +34,7 @@ pub use inner::reduce_inner;
 pub use nest::{Nest, Variant, run_once};
 pub(crate) use print::{Printout, Text};
 pub use print::{Stream, print};
-pub use project::{At, AtMut, Project, Reading, Whole, Writing};
+pub use project::{At, AtMut, Project, ProjectMut, Reading, Whole, Writing};
 pub use reduce::{Reduced, ReductionOp, Update};
 pub use seed::{Operand, Seed};
 pub use sources::{Elements, IntoHeader};

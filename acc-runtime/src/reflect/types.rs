@@ -187,13 +187,6 @@ unsafe impl<T: KernelType> KernelType for [T] {
     }
 }
 
-#[cfg(feature = "num-complex")]
-kernel_type!([T: KernelType] num_complex::Complex<T> => record_type::<Self>(
-    RecordKind::Complex,
-    [("re", offset_of!(Self, re)), ("im", offset_of!(Self, im))]
-        .map(|(name, offset)| Field { name, offset, ty: T::kernel_type() })
-        .into(),
-), where [T: DeviceType]);
 
 /// The type of the record `T`.
 pub fn record_type<T>(kind: RecordKind, fields: Vec<Field>) -> Ty {

@@ -231,6 +231,7 @@ impl Described {
             inputs: inputs.into_iter().chain(globals).collect(),
             context: self.region.context,
             routines: routines.collect(),
+            stand_ins: crate::libraries::stand_ins(),
             region,
         };
         if program.prints() {

@@ -129,13 +129,28 @@ impl<S: ?Sized> Missing<S> {
         other
     }
 
-    /// Ties `S` to the call's result.
-    pub fn makes(self, _: Slot<S>) {}
+    /// Resolving this ties `S` to the call's result, if the two can be one type.
+    pub fn makes<R>(self, _: Slot<R>) -> Makes<S, R> {
+        diverge()
+    }
 }
 
 impl<C> Found<C> {
     /// A routine's own signature says what it makes.
-    pub fn makes<R>(self, _: R) {}
+    pub fn makes<R>(self, _: Slot<R>) -> Makes<R, R> {
+        diverge()
+    }
+}
+
+/// A function of the type `S` gives an `R`.
+pub struct Makes<S: ?Sized, R>(PhantomData<(R, *const S)>);
+
+impl<S> Resolve for &Makes<S, S> {
+    type Output = ();
+}
+
+impl<S: ?Sized, R> Resolve for Makes<S, R> {
+    type Output = ();
 }
 
 /// What the routines of traits implement [`Method`] for.
@@ -226,6 +241,8 @@ fn is_library_function(name: &str) -> bool {
         "num_traits",
         "num_complex",
         "ndarray",
+        "glam",
+        "nalgebra",
     ];
     owner
         .split("::")

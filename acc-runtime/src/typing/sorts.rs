@@ -59,8 +59,6 @@ sort!([F, I, true, O, C, N], [F I O C N]: [T,] [T], [T,] Vec<T>, [T, const L: us
 sort!([F, I, S, true, C, N], [F I S C N]: [T,] Option<T>, [T, E,] Result<T, E>);
 
 #[cfg(feature = "num-complex")]
-sort!([F, I, S, O, true, N], [F I S O N]: [T,] num_complex::Complex<T>);
-#[cfg(feature = "num-complex")]
 impl<T: Builtin> Builtin for num_complex::Complex<T> {}
 
 #[cfg(feature = "ndarray")]
