@@ -10,12 +10,15 @@
 //! | `typed` | | rustc's types, and the flat typed form of a kernel |
 //! | `instantiate` | first launch | tree + types + routines -> typed kernel |
 //! | `facts` | new launch values | the launch test, value ranges, footprints |
+//! | `audit` | in debug builds | verifies `unsafe(independent)` on a launch's data |
 //! | `schedule` | new facts | maps iterations to threads |
 //! | `cuda` | new schedule | writes CUDA C++ |
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "compile-time")]
 pub mod analysis;
+#[cfg(feature = "launch-time")]
+pub mod audit;
 #[cfg(feature = "gpu")]
 pub mod cuda;
 pub mod dependence;

@@ -195,6 +195,37 @@ mod audit {
         });
     }
 
+    #[acc::routine]
+    fn bump(cell: &mut u32) {
+        *cell += 1; // in a routine
+    }
+
+    #[acc::parallel_loop(unsafe(independent))]
+    fn touch(cells: &mut [u32], places: &[f64], way: u8) {
+        for i in 0..places.len() {
+            let at = places[i].sqrt() as usize;
+            match way {
+                0 => bump(&mut cells[at..][0]),
+                1 => cells.swap(at, at + 100),           // by swap
+                2 => *cells.get_mut(at).unwrap() = 7,    // by get_mut
+                _ => cells[2 * at..2 * at + 2].fill(way.into()), // by fill
+            }
+        }
+    }
+
+    #[test]
+    fn sees_routines_and_library_methods() {
+        let mut cells = vec![0; 200];
+        for (way, line) in (0..).zip(["in a routine", "by swap", "by get_mut", "by fill"]) {
+            touch(&mut cells, &[1.0, 4.0, 9.0], way);
+            if is_audited() {
+                assert_panics(line, &["`cells`", "i = 0", "i = 2"], || {
+                    touch(&mut cells, &[1.0, 4.0, 2.0], way)
+                });
+            }
+        }
+    }
+
     #[acc::parallel_loop]
     fn permute_rows(rows: &mut [[usize; 4]], order: [usize; 4]) {
         for j in 0..rows.len() {

@@ -110,12 +110,7 @@ impl Walk<'_> {
     }
 
     fn explain(&self, collision: &Collision, write: &Touch, other: &Touch) -> String {
-        let name = match write.space {
-            Space::Buffer(buffer) => Some(&self.kernel.buffers[buffer.index()].name),
-            Space::Local(local) => self.kernel.locals[local.index()].name.as_ref(),
-            Space::Table(_) => None,
-        };
-        let name = name.map_or("a temporary array".into(), |name| format!("`{name}`"));
+        let name = self.kernel.name_of(write.space);
         let verb = match other.access.kind.writes() {
             true => "writes",
             false => "reads",

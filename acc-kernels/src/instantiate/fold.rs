@@ -45,12 +45,28 @@ pub fn fold(ty: Scalar, value: &Value, registers: &[Register]) -> Option<Operand
     Some(folded.operand)
 }
 
-fn as_signed(constant: Constant) -> i128 {
+/// The bits of `value`, of type `ty`, if it is arithmetic that has one answer at these operands.
+pub fn evaluate(ty: Scalar, value: &Value, known: impl Fn(Operand) -> Constant) -> Option<u128> {
+    match *value {
+        Value::Copy(operand) | Value::Bitcast(operand) => known(operand).into(),
+        Value::Unary(op, operand) => unary(op, known(operand)),
+        Value::Binary(op, left, right) => binary(op, known(left), known(right))?,
+        Value::Overflows(op, left, right) => overflows(op, known(left).into(), known(right).into())?.into(),
+        Value::Cast(operand) => cast(known(operand), ty),
+        Value::Select { condition, then, otherwise } => {
+            known(if known(condition).bits == 0 { otherwise } else { then }).into()
+        }
+        _ => return None,
+    }
+    .known()
+}
+
+pub fn as_signed(constant: Constant) -> i128 {
     let unused = 128 - constant.ty.bits();
     (constant.bits << unused) as i128 >> unused
 }
 
-fn as_float(constant: Constant) -> f64 {
+pub fn as_float(constant: Constant) -> f64 {
     match constant.ty {
         Scalar::F32 => f32::from_bits(constant.bits as u32).into(),
         _ => f64::from_bits(constant.bits as u64),

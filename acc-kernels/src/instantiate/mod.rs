@@ -13,7 +13,7 @@ mod closures;
 mod compare;
 mod control;
 mod expr;
-mod fold;
+pub(crate) mod fold;
 mod indexing;
 mod inputs;
 mod items;

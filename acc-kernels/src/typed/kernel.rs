@@ -1,6 +1,6 @@
 //! A typed kernel: its interface to the host and the tables that its code refers to.
 
-use super::{Block, Formatted, InputId, Operand, Outlet, Reduction, Scalar};
+use super::{Block, Formatted, InputId, Operand, Outlet, Reduction, Scalar, Space};
 use crate::ir::{Levels, Mode, Position, handle};
 
 handle!(
@@ -73,6 +73,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// What a message calls a piece of memory.
+    pub fn name_of(&self, space: Space) -> String {
+        let name = match space {
+            Space::Buffer(buffer) => Some(&self.buffers[buffer.index()].name),
+            Space::Local(local) => self.locals[local.index()].name.as_ref(),
+            Space::Table(_) => None,
+        };
+        name.map_or("a temporary array".into(), |name| format!("`{name}`"))
+    }
+
     /// The scalar reductions of the nest.
     pub fn reductions(&self) -> &[Reduction] {
         self.nest.as_ref().map_or(&[], |it| &it.parallel.reductions)

@@ -1,4 +1,4 @@
-//! What a loop's clauses add to each of its iterations: private copies, and the audit.
+//! What a loop's clauses add to each of its iterations: private copies.
 
 use super::rewrite::{Purpose, Rewriter};
 use super::roots::Access;
@@ -6,7 +6,7 @@ use super::runtime;
 use crate::tagged;
 use crate::tokens::allow_index_loops;
 use acc_kernels::analysis::walk;
-use acc_kernels::ir::{self, Mode, Private};
+use acc_kernels::ir::{self, Private};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -42,13 +42,10 @@ impl<'a> Rewriter<'a> {
         if self.purpose == Purpose::Routine {
             outermost.attrs.push(allow_index_loops());
         }
-        let setup = self.loop_level(outermost, each, walk::nest(each).len());
-        if !setup.is_empty() {
-            *expr = Expr::Verbatim(quote!({ #setup #expr }));
-        }
+        self.loop_level(outermost, each, walk::nest(each).len());
     }
 
-    fn loop_level(&mut self, level: &mut ExprForLoop, each: &ir::For, left: usize) -> TokenStream {
+    fn loop_level(&mut self, level: &mut ExprForLoop, each: &ir::For, left: usize) {
         self.visit_pat_mut(&mut level.pat);
         self.visit_expr_mut(&mut level.expr);
         match (left > 1).then(|| sole_loop(&mut level.body)).flatten() {
@@ -57,52 +54,16 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Rewrites the innermost `body` of the nest that starts with `each`. Returns the statements
-    /// that must stand before the nest.
-    pub fn iteration(&mut self, body: &mut Block, each: &ir::For) -> TokenStream {
-        let Some(directive) = &each.directive else {
-            self.visit_block_mut(body);
-            return TokenStream::new();
-        };
-        let (depth, outer_audit) = (self.roots.len(), self.audit.clone());
-        let (setup, mut start) = match directive.mode {
-            Mode::Trusted if self.is_region() => self.start_audit(each),
-            _ => Default::default(),
-        };
-        for private in &directive.privates {
-            start.extend(self.privatise(private));
-        }
+    /// Rewrites the innermost `body` of the nest that starts with `each`.
+    pub fn iteration(&mut self, body: &mut Block, each: &ir::For) {
+        let depth = self.roots.len();
+        let privates = each.directive.iter().flat_map(|it| &it.privates);
+        let start: TokenStream = privates.map(|it| self.privatise(it)).collect();
         self.visit_block_mut(body);
         self.roots.truncate(depth);
-        self.audit = outer_audit;
         if !start.is_empty() {
             body.stmts.insert(0, Stmt::Item(syn::Item::Verbatim(start)));
         }
-        setup
-    }
-
-    /// The statements for before the nest, and for the start of each iteration.
-    fn start_audit(&mut self, each: &ir::For) -> (TokenStream, TokenStream) {
-        let mut counters = Vec::new();
-        for level in walk::nest(each) {
-            walk::bindings(&level.pat, &mut |var| {
-                counters.push(&self.source.idents[var.index()]);
-            });
-        }
-        let names = counters.iter().map(ToString::to_string);
-        let (cpu, audit) = (runtime(), self.fresh("audit"));
-        let outer = match self.audit.replace(audit.clone()) {
-            Some(outer) => quote!(::core::option::Option::Some(#outer)),
-            None => quote!(::core::option::Option::None),
-        };
-        let setup = quote! {
-            let mut #audit = #cpu::Audit::<{ ::core::cfg!(debug_assertions) }>::new(&[#(#names),*], #outer);
-            let #audit = &raw mut #audit;
-        };
-        (
-            setup,
-            quote!((*#audit).begin(&[#(#cpu::counter(&#counters)),*]);),
-        )
     }
 
     /// Hides a place behind a copy, and returns the statements that make it.

@@ -5,7 +5,7 @@ use super::reductions::Reductions;
 use super::rewrite::{Rewriter, run, variant};
 use super::runtime;
 use acc_kernels::analysis::walk;
-use acc_kernels::ir::{self, Mode};
+use acc_kernels::ir;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -94,14 +94,10 @@ impl<'a> Nest<'a> {
             .iter_mut()
             .for_each(|it| rewriter.visit_stmt_mut(it));
         let mut reductions = Reductions::new(self.each, &self.body, rewriter);
-        let audit = rewriter.iteration(&mut self.body, self.each);
+        rewriter.iteration(&mut self.body, self.each);
         reductions.join(rewriter);
         let (stash, hoists) = (rewriter.stash_captures(), rewriter.hoists);
         let reorders_inner = rewriter.reorders_inner;
-        let audited = match &self.each.directive {
-            Some(it) if it.mode == Mode::Trusted => quote!(::core::cfg!(debug_assertions)),
-            _ => quote!(false),
-        };
 
         let Reductions {
             replays,
@@ -137,14 +133,13 @@ impl<'a> Nest<'a> {
                 tails: &[#(#tails),*],
                 replays: #replays,
                 reorders_inner: #reorders_inner,
-                audited: #audited,
             };
             match (#(#headers,)*) {
                 (#(#names,)*) => __acc_nest.run::<#hoists>(
                     #run,
                     #[inline(always)]
                     move |#variant: #cpu::Variant, __acc_chunk: &#cpu::Chunk<'_>| {
-                        #stash #(#closures)* #start #audit
+                        #stash #(#closures)* #start
                         for __acc_row in __acc_chunk.rows::<#depth>(false #(|| #lanes.is_laned())*) {
                             #row
                         }

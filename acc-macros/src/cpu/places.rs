@@ -19,21 +19,12 @@ pub struct Rooted {
     pub root: Root,
     /// The place up to its last index, for messages.
     name: String,
-    extent: Extent,
-}
-
-/// How much of its root a place covers.
-#[derive(Clone, Copy, PartialEq)]
-enum Extent {
-    Whole,
-    /// Fields of it, or a range with an open end.
-    Vague,
-    Elements,
+    is_whole: bool,
 }
 
 impl Rooted {
     pub fn is_whole(&self) -> bool {
-        self.extent == Extent::Whole
+        self.is_whole
     }
 
     pub fn name(&self) -> &str {
@@ -147,18 +138,7 @@ impl Rewriter<'_> {
 
     /// Rewrites an expression that is assigned or borrowed, or is a method's receiver.
     pub fn use_place(&mut self, expr: &mut Expr) -> Option<Rooted> {
-        let ends = Ends::of(expr);
-        let rooted = self.project(expr)?;
-        if let Some(audit) = &self.audit
-            && rooted.root.access == Access::Write
-            && rooted.extent == Extent::Elements
-        {
-            let (cpu, name) = (runtime(), self.name(&rooted.root.place));
-            let audit = quote_spanned!(ends.first=> (*#audit));
-            let touch = quote!(#cpu::Touch::new(&raw mut #expr, #name));
-            *expr = Expr::Verbatim(quote_spanned!(ends.last=> #audit[#touch]));
-        }
-        Some(rooted)
+        self.project(expr)
     }
 
     /// Rewrites a place expression without counting that as an access to it.
@@ -168,7 +148,7 @@ impl Rewriter<'_> {
             *expr = self.storage(&root, ends);
             return Some(Rooted {
                 name: self.name(&root.place),
-                extent: Extent::Whole,
+                is_whole: true,
                 root,
             });
         }
@@ -183,9 +163,7 @@ impl Rewriter<'_> {
                 parenthesise(&mut field.base, ends.first);
                 let member = &field.member;
                 rooted.name += &format!(".{}", quote!(#member));
-                if rooted.is_whole() {
-                    rooted.extent = Extent::Vague;
-                }
+                rooted.is_whole = false;
                 Some(rooted)
             }
             Expr::Index(index) => {
@@ -207,8 +185,6 @@ impl Rewriter<'_> {
         ends: Ends,
     ) -> Option<(Rooted, Expr)> {
         let rooted = self.project(&mut indexing.expr);
-        let open =
-            matches!(&*indexing.index, Expr::Range(it) if it.start.is_none() || it.end.is_none());
         self.visit_expr_mut(&mut indexing.index);
         let mut rooted = rooted?;
         let ExprIndex { expr, index, .. } = indexing;
@@ -235,11 +211,7 @@ impl Rewriter<'_> {
         let mut element = deref(ends.first, call);
         parenthesise(&mut element, ends.first);
         rooted.name += "[..]";
-        rooted.extent = if open {
-            Extent::Vague
-        } else {
-            Extent::Elements
-        };
+        rooted.is_whole = false;
         Some((rooted, postfix(element, ends.last)))
     }
 }

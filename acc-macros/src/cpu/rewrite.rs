@@ -38,8 +38,6 @@ pub struct Rewriter<'a> {
     pub captures: Vec<Captured<'a>>,
     /// The captures, and then the copies in scope, innermost last.
     pub roots: Vec<Root>,
-    /// Points to the `Audit` of the innermost `unsafe(independent)` loop.
-    pub audit: Option<Ident>,
     /// A `Variant` is in scope.
     pub has_variant: bool,
     /// Some check depends on it.
@@ -73,7 +71,6 @@ impl<'a> Rewriter<'a> {
             mutably_indexed: HashSet::new(),
             captures: Vec::new(),
             roots: Vec::new(),
-            audit: None,
             has_variant: false,
             hoists: false,
             reorders_inner: false,

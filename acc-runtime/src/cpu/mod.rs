@@ -7,7 +7,6 @@
 //! iterations do not collide; together they discharge the `unsafe` functions here.
 
 pub mod atomic;
-mod audit;
 mod chunk;
 mod combine;
 mod copies;
@@ -26,7 +25,6 @@ mod tail;
 mod threads;
 mod view;
 
-pub use audit::{Audit, Touch, counter};
 pub use chunk::{Chunk, LaneCells, Lanes};
 pub use copies::Duplicate;
 pub use header::Header;

@@ -53,8 +53,6 @@ pub struct Nest<'a> {
     pub replays: bool,
     /// Its fast code reorders the reductions of an inner loop.
     pub reorders_inner: bool,
-    /// It is audited, and so runs in order.
-    pub audited: bool,
 }
 
 /// Runs a region that has no parallel loop.
@@ -107,7 +105,7 @@ impl Nest<'_> {
             // The thread count plays no part, so it cannot change how a sum rounds.
             chunks: ((run.work / GRAIN).clamp(1, MOST_CHUNKS) as usize).min(iterations),
         };
-        let splits = !self.audited && self.reductions.iter().all(Reduced::splits);
+        let splits = self.reductions.iter().all(Reduced::splits);
         let is_small_scalar = |it: &Reduced| {
             matches!(it.update, Update::Scalar { .. })
                 && !it.is_seeded

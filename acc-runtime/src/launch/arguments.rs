@@ -179,6 +179,19 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    /// The bytes of `buffer`, as a device would get them.
+    pub(super) fn copy_of(&self, buffer: &acc_kernels::typed::Buffer) -> Vec<u8> {
+        let argument = &self.each[buffer.input.index()];
+        let span = argument.span;
+        // SAFETY: the span and the geometry are those of a view that the launch borrows, and a CPU
+        // device has nothing to download.
+        unsafe {
+            let packed = (!span.dense).then(|| Packed::gather(span, argument.geometry));
+            let first = packed.as_ref().map_or(span.address, Packed::address);
+            std::slice::from_raw_parts(first, span.bytes).to_vec()
+        }
+    }
+
     pub(super) fn any_resident(&self) -> bool {
         self.each.iter().any(|it| it.whole().is_resident())
     }

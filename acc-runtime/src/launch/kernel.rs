@@ -140,6 +140,9 @@ impl SiteKernel {
             self.reported.one_thread(site, instance, &params);
         }
         let threads = device.cpu_threads();
+        if let (Some(audit), Some(_)) = (&translation.audit, threads) {
+            audit.run(&instance.kernel, &params, &arguments);
+        }
         // With no books to keep and nobody to tell, a short loop on the CPU skips the bindings.
         if let (Some(threads), None) = (threads, options.queue)
             && !arguments.any_resident()

@@ -1,6 +1,7 @@
 //! From a directive's generated code to a device.
 
 mod arguments;
+mod audit;
 mod bound;
 mod capture;
 mod kernel;

@@ -1,5 +1,6 @@
 //! What the first launch makes of a region.
 
+use super::audit::Audit;
 use super::{Input, report};
 use crate::device::Instance;
 use crate::global::LockedGlobal;
@@ -18,6 +19,7 @@ pub(super) struct Translation {
     pub(super) inputs: Vec<typed::Input>,
     pub(super) notes: Vec<report::Note>,
     pub(super) overflow_checks: bool,
+    pub(super) audit: Option<Audit>,
     globals: Vec<NamedGlobal>,
     first_global: usize,
     /// For each input, whether the kernel writes it.
@@ -55,6 +57,7 @@ impl Translation {
                 }
             }
             Self {
+                audit: (instance.as_ref().ok()).and_then(|it| Audit::new(&program, &it.kernel)),
                 instance,
                 notes: report::notes(&program.region),
                 overflow_checks: program.context.overflow_checks,
