@@ -5,7 +5,7 @@ use super::number::Num;
 use super::reductions::Accumulator;
 use super::value::{Place, Val};
 use super::{Eval, Evaluator, with};
-use crate::ir::{Expr, ExprKind, For, LoopDirective, Mode, Private, walk};
+use crate::ir::{Expr, ExprKind, For, LoopDirective, Mode, Pat, Private, walk};
 use crate::typed::{Block, Counter, Nest, Operand, Parallel, ParamSource, Reg, Scalar, Stmt};
 
 fn parallel_directive(each: &For) -> Option<&LoopDirective> {
@@ -244,6 +244,7 @@ impl<'p> Evaluator<'p> {
                 if std::ptr::eq(header, &headers[0]) {
                     self.mark_items(&header.source, &mut item, items);
                 }
+                self.name_counters(&each.pat, &item);
                 self.bind(&each.pat, item)
             })?;
         }
@@ -253,6 +254,22 @@ impl<'p> Evaluator<'p> {
         self.with_privates(&directive.privates, || {
             self.iteration(innermost.label, &innermost.body)
         })
+    }
+
+    /// Gives the registers of `item` the names that `pat` binds, for messages about an iteration.
+    fn name_counters(&self, pat: &Pat, item: &Val) {
+        match (pat, item) {
+            (Pat::Bind { var, .. }, Val::Scalar(value)) => {
+                if let (Some(register), Ok(var)) = (value.register(), self.var(*var)) {
+                    let name = &mut self.kernel.borrow_mut().registers[register.index()].name;
+                    name.get_or_insert_with(|| var.name.clone());
+                }
+            }
+            (Pat::Tuple(pats), _) => {
+                (pats.iter().zip(item.children())).for_each(|(pat, part)| self.name_counters(pat, part));
+            }
+            _ => {}
+        }
     }
 
     fn parallel(

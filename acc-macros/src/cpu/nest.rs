@@ -124,7 +124,25 @@ impl<'a> Nest<'a> {
                 #(#lanes.set(__acc_lane, #values);)*
             }),
         };
+        let chunk = quote! {
+            #[inline(always)]
+            move |#variant: #cpu::Variant, __acc_chunk: &#cpu::Chunk<'_>| {
+                #stash #(#closures)* #start
+                for __acc_row in __acc_chunk.rows::<#depth>(false #(|| #lanes.is_laned())*) {
+                    #row
+                }
+                #finish
+            }
+        };
         // The `match` keeps the headers' temporaries alive.
+        let with_headers = |code| quote!(match (#(#headers,)*) { (#(#names,)*) => #code });
+        let run = with_headers(match has_closure(&rewriter.body.code) {
+            false => quote!(__acc_nest.run::<#hoists>(#run, #chunk)),
+            true => {
+                let both = with_headers(quote!(__acc_nest.run_apart::<#hoists>(#run, __acc_exact, #chunk)));
+                quote!({ let __acc_exact = #cpu::Nest::code(#chunk); #both })
+            }
+        });
         quote! {
             use #cpu::header_methods::*;
             #before
@@ -134,19 +152,17 @@ impl<'a> Nest<'a> {
                 replays: #replays,
                 reorders_inner: #reorders_inner,
             };
-            match (#(#headers,)*) {
-                (#(#names,)*) => __acc_nest.run::<#hoists>(
-                    #run,
-                    #[inline(always)]
-                    move |#variant: #cpu::Variant, __acc_chunk: &#cpu::Chunk<'_>| {
-                        #stash #(#closures)* #start
-                        for __acc_row in __acc_chunk.rows::<#depth>(false #(|| #lanes.is_laned())*) {
-                            #row
-                        }
-                        #finish
-                    },
-                ),
-            };
+            #run;
         }
     }
+}
+
+/// Whether the user has written a closure in `code`.
+fn has_closure(code: &ir::Expr) -> bool {
+    let mut found = matches!(code.kind, ir::ExprKind::Closure { .. });
+    match &code.kind {
+        ir::ExprKind::Atomic(atomic) => found = atomic.operand.iter().chain([&atomic.place]).any(has_closure),
+        _ => walk::children(code, &mut |child| found = found || has_closure(child)),
+    }
+    found
 }

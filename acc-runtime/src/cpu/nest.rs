@@ -90,6 +90,40 @@ impl Nest<'_> {
         });
     }
 
+    /// Gives a closure the signature of a nest's code.
+    #[inline(always)]
+    pub fn code<F: Fn(Variant, &Chunk<'_>)>(body: F) -> F {
+        body
+    }
+
+    /// As [`Self::run`], given two closures with the same text, each of which is compiled once.
+    ///
+    /// The library's code that takes a closure of the user's is generic over its type. Called from
+    /// several variants, it would stay out of line, and know nothing that they do.
+    ///
+    /// # Safety
+    /// As there.
+    #[inline]
+    pub unsafe fn run_apart<const HOISTS: bool>(
+        &self,
+        run: CpuRun<'_>,
+        checked: impl Fn(Variant, &Chunk<'_>),
+        quick: impl Fn(Variant, &Chunk<'_>),
+    ) {
+        self.drive(run, &|code, chunk| {
+            if cfg!(debug_assertions) || code == Code::Exact || HOISTS && code == Code::Fast {
+                let (checks, reorders) = (true, code != Code::Exact);
+                checked(Variant { checks, reorders }, chunk);
+            } else if HOISTS {
+                // SAFETY: `fastest` has found the processor's features.
+                unsafe { fast::<false>(&quick, chunk) };
+            } else {
+                // SAFETY: as above.
+                unsafe { fast::<true>(&quick, chunk) };
+            }
+        });
+    }
+
     fn drive(&self, run: CpuRun<'_>, body: &dyn Fn(Code, &Chunk<'_>)) {
         if let Some(append) = run.append {
             return self.tails.iter().for_each(|&tail| append(tail));
