@@ -206,8 +206,8 @@ mod audit {
             let at = places[i].sqrt() as usize;
             match way {
                 0 => bump(&mut cells[at..][0]),
-                1 => cells.swap(at, at + 100),           // by swap
-                2 => *cells.get_mut(at).unwrap() = 7,    // by get_mut
+                1 => cells.swap(at, at + 100),        // by swap
+                2 => *cells.get_mut(at).unwrap() = 7, // by get_mut
                 _ => cells[2 * at..2 * at + 2].fill(way.into()), // by fill
             }
         }

@@ -5,8 +5,8 @@ use super::slice::{Sliced, labels};
 use super::{Violation, floats, is_trusted};
 use crate::instantiate::fold;
 use crate::typed::{
-    AtomicOp, BinaryOp, Block, BlockId, BufferId, Constant, Counter, FunctionId, LocalId, Location, Operand, Reg,
-    Scalar, Space, Stmt, TableId, Value,
+    AtomicOp, BinaryOp, Block, BlockId, BufferId, Constant, Counter, FunctionId, LocalId, Location,
+    Operand, Reg, Scalar, Space, Stmt, TableId, Value,
 };
 
 /// An address is the number of its piece of memory, and then this many bits of offset.
@@ -14,22 +14,32 @@ const OFFSET_BITS: u32 = 44;
 /// Deeper recursion is not followed, since it would exhaust the stack.
 const MOST_CALLS: usize = 200;
 
-pub fn run(sliced: &Sliced, params: &[u128], contents: &mut dyn FnMut(BufferId) -> Vec<u8>) -> Option<Violation> {
+pub fn run(
+    sliced: &Sliced,
+    params: &[u128],
+    contents: &mut dyn FnMut(BufferId) -> Vec<u8>,
+) -> Option<Violation> {
     let kernel = &sliced.kernel;
-    let buffers = (0..).map(BufferId).zip(&kernel.buffers).map(|(id, buffer)| {
-        let space = Space::Buffer(id);
-        let is_own = buffer.outlet.is_none();
-        Memory {
-            space,
-            bytes: (is_own && sliced.valued.contains(&space)).then(|| contents(id)),
-            born: (is_own && sliced.written.contains(&space)).then_some(0),
-        }
-    });
-    let tables = (0..).map(TableId).zip(&kernel.tables).map(|(id, bytes)| Memory {
-        space: Space::Table(id),
-        bytes: Some(bytes.clone()),
-        born: None,
-    });
+    let buffers = (0..)
+        .map(BufferId)
+        .zip(&kernel.buffers)
+        .map(|(id, buffer)| {
+            let space = Space::Buffer(id);
+            let is_own = buffer.outlet.is_none();
+            Memory {
+                space,
+                bytes: (is_own && sliced.valued.contains(&space)).then(|| contents(id)),
+                born: (is_own && sliced.written.contains(&space)).then_some(0),
+            }
+        });
+    let tables = (0..)
+        .map(TableId)
+        .zip(&kernel.tables)
+        .map(|(id, bytes)| Memory {
+            space: Space::Table(id),
+            bytes: Some(bytes.clone()),
+            born: None,
+        });
     let mut machine = Machine {
         sliced,
         registers: vec![0; kernel.registers.len()],
@@ -44,10 +54,12 @@ pub fn run(sliced: &Sliced, params: &[u128], contents: &mut dyn FnMut(BufferId) 
     for (param, &bits) in kernel.params.iter().zip(params) {
         machine.registers[param.register.index()] = bits;
     }
-    let outcome = machine.block(&kernel.prologue).and_then(|()| match &kernel.nest {
-        Some(nest) => machine.nest(&nest.loops, &kernel.body, is_trusted(&nest.parallel)),
-        None => machine.block(&kernel.body),
-    });
+    let outcome = machine
+        .block(&kernel.prologue)
+        .and_then(|()| match &kernel.nest {
+            Some(nest) => machine.nest(&nest.loops, &kernel.body, is_trusted(&nest.parallel)),
+            None => machine.block(&kernel.body),
+        });
     match outcome {
         Err(Stop::Collision(violation)) => Some(*violation),
         _ => None,
@@ -108,7 +120,12 @@ impl<'k> Machine<'k> {
         match space {
             Space::Buffer(id) => id.index(),
             Space::Table(id) => kernel.buffers.len() + id.index(),
-            Space::Local(id) => kernel.buffers.len() + kernel.tables.len() + self.calls * kernel.locals.len() + id.index(),
+            Space::Local(id) => {
+                kernel.buffers.len()
+                    + kernel.tables.len()
+                    + self.calls * kernel.locals.len()
+                    + id.index()
+            }
         }
     }
 
@@ -124,11 +141,21 @@ impl<'k> Machine<'k> {
                 let value = self.known(value);
                 self.access(address, value.ty, true, false, |_| Some(value.bits))?;
             }
-            Stmt::Allocate { local, bytes } => self.allocate(local, self.known(bytes).bits as usize),
+            Stmt::Allocate { local, bytes } => {
+                self.allocate(local, self.known(bytes).bits as usize)
+            }
             Stmt::Check { holds, .. } if self.known(holds).bits != 0 => {}
             Stmt::Check { .. } | Stmt::Intrinsic { .. } => return Err(Stop::End),
-            Stmt::If { condition, ref then, ref otherwise } => {
-                self.block(if self.known(condition).bits != 0 { then } else { otherwise })?;
+            Stmt::If {
+                condition,
+                ref then,
+                ref otherwise,
+            } => {
+                self.block(if self.known(condition).bits != 0 {
+                    then
+                } else {
+                    otherwise
+                })?;
             }
             Stmt::Block { id, ref body } => match self.block(body) {
                 Err(Stop::Leave(left)) if left == id => {}
@@ -138,30 +165,55 @@ impl<'k> Machine<'k> {
             Stmt::Loop(ref body) => loop {
                 self.block(body)?;
             },
-            Stmt::For { ref counter, ref body, ref parallel } => {
-                self.nest(std::slice::from_ref(counter), body, parallel.as_ref().is_some_and(is_trusted))?;
+            Stmt::For {
+                ref counter,
+                ref body,
+                ref parallel,
+            } => {
+                self.nest(
+                    std::slice::from_ref(counter),
+                    body,
+                    parallel.as_ref().is_some_and(is_trusted),
+                )?;
             }
-            Stmt::Atomic { op, address, operand, old, .. } => {
+            Stmt::Atomic {
+                op,
+                address,
+                operand,
+                old,
+                ..
+            } => {
                 let operand = self.known(operand);
                 let change = |bits| updated(op, Constant { bits, ..operand }, operand);
                 let bits = self.access(address, operand.ty, op != AtomicOp::Read, true, change)?;
-                old.into_iter().for_each(|it| self.registers[it.index()] = bits);
+                old.into_iter()
+                    .for_each(|it| self.registers[it.index()] = bits);
             }
             Stmt::Exclusive { ref body, .. } => {
                 self.is_exclusive = true;
                 self.block(body)?;
                 self.is_exclusive = false;
             }
-            Stmt::Call { function, ref args, ref results } => self.call(function, args, results)?,
+            Stmt::Call {
+                function,
+                ref args,
+                ref results,
+            } => self.call(function, args, results)?,
         }
         Ok(())
     }
 
     fn assign(&mut self, to: Reg, value: &Value) -> Step {
-        let (ty, known) = (self.sliced.kernel.registers[to.index()].ty, |it| self.known(it));
+        let (ty, known) = (self.sliced.kernel.registers[to.index()].ty, |it| {
+            self.known(it)
+        });
         self.registers[to.index()] = match *value {
             Value::Address(space) => (self.number_of(space) as u128) << OFFSET_BITS,
-            Value::Offset { base, index, stride } => {
+            Value::Offset {
+                base,
+                index,
+                stride,
+            } => {
                 let distance = (known(index).bits as u64).wrapping_mul(stride);
                 (known(base).bits as u64).wrapping_add(distance).into()
             }
@@ -208,11 +260,19 @@ impl<'k> Machine<'k> {
     }
 
     fn nest(&mut self, counters: &'k [Counter], body: &'k Block, is_verified: bool) -> Step {
-        let count: u128 = counters.iter().map(|it| self.known(it.trips).bits).product();
+        let count: u128 = counters
+            .iter()
+            .map(|it| self.known(it.trips).bits)
+            .product();
         if is_verified {
             let stamps = Vec::new();
-            self.loops.push(Loop { counters, body, stamps });
-            self.shadows.resize_with(self.shadows.len().max(self.loops.len()), Shadow::default);
+            self.loops.push(Loop {
+                counters,
+                body,
+                stamps,
+            });
+            self.shadows
+                .resize_with(self.shadows.len().max(self.loops.len()), Shadow::default);
         }
         for position in 0..count {
             self.go_to(counters, position);
@@ -235,7 +295,14 @@ impl<'k> Machine<'k> {
     }
 
     /// Gives the scalar at `address`, and replaces it by what `change` makes of it, if anything.
-    fn access(&mut self, address: Operand, ty: Scalar, writes: bool, is_atomic: bool, change: impl FnOnce(u128) -> Option<u128>) -> Step<u128> {
+    fn access(
+        &mut self,
+        address: Operand,
+        ty: Scalar,
+        writes: bool,
+        is_atomic: bool,
+        change: impl FnOnce(u128) -> Option<u128>,
+    ) -> Step<u128> {
         let address = self.known(address).bits as usize;
         let (number, offset) = (address >> OFFSET_BITS, address % (1 << OFFSET_BITS));
         let is_atomic = is_atomic || self.is_exclusive;
@@ -270,7 +337,11 @@ impl<'k> Machine<'k> {
                     self.describe(depth, earlier),
                     verb(other),
                 );
-                return Err(Stop::Collision(Box::new(Violation { location, space, reason })));
+                return Err(Stop::Collision(Box::new(Violation {
+                    location,
+                    space,
+                    reason,
+                })));
             }
         }
         Ok(())
@@ -278,13 +349,24 @@ impl<'k> Machine<'k> {
 
     /// Names an iteration by the user's variables, which it computes again.
     fn describe(&mut self, depth: usize, stamp: Stamp) -> String {
-        let (kernel, Loop { counters, body, stamps }) = (&self.sliced.kernel, &self.loops[depth]);
-        let (counters, body, position) = (*counters, *body, stamps.partition_point(|&it| it < stamp));
+        let (
+            kernel,
+            Loop {
+                counters,
+                body,
+                stamps,
+            },
+        ) = (&self.sliced.kernel, &self.loops[depth]);
+        let (counters, body, position) =
+            (*counters, *body, stamps.partition_point(|&it| it < stamp));
         self.go_to(counters, position as u128);
         let mut labels = labels(kernel, body);
         for stmt in body {
             match stmt {
-                Stmt::Assign { value: Value::Load(_), .. } => break,
+                Stmt::Assign {
+                    value: Value::Load(_),
+                    ..
+                } => break,
                 Stmt::Assign { to, value } => _ = self.assign(*to, value),
                 _ => {}
             }
@@ -309,7 +391,13 @@ fn evaluate(ty: Scalar, value: &Value, known: impl Fn(Operand) -> Constant + Cop
 fn updated(op: AtomicOp, old: Constant, operand: Constant) -> Option<u128> {
     let binary = |op, ty, [left, right]: [Constant; 2]| {
         let value = Value::Binary(op, Operand::Constant(left), Operand::Constant(right));
-        evaluate(ty, &value, |it| if it == Operand::Constant(left) { left } else { right })
+        evaluate(ty, &value, |it| {
+            if it == Operand::Constant(left) {
+                left
+            } else {
+                right
+            }
+        })
     };
     let if_less = |pair| (binary(BinaryOp::Lt, Scalar::Bool, pair)? != 0).then_some(operand.bits);
     match op {

@@ -34,7 +34,10 @@ fn is_trusted(parallel: &Parallel) -> bool {
 impl Audit {
     /// `None` if no loop of `kernel` is `unsafe(independent)`.
     pub fn new(kernel: &Kernel) -> Option<Self> {
-        let mut found = kernel.nest.as_ref().is_some_and(|it| is_trusted(&it.parallel));
+        let mut found = kernel
+            .nest
+            .as_ref()
+            .is_some_and(|it| is_trusted(&it.parallel));
         for block in roots(kernel) {
             visit(block, &mut |stmt| {
                 found |= matches!(stmt, Stmt::For { parallel: Some(it), .. } if is_trusted(it));
@@ -45,7 +48,11 @@ impl Audit {
 
     /// The first collision at these parameters, unless the kernel panics before it. `contents` gives
     /// a copy of a buffer, if that is needed.
-    pub fn run(&self, params: &[u128], contents: &mut dyn FnMut(BufferId) -> Vec<u8>) -> Option<Violation> {
+    pub fn run(
+        &self,
+        params: &[u128],
+        contents: &mut dyn FnMut(BufferId) -> Vec<u8>,
+    ) -> Option<Violation> {
         machine::run(&self.0, params, contents)
     }
 }

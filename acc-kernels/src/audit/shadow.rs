@@ -14,7 +14,12 @@ const TOUCHES: [Touch; 4] = {
     const fn touch(writes: bool, is_atomic: bool) -> Touch {
         Touch { writes, is_atomic }
     }
-    [touch(true, false), touch(true, true), touch(false, false), touch(false, true)]
+    [
+        touch(true, false),
+        touch(true, true),
+        touch(false, false),
+        touch(false, true),
+    ]
 };
 
 /// The records of the verified loops at one depth. Those of earlier executions have lower stamps.
@@ -27,7 +32,13 @@ pub struct Shadow {
 impl Shadow {
     /// Notes a touch by the iteration `now` of a loop that began at `start`. Gives an earlier iteration
     /// that it collides with, and how that touched the scalar.
-    pub fn note(&mut self, (memory, offset, size): (usize, usize, usize), touch: Touch, start: Stamp, now: Stamp) -> Option<(Stamp, Touch)> {
+    pub fn note(
+        &mut self,
+        (memory, offset, size): (usize, usize, usize),
+        touch: Touch,
+        start: Stamp,
+        now: Stamp,
+    ) -> Option<(Stamp, Touch)> {
         if self.first.len() <= memory {
             self.first.resize_with(memory + 1, Default::default);
         }

@@ -22,18 +22,27 @@ pub fn addresses_and_branches(kernel: &Kernel) -> Sliced {
             Stmt::Store { address, .. } | Stmt::Atomic { address, .. } => {
                 slicer.sliced.written.extend(slicer.origins.of(*address));
             }
-            Stmt::For { body, parallel: Some(it), .. } if is_trusted(it) => slicer.need_labels(kernel, body),
+            Stmt::For {
+                body,
+                parallel: Some(it),
+                ..
+            } if is_trusted(it) => slicer.need_labels(kernel, body),
             _ => {}
         });
     }
     slicer.need_labels(kernel, &kernel.body);
     for function in &kernel.functions {
-        function.results.iter().for_each(|&it| slicer.need(Operand::Reg(it)));
+        function
+            .results
+            .iter()
+            .for_each(|&it| slicer.need(Operand::Reg(it)));
     }
     while std::mem::take(&mut slicer.has_grown) {
         let mut cut = kernel.clone();
         let functions = cut.functions.iter_mut().map(|it| &mut it.body);
-        functions.chain([&mut cut.body, &mut cut.prologue]).for_each(|it| slicer.cut(it));
+        functions
+            .chain([&mut cut.body, &mut cut.prologue])
+            .for_each(|it| slicer.cut(it));
         slicer.sliced.kernel = cut;
     }
     slicer.sliced
@@ -51,7 +60,10 @@ pub struct Sliced {
 /// The user's integer variables that the start of a loop's `body` makes from its counters alone.
 pub fn labels(kernel: &Kernel, body: &Block) -> Vec<Reg> {
     let assigned = body.iter().map_while(|stmt| match stmt {
-        Stmt::Assign { value: Value::Load(_), .. } => None,
+        Stmt::Assign {
+            value: Value::Load(_),
+            ..
+        } => None,
         Stmt::Assign { to, .. } => Some(Some(*to)),
         Stmt::Line(_) | Stmt::Check { .. } => Some(None),
         _ => None,
@@ -77,11 +89,16 @@ impl Slicer {
     }
 
     fn need_labels(&mut self, kernel: &Kernel, body: &Block) {
-        labels(kernel, body).into_iter().for_each(|it| self.need(Operand::Reg(it)));
+        labels(kernel, body)
+            .into_iter()
+            .for_each(|it| self.need(Operand::Reg(it)));
     }
 
     fn reaches(&self, address: Operand, spaces: &FxHashSet<Space>) -> bool {
-        self.origins.of(address).iter().any(|it| spaces.contains(it))
+        self.origins
+            .of(address)
+            .iter()
+            .any(|it| spaces.contains(it))
     }
 
     /// Notes that what lies at `address` is read into `to`.
@@ -102,11 +119,17 @@ impl Slicer {
 
     fn keeps(&mut self, stmt: &mut Stmt) -> bool {
         match *stmt {
-            Stmt::Assign { to, value: Value::Load(address) } if self.reaches(address, &self.sliced.written) => {
+            Stmt::Assign {
+                to,
+                value: Value::Load(address),
+            } if self.reaches(address, &self.sliced.written) => {
                 self.read(address, Some(to));
             }
             Stmt::Assign { to, .. } if !self.sliced.needed[to.index()] => return false,
-            Stmt::Assign { to, value: Value::Load(address) } => self.read(address, Some(to)),
+            Stmt::Assign {
+                to,
+                value: Value::Load(address),
+            } => self.read(address, Some(to)),
             Stmt::Store { address, .. } | Stmt::Atomic { address, .. } => {
                 if let Stmt::Atomic { old, .. } = *stmt {
                     self.read(address, old);
@@ -124,7 +147,9 @@ impl Slicer {
         if !blocks.is_empty() && blocks.iter().all(is_idle) {
             return false;
         }
-        stmt.operands_mut().into_iter().for_each(|it| self.need(*it));
+        stmt.operands_mut()
+            .into_iter()
+            .for_each(|it| self.need(*it));
         true
     }
 }

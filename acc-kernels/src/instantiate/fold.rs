@@ -51,11 +51,20 @@ pub fn evaluate(ty: Scalar, value: &Value, known: impl Fn(Operand) -> Constant) 
         Value::Copy(operand) | Value::Bitcast(operand) => known(operand).into(),
         Value::Unary(op, operand) => unary(op, known(operand)),
         Value::Binary(op, left, right) => binary(op, known(left), known(right))?,
-        Value::Overflows(op, left, right) => overflows(op, known(left).into(), known(right).into())?.into(),
-        Value::Cast(operand) => cast(known(operand), ty),
-        Value::Select { condition, then, otherwise } => {
-            known(if known(condition).bits == 0 { otherwise } else { then }).into()
+        Value::Overflows(op, left, right) => {
+            overflows(op, known(left).into(), known(right).into())?.into()
         }
+        Value::Cast(operand) => cast(known(operand), ty),
+        Value::Select {
+            condition,
+            then,
+            otherwise,
+        } => known(if known(condition).bits == 0 {
+            otherwise
+        } else {
+            then
+        })
+        .into(),
         _ => return None,
     }
     .known()

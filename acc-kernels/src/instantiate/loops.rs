@@ -266,7 +266,8 @@ impl<'p> Evaluator<'p> {
                 }
             }
             (Pat::Tuple(pats), _) => {
-                (pats.iter().zip(item.children())).for_each(|(pat, part)| self.name_counters(pat, part));
+                (pats.iter().zip(item.children()))
+                    .for_each(|(pat, part)| self.name_counters(pat, part));
             }
             _ => {}
         }

@@ -139,7 +139,9 @@ impl<'a> Nest<'a> {
         let run = with_headers(match has_closure(&rewriter.body.code) {
             false => quote!(__acc_nest.run::<#hoists>(#run, #chunk)),
             true => {
-                let both = with_headers(quote!(__acc_nest.run_apart::<#hoists>(#run, __acc_exact, #chunk)));
+                let both = with_headers(
+                    quote!(__acc_nest.run_apart::<#hoists>(#run, __acc_exact, #chunk)),
+                );
                 quote!({ let __acc_exact = #cpu::Nest::code(#chunk); #both })
             }
         });
@@ -161,7 +163,13 @@ impl<'a> Nest<'a> {
 fn has_closure(code: &ir::Expr) -> bool {
     let mut found = matches!(code.kind, ir::ExprKind::Closure { .. });
     match &code.kind {
-        ir::ExprKind::Atomic(atomic) => found = atomic.operand.iter().chain([&atomic.place]).any(has_closure),
+        ir::ExprKind::Atomic(atomic) => {
+            found = atomic
+                .operand
+                .iter()
+                .chain([&atomic.place])
+                .any(has_closure)
+        }
         _ => walk::children(code, &mut |child| found = found || has_closure(child)),
     }
     found

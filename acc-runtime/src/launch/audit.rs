@@ -14,7 +14,9 @@ impl Audit {
     /// `None` if there is nothing to verify.
     pub(super) fn new(program: &Program, kernel: &Kernel) -> Option<Self> {
         let (region, context) = (&program.region, &program.context);
-        let audit = context.debug_assertions.then(|| audit::Audit::new(kernel))??;
+        let audit = context
+            .debug_assertions
+            .then(|| audit::Audit::new(kernel))??;
         let uses = region.captures.iter().map(|capture| Location {
             file: context.file,
             position: region.body.positions[capture.site.index()],
@@ -27,7 +29,9 @@ impl Audit {
     /// If two iterations collide.
     #[cold]
     pub(super) fn run(&self, kernel: &Kernel, params: &[u128], arguments: &Arguments<'_>) {
-        let mut contents = |buffer: acc_kernels::typed::BufferId| arguments.copy_of(&kernel.buffers[buffer.index()]);
+        let mut contents = |buffer: acc_kernels::typed::BufferId| {
+            arguments.copy_of(&kernel.buffers[buffer.index()])
+        };
         let Some(violation) = self.audit.run(params, &mut contents) else {
             return;
         };
@@ -39,6 +43,10 @@ impl Audit {
         };
         let note = first_use.map(line).filter(|it| *it != at);
         let note = note.map(|it| format!("\nnote: the loop writes {name} through {it}"));
-        panic!("{at}: `unsafe(independent)` does not hold: {}{}", violation.reason, note.unwrap_or_default());
+        panic!(
+            "{at}: `unsafe(independent)` does not hold: {}{}",
+            violation.reason,
+            note.unwrap_or_default()
+        );
     }
 }

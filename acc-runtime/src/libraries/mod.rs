@@ -41,6 +41,10 @@ macro_rules! records {
             }
         }
 
+        // SAFETY: the span is the value itself.
+        unsafe impl<$($element: $crate::reflect::KernelType $(+ $bound)?,)? $($(const $size: usize),*)?>
+            $crate::reflect::DeviceData for $type {}
+
         // SAFETY: it holds plain data and nothing else.
         unsafe impl<$($element: $crate::reflect::DeviceType $(+ $bound)?,)? $($(const $size: usize),*)?>
             $crate::reflect::DeviceType for $type {}

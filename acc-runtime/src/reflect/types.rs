@@ -187,7 +187,6 @@ unsafe impl<T: KernelType> KernelType for [T] {
     }
 }
 
-
 /// The type of the record `T`.
 pub fn record_type<T>(kind: RecordKind, fields: Vec<Field>) -> Ty {
     Ty::Record(Arc::new(Record {

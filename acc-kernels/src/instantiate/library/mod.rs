@@ -19,7 +19,7 @@ pub use stand_ins::{Caller, blank};
 use super::compare::UNORDERED;
 use super::iter::{Counted, Iter, Source};
 use super::number::Num;
-use super::value::{Place, Sort, Val, ViewKind};
+use super::value::{Place, Sort, Val};
 use super::{Eval, Evaluator};
 use crate::ir::{self, library};
 use crate::typed::{BinaryOp, Scalar, Ty};
