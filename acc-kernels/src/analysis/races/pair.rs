@@ -85,12 +85,27 @@ impl Pair<'_> {
             && !may_avoid(other, write)
     }
 
+    /// Whether `access` is to a row whose start and length both come from data. The launch tests
+    /// whether such rows overlap.
+    fn goes_by_offsets(self, access: &Access<'_>, trace: &Trace<'_>) -> bool {
+        let ragged = trace.around(access.point).filter(|frame| frame.is_ragged);
+        let ragged = ragged.fold(0, |all, it| all | loop_at(it.depth)) & !self.loops(trace);
+        access.location.steps.iter().any(|step| match step {
+            Step::Index(index) => index.taint.data && index.taint.counted & ragged != 0,
+            Step::Window { length, .. } => length.is_some_and(|it| it.taint.data),
+            Step::Field(_) | Step::Rows => false,
+        })
+    }
+
     /// Two iterations that collide, with no counter above `limit`.
     pub fn collision(self, trace: &mut Trace<'_>, limit: Option<i128>) -> Option<Witness> {
         let accesses = self.accesses(trace);
         let taint = self.index_taint(trace);
         let is_fixed = self.write == self.other && taint.loops & self.loops(trace) == 0;
         if taint.opaque && !is_fixed || accesses.iter().any(|it| it.point.guard.opaque) {
+            return None;
+        }
+        if !is_fixed && accesses.iter().any(|it| self.goes_by_offsets(it, trace)) {
             return None;
         }
         let mut spans: Vec<[(Term, Term); 2]> = (self.steps(trace))

@@ -130,8 +130,10 @@ impl<'a> Tracer<'a, '_> {
                 if is_view && (name.ends_with("_mut") || UNMODELLED_VIEWS.contains(&name)) {
                     return self.anything(expr.site);
                 }
-                // A map's `insert` gets a better error from its type.
-                if discarded && library::changes_receiver(name) && name != "insert" {
+                // A map's `insert` gets a better error from its type, and a user's `fill` may
+                // well choose its part by its arguments.
+                let is_library = self.is_std(location) || !self.may_choose(&args);
+                if discarded && library::changes_receiver(name) && name != "insert" && is_library {
                     self.record(AccessKind::Write, Manner::Lent, location, expr);
                     self.overwrite(location, &self.anything(expr.site));
                 }
@@ -147,6 +149,20 @@ impl<'a> Tracer<'a, '_> {
         };
         args.insert(0, own);
         self.routine(name, &args, expr, discarded)
+    }
+
+    /// Whether `location` is visibly one of std's containers, or a part of one.
+    fn is_std(&self, location: &Location<'a>) -> bool {
+        matches!(location.steps.last(), Some(Step::Window { .. }))
+            || (location.place()).is_some_and(|it| self.changes.std_containers.contains(&it))
+    }
+
+    /// Whether a callee can tell one iteration from another by these arguments.
+    fn may_choose<'r>(&self, args: impl IntoIterator<Item = &'r Argument<'a>>) -> bool
+    where
+        'a: 'r,
+    {
+        (args.into_iter()).any(|arg| !self.taint(&arg.value).is_invariant())
     }
 
     fn may_change(&self, location: &Location<'a>) -> bool {
@@ -263,7 +279,7 @@ impl<'a> Tracer<'a, '_> {
             && !library::is_supported(name)
             && !is_refused
             && args.iter().filter(is_exclusive).count() == 1;
-        let (is_unsteered, mut values) = (taint.counted == 0 && !taint.opaque, Vec::new());
+        let mut values = Vec::new();
         for arg in args {
             values.push(match &arg.value {
                 Value::Ref(location) => {
@@ -275,10 +291,17 @@ impl<'a> Tracer<'a, '_> {
                             ..
                         })
                     );
-                    let is_written = must_write && (is_bounded || is_unsteered);
+                    let others = args.iter().filter(|other| !std::ptr::eq(*other, arg));
+                    let is_whole = is_bounded || location.taint().data || !self.may_choose(others);
+                    // A user's type may answer from a field that its elements do not lie in.
+                    let may_keep_to_fields = !self.is_std(location) && !library::is_supported(name);
                     let (kind, manner) = match location.exclusive {
-                        true if is_lent || is_written => (AccessKind::Write, Manner::Lent),
-                        _ if args.len() > 1 => (AccessKind::Read, Manner::Steered),
+                        true if is_whole && (is_lent || must_write) => {
+                            (AccessKind::Write, Manner::Lent)
+                        }
+                        _ if args.len() > 1 || may_keep_to_fields => {
+                            (AccessKind::Read, Manner::Steered)
+                        }
                         _ => (AccessKind::Read, Manner::Lent),
                     };
                     if location.exclusive {

@@ -2,7 +2,7 @@
 
 use crate::analysis::uses::{self, Effect};
 use crate::analysis::walk;
-use crate::ir::{BinaryOp, Body, Expr, ExprKind, Label, Stmt, Var, VarId};
+use crate::ir::{BinaryOp, Body, Expr, ExprKind, Label, Place, Stmt, Var, VarId};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// What all traces of a body need to know ahead.
@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub struct Changes<'a> {
     /// The variables that closures, references or methods change, out of a trace's sight.
     pub volatile: HashSet<VarId>,
+    /// The places that are indexed as only std's containers are.
+    pub std_containers: HashSet<Place>,
     /// For each loop and labelled block.
     pub scopes: HashMap<Label, Scope<'a>>,
 }
@@ -56,6 +58,12 @@ impl<'a> Changes<'a> {
                 mutable: true,
                 place,
             } => return self.volatile.extend(uses::root(place).map(|it| it.0.var)),
+            ExprKind::Index {
+                base, callee: None, ..
+            } => {
+                let whole = uses::root(base).filter(|(_, indexed)| !indexed);
+                return self.std_containers.extend(whole.map(|(place, _)| place));
+            }
             _ => return,
         };
         self.scopes.insert(label, scope(label, body, vars));

@@ -17,6 +17,7 @@ impl<'a> Tracer<'a, '_> {
     pub(super) fn repeat(&mut self, trips: Int, may_stop: bool, body: impl FnOnce(&mut Self, Int)) {
         let (entry, depth) = (self.point, self.counters.len());
         let is_whole = !may_stop && !trips.taint.opaque;
+        let is_ragged = trips.taint.data || trips.as_literal() == Some(ENDLESS);
         let trips = match trips.taint.opaque {
             true => Int::constant(1),
             false if may_stop => self.least(trips, Int::constant(1)),
@@ -30,6 +31,7 @@ impl<'a> Tracer<'a, '_> {
             counter,
             trips,
             is_whole,
+            is_ragged,
             indices: Vec::new(),
             accesses: first..first,
         });

@@ -79,6 +79,8 @@ pub struct Frame {
     pub trips: Int,
     /// All its iterations are followed, and not just the first.
     pub is_whole: bool,
+    /// Data may decide how many iterations it has, as with a row of a sparse matrix.
+    pub is_ragged: bool,
     /// The integers that its pattern binds.
     pub indices: Vec<(VarId, Int)>,
     pub accesses: Range<usize>,
@@ -206,6 +208,8 @@ impl<'a> Tracer<'a, '_> {
             ExprKind::CompoundAssign {
                 op, place, value, ..
             } => self.assignment(Some(*op), place, value),
+            // `()` also stands for what the macro has refused.
+            ExprKind::Tuple(items) if items.is_empty() => self.anything(expr.site),
             ExprKind::Tuple(items) | ExprKind::Array(items) if items.len() <= MOST_ITEMS => {
                 Value::Items(items.iter().map(|item| self.eval(item)).collect())
             }

@@ -126,11 +126,28 @@ impl<'a> Tracer<'a, '_> {
             {
                 *own = length.map(|length| self.compute(BinaryOp::Sub, length, *skipped));
             }
+            let covered = match step {
+                Step::Window { length, .. } => length,
+                _ => Some(Int::constant(1)),
+            };
             if let Step::Index(offset) | Step::Window { start: offset, .. } = &mut step {
-                if let Some(length) = length.filter(|it| offset.taint.data && !it.taint.opaque) {
-                    let within = self.trace.terms.lt(offset.form, length.form);
-                    location.checked = self.trace.terms.and(location.checked, within);
-                    offset.taint |= length.taint;
+                // What lies outside the window is a panic, and no race.
+                match (length, covered) {
+                    (Some(length), Some(covered)) if !(length.taint | covered.taint).opaque => {
+                        let end = self.compute(BinaryOp::Add, *offset, covered);
+                        let terms = &mut self.trace.terms;
+                        for (low, high) in [(Term::ZERO, offset.form), (end.form, length.form)] {
+                            let holds = terms.le(low, high);
+                            location.checked = terms.and(location.checked, holds);
+                        }
+                        if offset.taint.data {
+                            offset.taint |= length.taint;
+                        }
+                        // The launch test takes on the rows that offsets give.
+                        offset.taint.opaque |= end.taint.opaque || length.taint.data;
+                    }
+                    (Some(_), _) => offset.taint.opaque = true,
+                    (None, _) => {}
                 }
                 *offset = self.compute(BinaryOp::Add, start, *offset);
             }
