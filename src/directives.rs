@@ -30,8 +30,11 @@ pub use acc_macros::offload;
 /// Runs a `for` loop's iterations in parallel on the device. Iterations that could collide are a
 /// compile error.
 ///
+/// It also stands on a statement, a `let` or a tail expression with an iterator chain of std, rayon
+/// or ndarray, and means the loop that the chain spells.
+///
 /// It takes the clauses of [`for_loop`] and of [`parallel`]. On a function with exactly one
-/// top-level `for`, it means [`offload`] plus this directive on that loop.
+/// top-level `for` or chain, it means [`offload`] plus this directive on that loop.
 ///
 /// ```
 /// #[acc::parallel_loop(collapse = 2)]
@@ -344,6 +347,25 @@ pub use acc_macros::exit_data;
 /// # Panics
 /// If a kernel on one of those queues panicked.
 pub use acc_macros::wait;
+
+/// Names the parts of arrays that an iteration reads again and again: OpenACC's `cache`.
+///
+/// It is a hint, and is not evaluated. acc chooses for itself what stays on the chip.
+///
+/// ```
+/// #[acc::parallel_loop]
+/// fn smooth(a: &[f32], b: &mut [f32]) {
+///     for i in 1..a.len() - 1 {
+///         acc::cache!(a[i - 1..i + 2]);
+///         b[i] = a[i - 1] + a[i] + a[i + 1];
+///     }
+/// }
+///
+/// let mut b = [0.0; 3];
+/// smooth(&[1.0, 2.0, 3.0], &mut b);
+/// assert_eq!(b, [0.0, 6.0, 0.0]);
+/// ```
+pub use acc_macros::cache;
 
 /// Makes plain data of a `Copy` struct or enum, so that kernels may use its values and
 /// arrays of them. It keeps rustc's layout, and needs no `repr(C)`.

@@ -26,6 +26,18 @@ pub fn mentions(syntax: &impl ToTokens, wanted: impl Fn(&Ident) -> bool) -> bool
     found
 }
 
+/// As [`mentions`], with the names of methods and fields.
+pub fn any_word(syntax: &impl ToTokens, wanted: impl Fn(&Ident) -> bool + Copy) -> bool {
+    syntax
+        .to_token_stream()
+        .into_iter()
+        .any(|token| match token {
+            TokenTree::Ident(word) => wanted(&word),
+            TokenTree::Group(group) => any_word(&group.stream(), wanted),
+            _ => false,
+        })
+}
+
 /// `group` with other contents.
 pub fn refill(group: &Group, contents: TokenStream) -> TokenTree {
     let mut refilled = Group::new(group.delimiter(), contents);

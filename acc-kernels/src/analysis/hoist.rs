@@ -3,7 +3,8 @@
 //! One unprovable check would keep the others too, so those that depend on data are left out.
 
 use super::{uses, walk};
-use crate::ir::{Body, Expr, ExprKind, Origin, Stmt, Var, VarId};
+use crate::ir::library::{self, Role};
+use crate::ir::{Body, Expr, ExprKind, Origin, Pat, Stmt, Var, VarId};
 use std::collections::HashSet;
 
 /// Sets `hoistable` on each index into a capture that is made of counters and launch values.
@@ -37,25 +38,13 @@ impl Marker<'_> {
                                 .iter_mut()
                                 .chain(otherwise)
                                 .for_each(|it| self.visit(it));
-                            if value.as_ref().is_some_and(|it| self.is_predictable(it)) {
-                                walk::bindings(pat, &mut |var| self.learn(var));
-                            }
+                            value.iter().for_each(|it| self.learn_value(pat, it));
                         }
                     }
                 }
                 return tail.iter_mut().for_each(|tail| self.visit(tail));
             }
-            ExprKind::For(each) => {
-                let mut first = true;
-                let counts = self.is_predictable(&each.iterator);
-                let enumerates = matches!(&each.iterator.kind,
-                    ExprKind::Method { name, .. } if name == "enumerate");
-                walk::bindings(&each.pat, &mut |var| {
-                    if counts || (enumerates && std::mem::take(&mut first)) {
-                        self.learn(var);
-                    }
-                });
-            }
+            ExprKind::For(each) => self.learn_items(&each.pat, &each.iterator),
             ExprKind::Index {
                 base,
                 index,
@@ -70,9 +59,59 @@ impl Marker<'_> {
         walk::children_mut(expr, &mut |child| self.visit(child));
     }
 
-    fn learn(&mut self, var: VarId) {
-        if !self.vars[var.index()].mutable {
-            self.predictable.insert(var);
+    fn learn(&mut self, pat: &Pat) {
+        walk::bindings(pat, &mut |var| {
+            if !self.vars[var.index()].mutable {
+                self.predictable.insert(var);
+            }
+        });
+    }
+
+    fn learn_value(&mut self, pat: &Pat, value: &Expr) {
+        match (pat, &value.kind) {
+            (Pat::Tuple(pats), ExprKind::Tuple(values)) if pats.len() == values.len() => {
+                let pairs = pats.iter().zip(values);
+                pairs.for_each(|(pat, value)| self.learn_value(pat, value));
+            }
+            _ if self.is_predictable(value) => self.learn(pat),
+            _ => {}
+        }
+    }
+
+    /// Learns the parts of `pat` that count, among the items of `iterator`.
+    fn learn_items(&mut self, pat: &Pat, iterator: &Expr) {
+        let ExprKind::Method {
+            name,
+            receiver,
+            args,
+            ..
+        } = &iterator.kind
+        else {
+            if matches!(iterator.kind, ExprKind::Range { .. }) {
+                self.learn_value(pat, iterator);
+            }
+            return;
+        };
+        let pair = match pat {
+            Pat::Tuple(parts) => parts.as_slice(),
+            _ => &[],
+        };
+        match (name.as_str(), pair, args.as_slice()) {
+            ("enumerate" | "indexed_iter" | "indexed_iter_mut", [index, item], _) => {
+                self.learn(index);
+                self.learn_items(item, receiver);
+            }
+            ("zip", [left, right], [other]) => {
+                self.learn_items(left, receiver);
+                self.learn_items(right, other);
+            }
+            ("enumerate" | "zip", ..) => {}
+            _ if library::role(name) == Some(Role::Adaptor) || name == "into_iter" => {
+                if args.iter().all(|it| self.is_predictable(it)) {
+                    self.learn_items(pat, receiver);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -84,7 +123,11 @@ impl Marker<'_> {
         match &expr.kind {
             ExprKind::Var(var) => self.is_outer(*var) || self.predictable.contains(var),
             ExprKind::Method { name, .. } if uses::is_shape_method(name) => true,
-            ExprKind::Method { name, .. } if name.contains("iter") => false,
+            ExprKind::Method { name, .. }
+                if matches!(library::role(name), Some(Role::Source | Role::View)) =>
+            {
+                false
+            }
             ExprKind::Index { .. }
             | ExprKind::Borrow { .. }
             | ExprKind::Atomic(_)

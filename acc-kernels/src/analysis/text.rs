@@ -36,7 +36,10 @@ impl Source<'_> {
         let mut names = Vec::new();
         for each in walk::nest(outermost) {
             walk::bindings(&each.pat, &mut |var| {
-                names.push(format!("`{}`", self.vars[var.index()].name));
+                // The macro makes variables of its own, which mean nothing to the user.
+                let name =
+                    Some(&self.vars[var.index()].name).filter(|it| !it.starts_with("__acc_"));
+                names.extend(name.map(|name| format!("`{name}`")));
             });
         }
         if names.is_empty() {

@@ -1,25 +1,27 @@
 //! Variables that are declared without a value, as in `let t: f64;`, which no kernel can capture.
 
-use super::{Walker, survey};
+use super::{Walker, collapse};
 use crate::directive::{Directive, PrivateItem};
 use crate::names::as_ident;
-use crate::tokens::each_ident;
+use crate::tokens::{allow_all, each_ident, opaque};
 use acc_kernels::ir::Mode;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::visit::Visit;
 use syn::{Ident, Type};
 
 impl Walker<'_> {
-    /// Makes a `let` of the body of each that is `private`, or that only an `auto` loop uses.
-    pub(super) fn redeclare_deferred(
-        &self,
+    /// A `let` for the innermost body for each that is `private`, or that only an `auto` loop uses.
+    /// `on_host` gets what must stand before the launch.
+    pub(super) fn take_deferred(
+        &mut self,
         outer: &mut syn::ExprForLoop,
         depth: u32,
         directive: &mut Directive,
-    ) {
-        let innermost = survey::nest(outer, depth).len().saturating_sub(1);
-        let Some(each) = survey::nested_mut(outer, innermost) else {
-            return;
+        on_host: &mut Vec<syn::Stmt>,
+    ) -> Vec<syn::Stmt> {
+        let mut declarations = Vec::new();
+        let Some(each) = collapse::innermost(outer, depth) else {
+            return declarations;
         };
         let privates = directive.privates.iter().map(|it| &it.place);
         let used = self.scope.used_by(|mentions| {
@@ -35,16 +37,26 @@ impl Walker<'_> {
             // Other code could need its value, or decide its type.
             let elsewhere = count(name, &self.tokens).saturating_sub(count(name, &each.body));
             let is_confined = elsewhere == 1 + usize::from(is_private);
-            let moves_in = match is_private {
-                true => is_confined || !matches!(ty, Type::Infer(_)),
-                false => is_confined && directive.mode == Some(Mode::Auto),
-            };
-            if moves_in {
-                directive.privates.retain(|item| !names_it(item));
-                let declaration = syn::parse_quote!(let mut #name: #ty;);
-                each.body.stmts.insert(0, declaration);
+            if !(is_private || is_confined && directive.mode == Some(Mode::Auto)) {
+                continue;
+            }
+            directive.privates.retain(|item| !names_it(item));
+            declarations.push(syn::parse_quote!(let mut #name: #ty;));
+            if !is_confined && matches!(ty, Type::Infer(_)) {
+                // Dead code is typed, but not borrow-checked.
+                let (like, of) = (
+                    self.temporary("like", name.span()),
+                    quote!(::acc::__private::cpu::Like),
+                );
+                let allow = allow_all();
+                on_host.push(opaque(quote!(#allow
+                    let #like = if false { loop {} #of::of(&#name) } else { #of::INFERRED };)));
+                declarations.push(opaque(
+                    quote!(if false { loop {} [#like, #of::of(&#name)]; }),
+                ));
             }
         }
+        declarations
     }
 }
 

@@ -59,7 +59,7 @@ impl Discarded {
 
     /// Checks one host expression, and says whether that has covered all of it.
     pub(super) fn visit(&mut self, expr: &Expr, scope: &Scope, errors: &mut Errors) -> bool {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return false;
         }
         match expr {
@@ -108,39 +108,8 @@ impl Discarded {
         }
     }
 
-    pub(super) fn visit_macro(&mut self, call: &syn::Macro, scope: &Scope, errors: &mut Errors) {
-        if self.0.is_empty()
-            || call
-                .path
-                .segments
-                .first()
-                .is_some_and(|it| it.ident == "acc")
-        {
-            return;
-        }
-        let mut names = Vec::new();
-        crate::tokens::each_ident(call.tokens.clone(), &mut |name| names.push(name));
-        for token in call.tokens.clone() {
-            if let proc_macro2::TokenTree::Literal(text) = token {
-                let (format, span) = (text.to_string().replace("{{", ""), text.span());
-                let holes = format
-                    .split('{')
-                    .skip(1)
-                    .filter_map(|rest| rest.split(['}', ':']).next());
-                let holes = holes.filter_map(|name| syn::parse_str::<syn::Ident>(name).ok());
-                names.extend(holes.map(|mut name| {
-                    name.set_span(span);
-                    name
-                }));
-            }
-        }
-        for name in names
-            .iter()
-            .filter(|name| scope.get(name).is_some())
-            .collect::<Vec<_>>()
-        {
-            self.read(&syn::parse_quote!(#name), scope, errors);
-        }
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 

@@ -8,33 +8,21 @@ use crate::names::{as_ident, is_capitalised, unwrapped};
 use crate::scope::bound;
 use crate::tokens;
 use crate::tokens::mentions;
-use syn::visit_mut::VisitMut;
+use acc_kernels::ir::library::{self, Owner, Role};
+use quote::{format_ident, quote};
 use syn::{Expr, Ident, Stmt};
 
-/// The methods whose receiver is an iterator.
-const ADAPTERS: [&str; 8] = [
-    "rev",
-    "step_by",
-    "skip",
-    "take",
-    "zip",
-    "enumerate",
-    "copied",
-    "cloned",
-];
-
-/// The methods that make an iterator of a container.
-const SOURCES: &str =
-    "iter into_iter chunks chunks_exact windows indexed_iter outer_iter rows columns";
-
 fn is_source_method(name: &str) -> bool {
-    let shared_name = name.trim_end_matches("_mut");
-    SOURCES.split(' ').any(|source| source == shared_name)
+    library::role(name) == Some(Role::Source)
 }
 
 /// Whether `expr` is such as `a.rows()`.
 fn is_source(expr: &Expr) -> bool {
     matches!(expr, Expr::MethodCall(call) if is_source_method(&call.method.to_string()))
+}
+
+fn is_constructor(callee: &Expr) -> bool {
+    matches!(callee, Expr::Path(it) if it.path.segments.last().is_some_and(|it| is_capitalised(&it.ident)))
 }
 
 /// Whether `expr` is such as `lists[k]` or `levels[k].u`.
@@ -46,7 +34,7 @@ fn is_element(expr: &Expr) -> bool {
     }
 }
 
-/// Up to two iterations of a hoisted `header`, or else just two.
+/// One iteration of a hoisted `header`, or none if it visibly has none.
 fn sample(header: &Expr) -> Expr {
     match unwrapped(header) {
         Expr::MethodCall(call) if call.method == "rev" || call.method == "step_by" => {
@@ -54,10 +42,18 @@ fn sample(header: &Expr) -> Expr {
         }
         // Literals alone would not get the type that they have in the loop.
         range @ Expr::Range(_) if mentions(range, |_| true) => {
-            syn::parse_quote!(::core::iter::Iterator::take(#range, 2))
+            syn::parse_quote!(::core::iter::Iterator::take(#range, 1))
         }
-        _ => syn::parse_quote!(0..2),
+        _ => syn::parse_quote!(0..1),
     }
+}
+
+/// A number in an inner header that may panic or have effects, as in `0..rows[0].len()`.
+struct InnerBound {
+    /// How many loops lie around its header.
+    level: usize,
+    name: Ident,
+    value: Expr,
 }
 
 struct Hoister<'w, 'a> {
@@ -66,25 +62,38 @@ struct Hoister<'w, 'a> {
     indices: Vec<Ident>,
     /// What the nest assigns. Empty for the outermost header, which is evaluated once anyway.
     assigned: Vec<Expr>,
-    /// For each loop around this one, a header of up to two iterations that is empty if its own is.
-    samples: Vec<Expr>,
+    /// The hoisted headers of the loops around this one.
+    headers: Vec<Expr>,
+    bounds: Vec<InnerBound>,
     lets: Vec<Stmt>,
 }
 
-impl Walker<'_> {
-    /// Gives the host's `let`s, whose variables are in scope from then on.
-    pub(super) fn hoist_headers(&mut self, outer: &mut syn::ExprForLoop, depth: u32) -> Vec<Stmt> {
-        let mut hoister = Hoister {
+impl<'a> Walker<'a> {
+    fn hoister(&mut self) -> Hoister<'_, 'a> {
+        Hoister {
             walker: self,
             indices: Vec::new(),
             assigned: Vec::new(),
-            samples: Vec::new(),
+            headers: Vec::new(),
+            bounds: Vec::new(),
             lets: Vec::new(),
-        };
+        }
+    }
+
+    /// Gives the host's `let`s, whose variables are in scope from then on.
+    pub(super) fn hoist_header(&mut self, header: &mut Expr) -> Vec<Stmt> {
+        let mut hoister = self.hoister();
+        hoister.iterator(header);
+        hoister.lets
+    }
+
+    /// As [`Self::hoist_header`], for the `depth` outer loops of a nest.
+    pub(super) fn hoist_headers(&mut self, outer: &mut syn::ExprForLoop, depth: u32) -> Vec<Stmt> {
+        let mut hoister = self.hoister();
         for level in 0..survey::nest(outer, depth).len() {
             if let Some(each) = survey::nested_mut(outer, level) {
                 hoister.iterator(&mut each.expr);
-                hoister.samples.push(sample(&each.expr));
+                hoister.headers.push((*each.expr).clone());
                 if level == 0 && depth > 1 {
                     hoister.assigned = survey::assigned(&each.body);
                 }
@@ -93,6 +102,7 @@ impl Walker<'_> {
                     .extend(bound(&each.pat).iter().map(|it| it.ident.clone()));
             }
         }
+        hoister.evaluate_inner_bounds();
         hoister.lets
     }
 }
@@ -106,14 +116,12 @@ impl Hoister<'_, '_> {
             Expr::Paren(inner) => self.iterator(&mut inner.expr),
             Expr::Group(inner) => self.iterator(&mut inner.expr),
             Expr::Range(range) => self.bounds(range),
-            Expr::Reference(it) if is_element(&it.expr) => {
-                self.hoist(expr, quote::quote!(), quote::quote!())
-            }
+            Expr::Reference(it) if is_element(&it.expr) => self.hoist(expr, quote!(), quote!()),
             Expr::Reference(it) => self.container(&mut it.expr, it.mutability.is_some()),
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
                 let converts = name == "into_iter" && is_source(&call.receiver);
-                if ADAPTERS.contains(&&*name) || converts {
+                if library::role(&name) == Some(Role::Adaptor) || converts {
                     self.iterator(&mut call.receiver);
                 } else if is_source_method(&name) {
                     self.container(&mut call.receiver, name.ends_with("_mut"));
@@ -134,10 +142,8 @@ impl Hoister<'_, '_> {
 
     /// A header that ends in a view of its data, such as `a.row(j)`, goes over that view.
     fn view(&mut self, expr: &mut Expr, method: &str) {
-        const VIEWS: &str =
-            "slice row column view t index_axis diag as_slice as_mut_slice as_flattened as_bytes";
-        let shared_name = method.trim_end_matches("_mut");
-        if VIEWS.split(' ').any(|view| view == shared_name) {
+        let is_optional = library::has(Owner::Slice, method) && !method.starts_with("as_");
+        if library::role(method) == Some(Role::View) && !is_optional || method == "as_bytes" {
             let over = if method.contains("_mut") {
                 "iter_mut"
             } else {
@@ -177,10 +183,8 @@ impl Hoister<'_, '_> {
             Expr::MethodCall(call) if call.method == "read" || call.method == "write" => {}
             Expr::Array(_) => {}
             _ if place_path(expr).is_some() => {}
-            Expr::MethodCall(_) | Expr::Call(_) => {
-                self.hoist(expr, quote::quote!(#mutability), quote::quote!())
-            }
-            _ => self.hoist(expr, quote::quote!(), quote::quote!(&#mutability)),
+            Expr::MethodCall(_) | Expr::Call(_) => self.hoist(expr, quote!(#mutability), quote!()),
+            _ => self.hoist(expr, quote!(), quote!(&#mutability)),
         }
     }
 
@@ -192,40 +196,64 @@ impl Hoister<'_, '_> {
                 self.number(&mut operation.right);
             }
             Expr::Paren(inner) => self.number(&mut inner.expr),
+            Expr::Tuple(parts) => parts.elems.iter_mut().for_each(|it| self.number(it)),
+            Expr::Array(parts) => parts.elems.iter_mut().for_each(|it| self.number(it)),
+            // A constructor, such as `Axis(k)`.
+            Expr::Call(call) if is_constructor(&call.func) => {
+                call.args.iter_mut().for_each(|it| self.number(it));
+            }
             // The analysis reports a bound that the nest changes.
             _ if self.is_repeatable(expr) || survey::reads(expr, &self.assigned) => {}
-            _ if self.samples.is_empty() || place_path(expr).is_some() => {
-                self.hoist(expr, quote::quote!(), quote::quote!())
+            _ if self.headers.is_empty() || place_path(expr).is_some() => {
+                self.hoist(expr, quote!(), quote!())
             }
             _ => self.inner_bound(expr),
         }
     }
 
-    /// Hoists a number that may panic or have effects, as in `0..rows[0].len()`.
     fn inner_bound(&mut self, expr: &mut Expr) {
-        let (count, at) = (self.lets.len(), Extent::of(expr).first);
-        let text = quote::quote!(#expr).to_string().replace(' ', "");
-        self.hoist(expr, quote::quote!(), quote::quote!());
-        let Some(Stmt::Local(syn::Local {
-            init: Some(init), ..
-        })) = self.lets.get_mut(count)
-        else {
+        // The analysis reports a header that depends on an outer index.
+        if mentions(expr, |name| self.indices.contains(name)) {
+            return;
+        }
+        let name = self.walker.temporary("header", Extent::of(expr).first);
+        let value = std::mem::replace(expr, syn::parse_quote!(#name));
+        let level = self.headers.len();
+        self.bounds.push(InnerBound { level, name, value });
+    }
+
+    /// The host runs the loops around the inner bounds. If any of those may have an effect, it
+    /// runs every iteration, and requires the same values in each.
+    fn evaluate_inner_bounds(&mut self) {
+        let Some(depth) = self.bounds.last().map(|it| it.level) else {
             return;
         };
-        let (value, site) = (&init.expr, tokens::site(at));
-        let bound = self.walker.temporary("bound", at);
-        let see =
-            quote::quote!(::acc::__private::InnerBound::see(&mut #bound, #value, #text, #site););
-        let samples = self.samples.iter();
-        let nest = samples.rfold(
-            see,
-            |inner, sample| quote::quote!(for _ in #sample { #inner }),
-        );
-        *init.expr = syn::parse_quote!({
-            let mut #bound = ::acc::__private::InnerBound::UNSEEN;
+        let runtime = quote!(::acc::__private::InnerBound);
+        let is_pure = self.bounds.iter().all(|it| survey::is_pure(&it.value));
+        let seen = |bound: &InnerBound| format_ident!("{}_seen", bound.name);
+        let mut nest = quote!();
+        for (outer, header) in self.headers[..depth].iter().enumerate().rev() {
+            let header = if is_pure {
+                sample(header)
+            } else {
+                header.clone()
+            };
+            let bounds = self.bounds.iter().filter(|it| it.level == outer + 1);
+            let lets = bounds.map(|bound @ InnerBound { name, value, .. }| {
+                let (seen, text) = (seen(bound), quote!(#value).to_string().replace(' ', ""));
+                let site = tokens::site(Extent::of(value).first);
+                quote!(let #name = #runtime::see(&mut #seen, #value, #text, #site);)
+            });
+            nest = quote!(for _ in #header { #(#lets)* #nest });
+        }
+        let names = self.bounds.iter().map(|it| &it.name);
+        let seen: Vec<_> = self.bounds.iter().map(seen).collect();
+        let statement = syn::parse_quote!(let (#(#names,)*) = {
+            #(let mut #seen = #runtime::UNSEEN;)*
             #nest
-            ::acc::__private::InnerBound::value(#bound)
-        });
+            (#(#runtime::value(#seen),)*)
+        };);
+        self.lets.push(self.walker.on_host(statement));
     }
 
     /// Whether `expr` has the same value wherever and whenever the launch evaluates it. Left in
@@ -271,8 +299,7 @@ impl Hoister<'_, '_> {
         }
         let name = self.walker.temporary("header", Extent::of(expr).first);
         let value = std::mem::replace(expr, syn::parse_quote!(#name));
-        let mut statement = syn::parse_quote!(let #binding #name = #borrow #value;);
-        self.walker.visit_stmt_mut(&mut statement);
-        self.lets.push(statement);
+        let statement = syn::parse_quote!(let #binding #name = #borrow #value;);
+        self.lets.push(self.walker.on_host(statement));
     }
 }

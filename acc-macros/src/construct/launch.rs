@@ -1,7 +1,7 @@
 //! Lowers and checks one kernel, and writes the code that launches it.
 
 use super::region::{Region, block_of};
-use super::{Walker, strip_directives};
+use super::{Walker, collapse, strip_directives};
 use crate::cpu::{self, CpuCapture};
 use crate::directive::{Directive, Kind, Queue};
 use crate::errors::Errors;
@@ -109,16 +109,21 @@ impl Walker<'_> {
             fast_math: region.directive.fast_math,
             ..own.clone()
         });
-        let depth = directive.as_ref().map_or(1, Directive::depth);
-        let mut hoisted = match (&mut code, &directive) {
-            (Expr::ForLoop(each), Some(_)) => self.hoist_headers(each, depth),
-            _ => Vec::new(),
-        };
-        let mut plain = code.clone();
-        strip_directives(&mut plain);
+        let (mut hoisted, mut plain) = (Vec::new(), None);
         if let (Expr::ForLoop(each), Some(directive)) = (&mut code, &mut directive) {
-            self.redeclare_deferred(each, depth, directive);
+            let depth = directive.depth();
+            let deferred = self.take_deferred(each, depth, directive, &mut hoisted);
+            for statement in collapse::square(each, directive, Some(&self.scope)) {
+                hoisted.push(self.on_host(statement));
+            }
+            hoisted.extend(self.hoist_headers(each, directive.depth()));
+            plain = Some(each.clone().into());
+            if let Some(innermost) = collapse::innermost(each, depth) {
+                innermost.body.stmts.splice(..0, deferred);
+            }
         }
+        let mut plain = plain.unwrap_or_else(|| code.clone());
+        strip_directives(&mut plain);
         let mut statements = self.closures_for(&code, &mut hoisted);
         statements.push(Stmt::Expr(code, None));
         let mut tagged = block_of(statements, span).block;

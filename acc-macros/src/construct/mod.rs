@@ -1,9 +1,12 @@
 //! The first pass over an offload function: makes launches of its compute directives.
 
+mod chain;
 mod closures;
+pub mod collapse;
 mod deferred;
 mod discarded;
 mod header;
+mod inference;
 mod launch;
 mod region;
 mod survey;
@@ -12,7 +15,7 @@ use crate::directive::{Directive, Kind};
 use crate::errors::Errors;
 use crate::host::{self, Launch};
 use crate::lower::Extent;
-use crate::scope::Scope;
+use crate::scope::{Scope, macro_arguments};
 use crate::tagged;
 use discarded::Discarded;
 use quote::ToTokens;
@@ -29,13 +32,19 @@ pub fn expand_function(
     owner: Option<&syn::ItemImpl>,
     errors: &mut Errors,
 ) {
+    let tokens = body.to_token_stream();
+    if let Some((position, statement)) = inference::early_return(body) {
+        body.stmts.insert(position, statement);
+    }
     let mut walker = Walker {
         function: &signature.ident,
         scope: Scope::of_function(signature),
-        tokens: body.to_token_stream(),
+        tokens,
         changes: survey::changes(body),
         discarded: Discarded::default(),
         region: None,
+        pending: None,
+        is_untyped: false,
         launches: Vec::new(),
         last_parallel_launch: None,
         temporaries: 0,
@@ -46,13 +55,24 @@ pub fn expand_function(
     host::expand_function(signature, body, owner, launches, errors);
 }
 
-/// Moves `attribute`, which stood on a function, to the one `for` at the top of its body.
+/// Moves `attribute`, which stood on a function, to the one `for` at the top of its body, or
+/// else to the one statement there that holds a chain.
 pub fn move_to_only_loop(
     attribute: syn::Attribute,
     name: &Ident,
     body: &mut Block,
     errors: &mut Errors,
 ) {
+    let has_loop = (body.stmts.iter()).any(|it| matches!(it, Stmt::Expr(Expr::ForLoop(_), _)));
+    let mut chains = body
+        .stmts
+        .iter_mut()
+        .filter(|it| !has_loop && chain::holds_a_chain(it));
+    if let (Some(only), None) = (chains.next(), chains.next())
+        && let Some(attributes) = chain::attributes_of(only)
+    {
+        return attributes.push(attribute);
+    }
     let mut loops = body
         .stmts
         .iter_mut()
@@ -65,7 +85,7 @@ pub fn move_to_only_loop(
         (Some(only), None) => only.attrs.push(attribute),
         (None, _) => errors.report(
             name,
-            format!("`{name}` has no `for` loop at the top of its body"),
+            format!("`{name}` has no `for` loop, nor just one chain, at the top of its body"),
             help,
         ),
         (_, Some(second)) => {
@@ -89,6 +109,10 @@ struct Walker<'a> {
     discarded: Discarded,
     /// The compute region whose host statements these are.
     region: Option<Rc<region::Region>>,
+    /// The directive of the statement that is being visited, if that is no loop.
+    pending: Option<chain::Pending>,
+    /// The expression that is being visited is the value of a `let` that has no type.
+    is_untyped: bool,
     launches: Vec<Launch>,
     last_parallel_launch: Option<usize>,
     temporaries: usize,
@@ -99,12 +123,45 @@ fn is_ours(kind: Kind) -> bool {
     kind.is_compute() || matches!(kind, Kind::ForLoop | Kind::Atomic)
 }
 
+fn repeats(expr: &Expr) -> bool {
+    matches!(
+        expr,
+        Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Closure(_)
+    )
+}
+
 impl Walker<'_> {
+    /// Visits a copy of `expr` with `visit`. If that finds errors, it leaves no trace but gives them.
+    fn attempt(
+        &mut self,
+        expr: &Expr,
+        visit: impl FnOnce(&mut Self, &mut Expr),
+    ) -> Result<Expr, Errors> {
+        let (launches, last_parallel) = (self.launches.len(), self.last_parallel_launch);
+        let (outer_errors, mut copy) = (std::mem::take(self.errors), expr.clone());
+        visit(self, &mut copy);
+        let errors = std::mem::replace(self.errors, outer_errors);
+        if errors.count() == 0 {
+            return Ok(copy);
+        }
+        self.launches.truncate(launches);
+        self.last_parallel_launch = last_parallel;
+        Err(errors)
+    }
+
     /// A new variable of the host code, for a value that comes from `at`.
     fn temporary(&mut self, role: &str, at: proc_macro2::Span) -> Ident {
         self.temporaries += 1;
         let span = crate::tokens::generated_at(at);
         quote::format_ident!("__acc_{role}{}", self.temporaries, span = span)
+    }
+
+    /// Visits a statement that the host evaluates for a launch, whatever chains it holds.
+    fn on_host(&mut self, mut statement: Stmt) -> Stmt {
+        let around = (self.region.take(), self.pending.take());
+        self.visit_stmt_mut(&mut statement);
+        (self.region, self.pending) = around;
+        statement
     }
 
     fn take_directive(&mut self, attributes: &mut Vec<syn::Attribute>) -> Option<Directive> {
@@ -135,8 +192,8 @@ impl Walker<'_> {
         let (name, stands_on) = (
             directive.kind.name(),
             match directive.kind {
-                Kind::ParallelLoop | Kind::ForLoop => "a `for` loop",
-                Kind::Kernels => "a block or a `for` loop",
+                Kind::ParallelLoop | Kind::ForLoop => "a `for` loop or an iterator chain",
+                Kind::Kernels => "a block, a loop or an iterator chain",
                 Kind::Atomic => "a statement inside a kernel",
                 _ => "a block",
             },
@@ -152,6 +209,36 @@ impl Walker<'_> {
         let at = Extent::of_span(directive.span);
         self.errors
             .report(at, format!("`acc::{name}` stands on {stands_on}"), help);
+    }
+
+    /// Visits an expression whose directive has been taken off it.
+    fn directed(&mut self, expr: &mut Expr, directive: Option<Directive>) {
+        match (directive, self.region.clone()) {
+            (Some(directive), _)
+                if directive
+                    .collapse
+                    .as_ref()
+                    .is_some_and(|it| it.constant.is_some()) =>
+            {
+                self.at_each_depth(expr, &directive);
+            }
+            (Some(directive), None) if directive.kind.is_compute() => self.compute(expr, directive),
+            (directive, Some(region)) => self.within_region(expr, directive, &region),
+            (Some(directive), None) if directive.kind == Kind::ForLoop => {
+                let help =
+                    "write `acc::parallel_loop`, or put the loop in an `acc::parallel` block";
+                self.errors.report(
+                    Extent::of_span(directive.span),
+                    "`acc::for_loop` stands outside any region",
+                    help,
+                );
+                strip_directives(expr);
+            }
+            (directive, None) => {
+                directive.inspect(|directive| self.misplaced(directive));
+                self.host_expr(expr);
+            }
+        }
     }
 
     /// Visits an expression that has no directive left.
@@ -226,24 +313,24 @@ impl VisitMut for Walker<'_> {
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let directive = tagged::attributes_mut(expr).and_then(|it| self.take_directive(it));
-        match (directive, self.region.clone()) {
-            (Some(directive), None) if directive.kind.is_compute() => self.compute(expr, directive),
-            (directive, Some(region)) => self.within_region(expr, directive, &region),
-            (Some(directive), None) if directive.kind == Kind::ForLoop => {
-                let help =
-                    "write `acc::parallel_loop`, or put the loop in an `acc::parallel` block";
-                self.errors.report(
-                    Extent::of_span(directive.span),
-                    "`acc::for_loop` stands outside any region",
-                    help,
-                );
-                strip_directives(expr);
+        match directive {
+            Some(directive) if chain::awaits_chains(&directive, expr) => {
+                self.chains_in(expr, directive)
             }
-            (directive, None) => {
-                directive.inspect(|directive| self.misplaced(directive));
-                self.host_expr(expr);
+            None if self.chain(expr) => {}
+            None if !repeats(expr) => self.directed(expr, None),
+            // A directive is not for the chains inside a loop or a closure.
+            _ => {
+                let pending = self.pending.take();
+                self.directed(expr, directive);
+                self.pending = pending;
             }
         }
+    }
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        chain::gather_directives(statement);
+        visit_mut::visit_stmt_mut(self, statement);
     }
 
     /// The directives that are left stand on a `let`, a macro or an arm.
@@ -256,7 +343,9 @@ impl VisitMut for Walker<'_> {
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        self.is_untyped = matches!(local.pat, syn::Pat::Ident(_));
         visit_mut::visit_local_mut(self, local);
+        self.is_untyped = false;
         match &local.init {
             Some(init) if init.diverge.is_some() => self.scope.declare_refutable(&local.pat),
             Some(init) => self.scope.declare(&local.pat, None, Some(&init.expr)),
@@ -264,8 +353,14 @@ impl VisitMut for Walker<'_> {
         }
     }
 
+    /// A macro stays as it is, but its arguments may read what has been discarded.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        self.discarded.visit_macro(call, &self.scope, self.errors);
+        if self.discarded.is_empty() {
+            return;
+        }
+        for argument in macro_arguments(call).unwrap_or_default() {
+            self.on_host(Stmt::Expr(argument, None));
+        }
     }
 
     /// A nested function is part of the function around it, unless it has a directive of its own.

@@ -5,9 +5,49 @@ use crate::errors::Errors;
 use crate::names::unwrapped;
 use acc_kernels::analysis::is_shape_method;
 use acc_kernels::ir::Mode;
+use acc_kernels::ir::library::{self, Effect, Owner, Role};
 use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Block, Expr, Ident, Lifetime};
+
+/// A loop with at most this many iterations is not worth a launch of its own under `kernels`.
+pub(super) const FEW_ITERATIONS: u64 = 32;
+
+/// Whether evaluating `expr` does nothing but give a value or panic: it calls only the library.
+pub(super) fn is_pure(expr: &Expr) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.0 &= match expr {
+                Expr::MethodCall(call) => library::named(&call.method.to_string()).any(|it| {
+                    use Owner::{Float, Integer, Number};
+                    it.effect == Effect::Shape
+                        || matches!(it.role, Role::Source | Role::Adaptor | Role::View)
+                        || matches!(it.owner, Number | Integer | Float)
+                }),
+                Expr::Binary(_) | Expr::Reference(_) => target(expr).is_none(),
+                Expr::Array(_)
+                | Expr::Cast(_)
+                | Expr::Field(_)
+                | Expr::Group(_)
+                | Expr::Index(_) => true,
+                Expr::Lit(_) | Expr::Paren(_) | Expr::Path(_) | Expr::Range(_) | Expr::Tuple(_) => {
+                    true
+                }
+                Expr::Unary(_) | Expr::If(_) | Expr::Block(_) => true,
+                _ => false,
+            };
+            visit::visit_expr(self, expr);
+        }
+
+        fn visit_macro(&mut self, _: &syn::Macro) {
+            self.0 = false;
+        }
+    }
+    let mut finder = Finder(true);
+    finder.visit_expr(expr);
+    finder.0
+}
 
 /// Whether a directive for which `wanted` is true stands anywhere in `block`.
 pub(super) fn has_directive(block: &Block, wanted: impl Fn(&Directive) -> bool) -> bool {
@@ -27,6 +67,18 @@ pub(super) fn has_directive(block: &Block, wanted: impl Fn(&Directive) -> bool) 
     let mut finder = Finder(wanted, false);
     finder.visit_block(block);
     finder.1
+}
+
+pub(super) fn holds_directive(statement: &syn::Stmt) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_attribute(&mut self, attribute: &Attribute) {
+            self.0 |= Kind::of(attribute).is_some();
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_stmt(statement);
+    finder.0
 }
 
 pub(super) fn has_parallel_loop(block: &Block) -> bool {
@@ -136,8 +188,7 @@ pub(super) fn changes(block: &Block) -> Vec<Ident> {
             let changed = match expr {
                 Expr::MethodCall(it) => {
                     let name = it.method.to_string();
-                    let reads = acc_kernels::ir::library::is_supported(&name)
-                        && !acc_kernels::ir::library::changes_receiver(&name);
+                    let reads = library::is_supported(&name) && !library::changes_receiver(&name);
                     (!reads).then_some(&*it.receiver)
                 }
                 _ => target(expr),

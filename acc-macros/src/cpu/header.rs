@@ -4,40 +4,21 @@ use super::places::parenthesise;
 use super::rewrite::Rewriter;
 use super::roots::{Access, Ends};
 use super::runtime;
+use acc_kernels::ir::library::{self, Role};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::Expr;
 use syn::visit_mut::VisitMut;
 
-/// The adaptors that `Header` has under the same names, `zip` aside.
-const ADAPTORS: [&str; 7] = [
-    "rev",
-    "step_by",
-    "skip",
-    "take",
-    "enumerate",
-    "copied",
-    "cloned",
-];
+/// Whether `Header` has this adaptor under the same name.
+fn is_adaptor(name: &str) -> bool {
+    library::role(name) == Some(Role::Adaptor)
+}
 
-/// The methods of containers that the runtime mirrors with a prefix.
-const SOURCES: [&str; 15] = [
-    "iter",
-    "iter_mut",
-    "chunks",
-    "chunks_mut",
-    "chunks_exact",
-    "chunks_exact_mut",
-    "windows",
-    "indexed_iter",
-    "indexed_iter_mut",
-    "outer_iter",
-    "outer_iter_mut",
-    "rows",
-    "rows_mut",
-    "columns",
-    "columns_mut",
-];
+/// Whether the runtime mirrors this method of containers with a prefix.
+fn is_source(name: &str) -> bool {
+    library::role(name) == Some(Role::Source) && library::is_supported(name) && name != "into_iter"
+}
 
 impl Rewriter<'_> {
     /// An expression that needs `header_methods` in scope. It may borrow its own temporaries.
@@ -57,7 +38,7 @@ impl Rewriter<'_> {
                 let (method, name) = (&call.method, call.method.to_string());
                 let callee = match name.as_str() {
                     "into_iter" => return self.header(*call.receiver),
-                    name if SOURCES.contains(&name) => {
+                    name if is_source(name) => {
                         self.source_method(*call.receiver, name, method.span())
                     }
                     _ => {
@@ -89,8 +70,8 @@ impl Rewriter<'_> {
                 "zip" => {
                     self.is_header(&call.receiver) && call.args.iter().all(|it| self.is_header(it))
                 }
-                name if ADAPTORS.contains(&name) => self.is_header(&call.receiver),
-                name => SOURCES.contains(&name),
+                name if is_adaptor(name) => self.is_header(&call.receiver),
+                name => is_source(name),
             },
             _ => self.named_place(iterator).is_some_and(|place| {
                 self.root_of(&place)
@@ -114,5 +95,5 @@ impl Rewriter<'_> {
 }
 
 fn is_header_method(name: &str) -> bool {
-    matches!(name, "zip" | "into_iter") || ADAPTORS.contains(&name) || SOURCES.contains(&name)
+    name == "into_iter" || is_adaptor(name) || is_source(name)
 }

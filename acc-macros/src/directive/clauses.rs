@@ -330,6 +330,7 @@ impl Clause {
     fn deepen<'a>(&self, directive: &'a mut Directive, depth: u32) -> &'a mut Collapse {
         let span = self.keyword.span();
         let collapse = directive.collapse.get_or_insert(Collapse::new(depth, span));
+        collapse.is_written = true;
         if collapse.depth < depth {
             (collapse.depth, collapse.span) = (depth, span);
         }

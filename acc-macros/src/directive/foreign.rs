@@ -10,7 +10,6 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Stmt, Token};
 
 /// `cache!`, where no annotated item has removed it.
-#[allow(dead_code)]
 pub fn cache_statement(parts: TokenStream) -> TokenStream {
     check_cached(parts).map_or_else(syn::Error::into_compile_error, |()| quote::quote!(()))
 }

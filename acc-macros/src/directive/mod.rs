@@ -5,9 +5,7 @@ mod foreign;
 mod places;
 mod spellings;
 
-#[allow(unused_imports)]
-pub use foreign::cache_statement;
-pub use foreign::{escape_keywords, settle};
+pub use foreign::{cache_statement, escape_keywords, settle};
 pub use places::{place_path, place_text};
 
 use crate::errors::{Errors, closest};
@@ -129,6 +127,8 @@ pub struct Collapse {
     pub constant: Option<Expr>,
     /// `force:` admits statements between the loops.
     pub force: bool,
+    /// The user asked for it, so a nest that is not rectangular is made to fit.
+    pub is_written: bool,
     pub span: Span,
 }
 
@@ -138,6 +138,7 @@ impl Collapse {
             depth,
             constant: None,
             force: false,
+            is_written: false,
             span,
         }
     }
@@ -262,8 +263,12 @@ impl Directive {
     /// Parses `clauses`. A faulty clause is reported and left out.
     pub fn parse(kind: Kind, span: Span, clauses: TokenStream, errors: &mut Errors) -> Self {
         let mut directive = Self::bare(kind, span);
-        clauses::parse_into(&mut directive, clauses, errors);
+        directive.add_clauses(clauses, errors);
         directive
+    }
+
+    pub fn add_clauses(&mut self, clauses: TokenStream, errors: &mut Errors) {
+        clauses::parse_into(self, clauses, errors);
     }
 
     /// Removes from `attributes` the directives whose kind is `wanted`, and parses them.

@@ -293,8 +293,11 @@ impl Lowering<'_> {
     pub(super) fn for_loop(
         &mut self,
         syntax: &mut syn::ExprForLoop,
-        directive: Option<Directive>,
+        mut directive: Option<Directive>,
     ) -> ExprKind {
+        if let Some(directive) = &mut directive {
+            crate::construct::collapse::square(syntax, directive, None);
+        }
         if let Some(&Collapse { depth, span, .. }) =
             directive.as_ref().and_then(|it| it.collapse.as_ref())
         {
@@ -304,7 +307,7 @@ impl Lowering<'_> {
                     "`collapse` or `tile` covers {depth} loops, but the nest has {found}\n\
                      each loop must be alone in the body of the one around it, with no directive"
                 );
-                let help = "cover fewer loops, or move the other statements into the innermost one";
+                let help = "write `collapse(force: n)` to allow statements between the loops, or cover fewer";
                 self.refuse(Extent::of_span(span), problem, help);
             }
         }

@@ -235,6 +235,23 @@ impl<T, R: Lend<Target = [T]>> Header for Runs<T, R> {
     }
 }
 
+/// Runs of a slice's elements, from its end.
+pub struct FromEnd<'a, T>(std::slice::RChunks<'a, T>);
+
+impl<'a, T> Header for FromEnd<'a, T> {
+    type Item = &'a [T];
+
+    #[inline(always)]
+    fn trips(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, position: usize) -> &'a [T] {
+        self.0.clone().nth(position).unwrap_or_default()
+    }
+}
+
 /// A slice's iterators, under names that auto-deref finds from any container.
 #[allow(missing_docs, reason = "each mirrors the slice's method")]
 pub trait Elements<T> {
@@ -250,6 +267,8 @@ pub trait Elements<T> {
     fn __acc_chunks_exact_mut(&mut self, size: usize) -> Runs<T, &mut [T]>;
     #[track_caller]
     fn __acc_windows(&self, size: usize) -> Runs<T, &[T]>;
+    #[track_caller]
+    fn __acc_rchunks(&self, size: usize) -> FromEnd<'_, T>;
 }
 
 impl<T> Elements<T> for [T] {
@@ -281,6 +300,11 @@ impl<T> Elements<T> for [T] {
     #[inline(always)]
     fn __acc_chunks_exact_mut(&mut self, size: usize) -> Runs<T, &mut [T]> {
         Runs::chunks(ptr::from_mut(self), size, true)
+    }
+
+    #[inline(always)]
+    fn __acc_rchunks(&self, size: usize) -> FromEnd<'_, T> {
+        FromEnd(self.rchunks(size))
     }
 
     #[inline(always)]

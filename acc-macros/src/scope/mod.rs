@@ -1,5 +1,9 @@
 //! The host variables that are in scope at a directive.
 
+mod mentions;
+
+pub use mentions::{Mentions, macro_arguments};
+
 use crate::known::Known;
 use crate::names::{Mark, Names, as_ident, is_capitalised, unwrapped};
 use acc_kernels::ir::Origin;
@@ -14,9 +18,58 @@ pub struct Binding {
     pub mutable: bool,
     pub origin: Origin,
     pub known: Known,
+    pub declared: Declared,
     /// Its type, or `_`, if it is declared without a value.
     pub deferred: Option<Type>,
     pub closure: Option<Closure>,
+}
+
+/// What a declaration suggests of a type. Code that relies on it must fail to compile if it is wrong.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Declared {
+    /// An array of std or ndarray, or there is no telling.
+    Array,
+    /// A view through which elements may be written.
+    MutableView,
+    /// A user's type.
+    Other,
+}
+
+impl Declared {
+    fn of_name(name: &Ident) -> Self {
+        let name = name.to_string();
+        let is_array = ["Vec", "Box", "Managed"].contains(&&*name) || name.contains("Array");
+        match is_array {
+            true if name.contains("ViewMut") => Self::MutableView,
+            true => Self::Array,
+            false => Self::Other,
+        }
+    }
+
+    fn of_type(ty: &Type) -> Self {
+        match ty {
+            Type::Group(it) => Self::of_type(&it.elem),
+            Type::Reference(it) => Self::of_type(&it.elem),
+            Type::Path(it) if let Some(last) = it.path.segments.last() => {
+                Self::of_name(&last.ident)
+            }
+            _ => Self::Array,
+        }
+    }
+
+    fn of_value(value: Option<&Expr>) -> Self {
+        match value.map(unwrapped) {
+            Some(Expr::Struct(_)) => Self::Other,
+            Some(Expr::MethodCall(call)) if call.method.to_string().ends_with("_mut") => {
+                Self::MutableView
+            }
+            Some(Expr::Call(call)) if let Expr::Path(callee) = &*call.func => {
+                let names = callee.path.segments.iter().map(|it| &it.ident);
+                (names.rev().find(|it| is_capitalised(it))).map_or(Self::Array, Self::of_name)
+            }
+            _ => Self::Array,
+        }
+    }
 }
 
 /// A closure that the function made, which a kernel makes again.
@@ -57,6 +110,7 @@ impl Scope {
                     mutable: receiver.reference.is_none() && receiver.mutability.is_some(),
                     origin: origin(Some(&receiver.ty), None),
                     known: Known::Unknown,
+                    declared: Declared::Other,
                     deferred: None,
                     closure: None,
                 }),
@@ -167,6 +221,7 @@ impl Scope {
             mutable: name.mutability.is_some() && name.by_ref.is_none(),
             origin: origin(ty, value),
             known: by_type.unwrap_or(by_value),
+            declared: ty.map_or_else(|| Declared::of_value(value), Declared::of_type),
             deferred: None,
             closure,
         }
@@ -191,11 +246,7 @@ impl Scope {
         let mut mentions = Mentions::default();
         visit(&mut mentions);
         let mut used: Vec<Rc<Binding>> = Vec::new();
-        for name in mentions
-            .named
-            .iter()
-            .filter(|it| !mentions.bound.contains(it))
-        {
+        for name in mentions.free() {
             if let Some(binding) = self.get(name)
                 && !used.iter().any(|earlier| Rc::ptr_eq(earlier, binding))
             {
@@ -204,30 +255,6 @@ impl Scope {
         }
         used
     }
-}
-
-/// Collects the names in some syntax.
-#[derive(Default)]
-pub struct Mentions {
-    named: Vec<Ident>,
-    bound: std::collections::HashSet<Ident>,
-}
-
-impl Visit<'_> for Mentions {
-    fn visit_expr_path(&mut self, path: &syn::ExprPath) {
-        self.named.extend(path.path.get_ident().cloned());
-    }
-
-    fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
-        self.bound.insert(name.ident.clone());
-        visit::visit_pat_ident(self, name);
-    }
-
-    fn visit_macro(&mut self, call: &syn::Macro) {
-        crate::tokens::each_ident(call.tokens.clone(), &mut |name| self.named.push(name));
-    }
-
-    fn visit_item(&mut self, _: &syn::Item) {}
 }
 
 /// The names that a pattern binds.

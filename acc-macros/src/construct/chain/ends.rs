@@ -1,0 +1,348 @@
+//! The end of a chain, as the last statements of its loop and the reductions that they need.
+
+use super::closures::closure;
+use super::references::Form;
+use super::stream::Stream;
+use super::{Speller, Spelt, code, links, runtime, whole, zip};
+use crate::known::{Known, primitive, scalar};
+use crate::names::{as_ident, unwrapped};
+use crate::tokens::{each_ident, opaque};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, GenericArgument, Ident, Pat, Stmt};
+
+impl Speller<'_, '_> {
+    pub(super) fn end(&mut self, call: &ExprMethodCall) -> syn::Result<Spelt> {
+        if zip::is_zip(&call.receiver) {
+            return self.zip_end(call);
+        }
+        if whole::is_statement(call, &self.walker.scope) {
+            return self.whole(call);
+        }
+        let stream = self.stream(&call.receiver)?;
+        self.consume(stream, call, false)
+    }
+
+    /// `spread` gives a closure each part of the item as an argument of its own.
+    pub(super) fn consume(
+        &mut self,
+        mut stream: Stream,
+        call: &ExprMethodCall,
+        spread: bool,
+    ) -> syn::Result<Spelt> {
+        let (name, outcome) = (links::name(call), self.outcome.clone());
+        let items = stream.arguments(spread);
+        Ok(match (name.as_str(), &Vec::from_iter(&call.args)[..]) {
+            ("for_each", [function]) => {
+                let body = self.apply(&mut stream, function, items);
+                self.spelt(&stream, body, quote!(()))
+            }
+            ("collect", []) => {
+                let Spelt { each, value } = self.collect(&stream, quote!(#outcome.new_vec()));
+                let value = code!(self, #outcome.collected(#value));
+                Spelt { each, value }
+            }
+            ("collect_into_vec", [target]) => {
+                let Spelt { each, value } = self.collect(&stream, quote!(::std::vec::Vec::new()));
+                let chain = runtime();
+                let value = code!(self, #chain::replace(#target, #value));
+                Spelt { each, value }
+            }
+            ("unzip", []) => {
+                let [left, right] =
+                    [(); 2].map(|()| self.accumulator("collected", quote!(::std::vec::Vec::new())));
+                let item = self.name_item(&mut stream);
+                let pushes = code!(self, { #left.push(#item.0); #right.push(#item.1); });
+                self.spelt(&stream, pushes, quote!((#left, #right)))
+            }
+            ("sum" | "product", []) => self.total(stream, call),
+            ("count", []) => {
+                let count = self.reduced(quote!(+), quote!(0usize));
+                self.spelt(&stream, code!(self, #count += 1), count)
+            }
+            ("any" | "all", [predicate]) => {
+                let holds = self.apply(&mut stream, predicate, items);
+                let (op, start, update) = match name == "any" {
+                    true => (quote!(||), false, quote!(|=)),
+                    false => (quote!(&&), true, quote!(&=)),
+                };
+                let flag = self.reduced(op, start);
+                self.spelt(&stream, code!(self, #flag #update #holds), flag)
+            }
+            ("min" | "max", []) | ("min_by" | "max_by" | "min_by_key" | "max_by_key", [_]) => {
+                self.extreme(stream, call)?
+            }
+            ("reduce", [identity, function]) => self.reduce(stream, identity, function),
+            ("reduce_with", [function]) => self.reduce_with(stream, function),
+            ("reduce", [function]) if Operator::of(function, false).is_some() => {
+                self.reduce_with(stream, function)
+            }
+            ("fold", [start, function]) => {
+                let operator = Operator::of(function, self.is_number(start));
+                self.fold(
+                    stream,
+                    operator.ok_or_else(|| links::unsupported(call))?,
+                    start,
+                    items,
+                )
+            }
+            _ => return Err(links::unsupported(call)),
+        })
+    }
+
+    pub(super) fn spelt(&mut self, stream: &Stream, last: Expr, value: impl ToTokens) -> Spelt {
+        Spelt {
+            each: self.each(stream, vec![Stmt::Expr(last, Some(Default::default()))]),
+            value: code!(self, #value),
+        }
+    }
+
+    /// A variable that starts from `start`, under `reduction(op)`.
+    pub(super) fn reduced(&mut self, op: impl ToTokens, start: impl ToTokens) -> Ident {
+        let total = self.accumulator("total", start);
+        self.clauses.extend(quote!(reduction(#op: #total),));
+        total
+    }
+
+    /// As [`Self::reduced`], for an operator that need not be commutative.
+    fn reduced_in_order(&mut self, op: impl ToTokens, start: impl ToTokens) -> Ident {
+        let total = self.accumulator("total", start);
+        self.clauses.extend(quote!(scan(#op: #total),));
+        total
+    }
+
+    pub(super) fn collect(&mut self, stream: &Stream, empty: TokenStream) -> Spelt {
+        let (vec, item) = (self.accumulator("collected", empty), &stream.item);
+        self.spelt(stream, code!(self, #vec.push(#item)), vec)
+    }
+
+    fn total(&mut self, stream: Stream, call: &ExprMethodCall) -> Spelt {
+        let (outcome, item) = (self.outcome.clone(), &stream.item);
+        let term = match stream.form == Form::element() {
+            true => quote!(*#item),
+            false => quote!(#item),
+        };
+        if self.is_untyped && call.turbofish.is_none() {
+            self.infer(&outcome, &stream, &term);
+        }
+        let mut types = call.turbofish.iter().flat_map(|it| &it.args);
+        let of_numbers =
+            types.any(|it| matches!(it, GenericArgument::Type(ty) if primitive(ty).is_some()));
+        let (op, total) = match (call.method == "sum", of_numbers) {
+            (true, _) => (
+                quote!(+),
+                self.reduced(quote!(+), quote!(#outcome.empty_sum())),
+            ),
+            (false, true) => (
+                quote!(*),
+                self.reduced(quote!(*), quote!(#outcome.empty_product())),
+            ),
+            (false, false) => (
+                quote!(*),
+                self.reduced_in_order(quote!(*), quote!(#outcome.empty_product())),
+            ),
+        };
+        self.spelt(&stream, code!(self, #total = #total #op #term), total)
+    }
+
+    fn is_number(&self, value: &Expr) -> bool {
+        match unwrapped(value) {
+            Expr::Path(it) if it.path.segments.len() > 1 => is_of_number(&it.path),
+            Expr::Unary(it) => self.is_number(&it.expr),
+            other => self.walker.scope.known(other) == Known::Number,
+        }
+    }
+
+    fn fold(
+        &mut self,
+        mut stream: Stream,
+        operator: Operator,
+        start: &Expr,
+        items: Vec<Expr>,
+    ) -> Spelt {
+        let outcome = self.outcome.clone();
+        let total = self.reduced(&operator.symbol, quote!(#outcome.of(#start)));
+        let update = self.apply(&mut stream, &operator.updating(&total), items);
+        self.spelt(&stream, update, total)
+    }
+
+    /// rayon's `reduce`.
+    pub(super) fn reduce(&mut self, stream: Stream, identity: &Expr, function: &Expr) -> Spelt {
+        let (start, item) = (self.call(identity, Vec::new()), stream.item.clone());
+        if self.is_number(&start)
+            && let Some(operator) = Operator::of(function, true)
+        {
+            return self.fold(stream, operator, &start, vec![item]);
+        }
+        let outcome = self.outcome.clone();
+        let start = self.variable("start", quote!(#outcome.of(#start)));
+        let merge = self.merger(&start, |this, both| this.call(function, both.into()));
+        let total = self.reduced_in_order(&merge, start);
+        self.spelt(&stream, code!(self, #total = #merge(#total, #item)), total)
+    }
+
+    fn reduce_with(&mut self, stream: Stream, function: &Expr) -> Spelt {
+        let (outcome, item) = (self.outcome.clone(), &stream.item);
+        let none = self.variable("none", quote!(#outcome.of(::core::option::Option::None)));
+        let merge = self.merger_of_options(&none, |this, both| this.call(function, both.into()));
+        let total = self.reduced_in_order(&merge, none);
+        let update = code!(self, #total = #merge(#total, ::core::option::Option::Some(#item)));
+        self.spelt(&stream, update, total)
+    }
+
+    /// Declares a closure that merges two values of the type of the variable `like`.
+    fn merger(&mut self, like: &Ident, body: impl FnOnce(&mut Self, [Expr; 2]) -> Expr) -> Ident {
+        let [merge, left, right] = ["merge", "left", "right"].map(|role| self.fresh(role));
+        let body = body(self, [code!(self, #left), code!(self, #right)]);
+        // The array gives the parameters their type, which nothing here can name.
+        let declaration = code!(self, let #merge = |#left, #right| {
+            let [#left, #right, _] = [#left, #right, #like];
+            #body
+        };);
+        let declaration = self.walker.on_host(declaration);
+        self.before.push(opaque(declaration.into_token_stream()));
+        merge
+    }
+
+    /// As [`Self::merger`] for `Option`s, where `body` merges what two of them hold.
+    pub(super) fn merger_of_options(
+        &mut self,
+        like: &Ident,
+        body: impl FnOnce(&mut Self, [Expr; 2]) -> Expr,
+    ) -> Ident {
+        self.merger(like, |this, [left, right]| {
+            let merged = body(this, [left.clone(), right.clone()]);
+            let some = quote!(::core::option::Option::Some);
+            code!(this, match (#left, #right) {
+                (#some(#left), #some(#right)) => #some(#merged),
+                (#some(_), _) => #left,
+                _ => #right,
+            })
+        })
+    }
+}
+
+/// Whether the path is such as `f64::max` or `std::f64::MAX`.
+fn is_of_number(path: &syn::Path) -> bool {
+    let owner = path.segments.iter().rev().nth(1);
+    owner.is_some_and(|it| scalar(&it.ident.to_string()).is_some())
+}
+
+/// A function of an accumulator and an item that looks like an update under `reduction(symbol)`.
+/// The analysis then checks that it is one.
+struct Operator {
+    symbol: TokenStream,
+    accumulator: Ident,
+    /// Without the accumulator's parameter.
+    closure: ExprClosure,
+}
+
+impl Operator {
+    /// Only a sum is taken to be commutative, unless it is `on_numbers`.
+    fn of(function: &Expr, mut on_numbers: bool) -> Option<Self> {
+        let mut closure = match unwrapped(function) {
+            Expr::Path(path) => {
+                on_numbers |= is_of_number(&path.path);
+                syn::parse_quote!(|__acc_so_far, __acc_next| #path(__acc_so_far, __acc_next))
+            }
+            other => closure(other)?.clone(),
+        };
+        let mut params = std::mem::take(&mut closure.inputs).into_iter();
+        let accumulator = match &params.next()? {
+            Pat::Ident(name) => name.ident.clone(),
+            Pat::Type(typed) if let Pat::Ident(name) = &*typed.pat => name.ident.clone(),
+            _ => return None,
+        };
+        closure.inputs = params.collect();
+        closure.output = syn::ReturnType::Default;
+        let count = |code: &dyn ToTokens, word: &str| {
+            let mut count = 0;
+            each_ident(code.to_token_stream(), &mut |it| {
+                count += usize::from(it == word)
+            });
+            count
+        };
+        let name = accumulator.to_string();
+        let is_simple = count(&closure, &name) == 1 && count(&closure, "return") == 0;
+        let value = tail(&mut closure.body)?;
+        let symbol = match &*value {
+            Expr::Binary(it) if matches!(it.op, BinOp::Add(_)) => quote!(+),
+            Expr::Binary(it) => match it.op {
+                BinOp::Mul(_) | BinOp::BitAnd(_) | BinOp::BitOr(_) | BinOp::BitXor(_) => {
+                    it.op.to_token_stream()
+                }
+                _ => return None,
+            },
+            Expr::MethodCall(call) => symbol_of(&call.method.to_string())?,
+            Expr::Call(call) => symbol_of(&links::function(call)?)?,
+            _ => return None,
+        };
+        let commutes = on_numbers || symbol.to_string() == "+";
+        (is_simple && commutes && is_operand(&accumulator, value, &symbol)).then_some(Self {
+            symbol,
+            accumulator,
+            closure,
+        })
+    }
+
+    /// The closure that updates `total` with an item.
+    fn updating(mut self, total: &Ident) -> Expr {
+        struct Renamer<'a>(&'a Ident, &'a Ident);
+        impl VisitMut for Renamer<'_> {
+            fn visit_expr_path_mut(&mut self, it: &mut syn::ExprPath) {
+                if it.path.is_ident(self.0) {
+                    it.path = self.1.clone().into();
+                }
+            }
+        }
+        if let Some(value) = tail(&mut self.closure.body) {
+            Renamer(&self.accumulator, total).visit_expr_mut(value);
+            *value = syn::parse_quote_spanned!(total.span()=> #total = #value);
+        }
+        self.closure.into()
+    }
+}
+
+fn symbol_of(function: &str) -> Option<TokenStream> {
+    match function {
+        "max" => Some(quote!(max)),
+        "min" => Some(quote!(min)),
+        "wrapping_add" => Some(quote!(+)),
+        _ => None,
+    }
+}
+
+/// Whether `name` is an operand of `value`, or of the same operator within it.
+fn is_operand(name: &Ident, value: &Expr, symbol: &TokenStream) -> bool {
+    let any = |operands: &mut dyn Iterator<Item = &Expr>| {
+        Vec::from_iter(operands)
+            .into_iter()
+            .any(|it| is_operand(name, it, symbol))
+    };
+    let is_it =
+        |other: Option<TokenStream>| other.is_some_and(|it| it.to_string() == symbol.to_string());
+    match unwrapped(value) {
+        Expr::Binary(it) if is_it(Some(it.op.to_token_stream())) => {
+            any(&mut [&*it.left, &*it.right].into_iter())
+        }
+        Expr::MethodCall(it) if is_it(symbol_of(&it.method.to_string())) => {
+            any(&mut it.args.iter().chain([&*it.receiver]))
+        }
+        Expr::Call(it) if is_it(links::function(it).and_then(|it| symbol_of(&it))) => {
+            any(&mut it.args.iter())
+        }
+        other => as_ident(other) == Some(name),
+    }
+}
+
+/// The expression that gives a block its value.
+fn tail(expr: &mut Expr) -> Option<&mut Expr> {
+    match expr {
+        Expr::Block(it) => match it.block.stmts.last_mut() {
+            Some(Stmt::Expr(value, None)) if it.label.is_none() => tail(value),
+            _ => None,
+        },
+        _ => Some(expr),
+    }
+}

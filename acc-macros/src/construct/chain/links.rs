@@ -1,0 +1,254 @@
+//! Tells a chain from other code, and says what to write for a link that no loop can spell.
+//!
+//! A *stream* is a source with any adaptors. A *chain* is a stream and one more call, its end.
+
+use super::{whole, zip};
+use crate::construct::survey::FEW_ITERATIONS;
+use crate::errors::error;
+use crate::known::Known;
+use crate::names::unwrapped;
+use crate::scope::Scope;
+use acc_kernels::ir::library::{self, Owner, Role};
+use syn::visit::{self, Visit};
+use syn::{Expr, ExprMethodCall};
+
+/// The adaptors that say only how rayon shares out the items.
+pub const SCHEDULING: [&str; 4] = [
+    "with_min_len",
+    "with_max_len",
+    "by_uniform_blocks",
+    "by_exponential_blocks",
+];
+
+/// The name of the method, or of its sequential twin if it is rayon's.
+pub fn name(call: &ExprMethodCall) -> String {
+    let name = call.method.to_string();
+    match name.as_str() {
+        "into_par_iter" | "par_bridge" => "into_iter",
+        _ => name.strip_prefix("par_").unwrap_or(&name),
+    }
+    .to_owned()
+}
+
+pub fn is_source(call: &ExprMethodCall) -> bool {
+    library::role(&name(call)) == Some(Role::Source)
+}
+
+/// The calls of `a.b().c()`, last first.
+fn spine(last: &ExprMethodCall) -> impl Iterator<Item = &ExprMethodCall> {
+    std::iter::successors(Some(last), |call| match unwrapped(&call.receiver) {
+        Expr::MethodCall(earlier) => Some(earlier),
+        _ => None,
+    })
+}
+
+fn is_rayon_s(call: &ExprMethodCall) -> bool {
+    call.method != name(call)
+}
+
+fn is_adaptor(call: &ExprMethodCall) -> bool {
+    match call.method.to_string().as_str() {
+        "map" | "filter" | "filter_map" | "zip_eq" | "and" | "and_broadcast" => true,
+        "fold" => spine(call).any(is_rayon_s),
+        name => SCHEDULING.contains(&name) || library::role(name) == Some(Role::Adaptor),
+    }
+}
+
+/// The last word of the path that `call` calls.
+pub fn function(call: &syn::ExprCall) -> Option<String> {
+    match &*call.func {
+        Expr::Path(callee) => Some(callee.path.segments.last()?.ident.to_string()),
+        _ => None,
+    }
+}
+
+pub fn is_macro(call: &syn::Macro, name: &str) -> bool {
+    call.path.segments.last().is_some_and(|it| it.ident == name)
+}
+
+pub fn is_stream(expr: &Expr, scope: &Scope) -> bool {
+    match unwrapped(expr) {
+        Expr::Range(_) => true,
+        Expr::Path(_) => scope.known(unwrapped(expr)) == Known::Range,
+        Expr::Macro(call) => is_macro(&call.mac, "izip"),
+        Expr::Call(call) => {
+            zip::is_start(call)
+                || call.args.len() == 2 && function(call).is_some_and(|it| it == "zip")
+        }
+        Expr::MethodCall(call) if call.method == "clone" => {
+            scope.known(&call.receiver) == Known::Range
+        }
+        Expr::MethodCall(call) => {
+            is_source(call) || is_adaptor(call) && is_stream(&call.receiver, scope)
+        }
+        _ => false,
+    }
+}
+
+/// The chain or the whole-array statement that `expr` is or stands for.
+pub fn chain(expr: &Expr, scope: &Scope) -> Option<ExprMethodCall> {
+    match expr {
+        Expr::Macro(call) => zip::of_azip(&call.mac),
+        Expr::MethodCall(call) => {
+            let asks = ["len", "is_empty", "contains", "clone"].contains(&&*name(call));
+            let ends = is_stream(&call.receiver, scope) && !is_stream(expr, scope) && !asks;
+            (ends || whole::is_statement(call, scope)).then(|| call.clone())
+        }
+        _ => None,
+    }
+}
+
+/// Makes a chain of the stream in `v.extend(stream)` or `Array::from_iter(stream)`.
+pub fn collect_argument(expr: &mut Expr, scope: &Scope) {
+    let argument = match expr {
+        Expr::MethodCall(call) if name(call) == "extend" => call.args.first_mut(),
+        Expr::Call(call) if function(call).is_some_and(|it| it == "from_iter") => {
+            call.args.first_mut()
+        }
+        _ => None,
+    };
+    if let Some(stream @ Expr::MethodCall(_)) = argument
+        && is_stream(stream, scope)
+        && crate::tokens::any_word(stream, |word| word == "map" || word == "filter_map")
+    {
+        let span = crate::tokens::generated_at(crate::lower::Extent::of(stream).last);
+        *stream = syn::parse_quote_spanned!(span=> #stream.collect::<::std::vec::Vec<_>>());
+    }
+}
+
+pub fn arguments(chain: &ExprMethodCall) -> Vec<Expr> {
+    spine(chain).flat_map(|call| call.args.clone()).collect()
+}
+
+/// Whether the chain is over a few numbers, such as the three axes.
+pub fn is_short(chain: &ExprMethodCall) -> bool {
+    let first = spine(chain).last().map(|call| unwrapped(&call.receiver));
+    match first {
+        Some(Expr::Array(_)) => true,
+        Some(Expr::Range(syn::ExprRange { end: Some(end), .. })) => matches!(&**end,
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(end), .. })
+                if end.base10_parse().is_ok_and(|end: u64| end <= FEW_ITERATIONS)),
+        _ => false,
+    }
+}
+
+/// Whether `wanted` holds for some expression in `code`.
+fn any(code: impl FnOnce(&mut dyn for<'s> Visit<'s>), wanted: impl Fn(&Expr) -> bool) -> bool {
+    struct Finder<F>(F, bool);
+    impl<F: Fn(&Expr) -> bool> Visit<'_> for Finder<F> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.1 = self.1 || self.0(expr);
+            visit::visit_expr(self, expr);
+        }
+
+        fn visit_stmt_macro(&mut self, it: &syn::StmtMacro) {
+            self.1 |= zip::is_azip(&it.mac);
+        }
+
+        fn visit_item(&mut self, _: &syn::Item) {}
+    }
+    let mut finder = Finder(wanted, false);
+    code(&mut finder);
+    finder.1
+}
+
+pub fn holds_a_chain(statement: &syn::Stmt) -> bool {
+    let scope = Scope::default();
+    any(
+        |it| it.visit_stmt(statement),
+        |it| chain(it, &scope).is_some(),
+    )
+}
+
+/// Whether `block` has a chain that only the host can start.
+pub fn leaves_kernel_rust(block: &syn::Block) -> bool {
+    let is_host_s = |expr: &Expr| match expr {
+        Expr::MethodCall(call) => is_rayon_s(call) || call.method == "collect",
+        Expr::Call(call) => zip::is_start(call),
+        _ => false,
+    };
+    any(|it| it.visit_block(block), is_host_s)
+}
+
+const SOURCES: &str = "start from an integer range, from `iter`, `iter_mut`, `chunks` or `windows` \
+    of an array or their rayon twins, or from ndarray's `Zip`; `collect` other items into a `Vec` first";
+
+/// The error for an iterator in `expr` that starts from no source.
+pub fn unknown_source(expr: &Expr) -> Option<syn::Error> {
+    struct Finder(Option<syn::Error>);
+    impl Visit<'_> for Finder {
+        fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
+            let name = name(call);
+            let is_link = library::has(Owner::Iterator, &name) || name == "collect";
+            self.visit_expr(&call.receiver);
+            if self.0.is_none() && is_link && name != "len" {
+                self.0 = Some(no_source(&call.receiver));
+            }
+        }
+
+        fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
+    }
+    let mut finder = Finder(None);
+    finder.visit_expr(expr);
+    finder.0
+}
+
+pub fn no_source(start: &Expr) -> syn::Error {
+    let problem =
+        |name: &dyn std::fmt::Display| format!("a parallel chain cannot start from `{name}`");
+    match unwrapped(start) {
+        Expr::MethodCall(call) => error(&call.method, problem(&call.method), SOURCES),
+        Expr::Call(call) => error(
+            &call.func,
+            problem(&function(call).unwrap_or_default()),
+            SOURCES,
+        ),
+        other => error(
+            other,
+            problem(&crate::directive::place_text(other)),
+            SOURCES,
+        ),
+    }
+}
+
+/// The error for an adaptor or an end that no parallel loop spells.
+pub fn unsupported(call: &ExprMethodCall) -> syn::Error {
+    let name = call.method.to_string();
+    let help = match name.as_str() {
+        "flat_map" | "flat_map_iter" | "flatten" | "flatten_iter" | "cartesian_product" => {
+            "write nested `for` loops under `collapse(2)`, or `map` over one range and divide its index"
+        }
+        "fold" | "fold_with" | "rfold" | "reduce" | "try_fold" | "try_reduce" => {
+            "write `map` and then `sum`, `max_by` or rayon's `reduce`, or a `for` loop with a `reduction`"
+        }
+        "scan" => "write a `for` loop with the clause `scan(+: total)`",
+        "take_while" | "skip_while" | "map_while" => {
+            "write `filter` if every item may be tested, or find the bound first and `take` or `skip`"
+        }
+        "find" | "find_map" | "position" | "find_first" | "find_any" | "position_first"
+        | "position_any" | "next" | "nth" => {
+            "write `enumerate`, `filter` and `min_by_key` on the index, or `any`"
+        }
+        "last" | "rfind" | "rposition" | "find_last" | "position_last" => {
+            "write `enumerate`, `filter` and `max_by_key` on the index"
+        }
+        "chain" | "interleave" | "cycle" => {
+            "give each part a chain of its own, or `map` over a range"
+        }
+        "for_each_init" | "for_each_with" | "map_init" | "map_with" => {
+            "write `for_each` or `map`, and make the state inside the closure; `acc::Rng::new(seed, i)` gives random numbers"
+        }
+        "try_for_each" | "while_some" => "write `all` or `any`, and act on the result afterwards",
+        "partition" | "partition_map" => "write `filter` and `collect` for each part",
+        "inspect" | "update" => "do it in the closure of a `map`",
+        _ => {
+            "use `map`, `filter`, `filter_map` and the adaptors of a loop's header, and end in `for_each`, \
+             `collect`, `sum`, `product`, `count`, `any`, `all`, `min`, `max` or rayon's `reduce`"
+        }
+    };
+    error(
+        &call.method,
+        format!("a parallel chain cannot use `{name}`"),
+        help,
+    )
+}

@@ -1,0 +1,286 @@
+//! Iterator chains and whole-array statements, as the loops that they spell.
+//!
+//! This is a rewrite of syntax, made before anything else looks at the code, so a chain gets every
+//! check and optimisation that a `for` loop gets:
+//!
+//! ```text
+//! a.par_iter().map(|x| x * x).sum()
+//!
+//! if false { a.par_iter().map(|x| x * x).sum() } else {
+//!     let mut sum = /* the empty sum */;
+//!     #[acc::parallel_loop(reduction(+: sum))]
+//!     for x in a.iter() { sum = sum + x * x; }
+//!     sum
+//! }
+//! ```
+//!
+//! The dead branch gives the result its type, keeps the user's imports in use, and is what lints
+//! see. Closures are inlined, so the analysis reads a chain's body as it reads a loop's.
+
+mod closures;
+mod ends;
+mod extremes;
+mod links;
+mod references;
+mod stream;
+mod whole;
+mod zip;
+
+use super::region::block_of;
+use super::{Walker, strip_directives};
+use crate::directive::{Directive, Kind};
+use crate::lower::Extent;
+use crate::tagged;
+use crate::tokens::{allow_all, generated_at, opaque};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::parse::Parser;
+use syn::visit_mut::VisitMut;
+use syn::{Attribute, Expr, Ident, Stmt};
+
+pub(super) use links::{holds_a_chain, leaves_kernel_rust};
+
+/// A directive that waits for the chains of its statement.
+pub(super) struct Pending {
+    directive: Directive,
+    is_used: bool,
+}
+
+/// Writes out one chain.
+struct Speller<'w, 'a> {
+    walker: &'w mut Walker<'a>,
+    /// Host statements for before the loop, already visited.
+    before: Vec<Stmt>,
+    /// The reductions that the loop needs.
+    clauses: TokenStream,
+    /// The arguments of all the chain's calls.
+    arguments: Vec<Expr>,
+    /// The variable whose type is that of the chain's value.
+    outcome: Ident,
+    /// Only later code tells that type.
+    is_untyped: bool,
+    /// For generated code, at the chain's end.
+    span: Span,
+}
+
+/// A chain's loop, and the host's expression for its value after that.
+struct Spelt {
+    each: Expr,
+    value: Expr,
+}
+
+/// Parses generated syntax at the speller's span.
+macro_rules! code {
+    ($speller:expr, $($tokens:tt)*) => {{
+        let span = $speller.span;
+        syn::parse_quote_spanned!(span=> $($tokens)*)
+    }};
+}
+use code;
+
+impl Speller<'_, '_> {
+    fn fresh(&mut self, role: &str) -> Ident {
+        self.walker.temporary(role, self.span)
+    }
+
+    fn on_host(&mut self, statement: Stmt) {
+        self.before.push(self.walker.on_host(statement));
+    }
+
+    /// A new variable of the host.
+    fn variable(&mut self, role: &str, value: impl ToTokens) -> Ident {
+        let name = self.fresh(role);
+        self.on_host(code!(self, let #name = #value;));
+        name
+    }
+
+    /// A new variable of the host that the loop changes.
+    fn accumulator(&mut self, role: &str, value: impl ToTokens) -> Ident {
+        let name = self.fresh(role);
+        self.on_host(code!(self, let mut #name = #value;));
+        name
+    }
+
+    /// Host statements that touch no array's elements, and so must cause no transfer.
+    fn unhooked(&mut self, statements: TokenStream) {
+        self.before.push(opaque(statements));
+    }
+
+    /// Dead code that gives `like`, an `Outcome`, the type that `value` has in the loop over `stream`.
+    fn infer(&mut self, like: &Ident, stream: &stream::Stream, value: &TokenStream) {
+        let mut typed = self.each(stream, vec![code!(self, #like.of(#value);)]);
+        strip_directives(&mut typed);
+        self.unhooked(quote!(if false { #typed; loop {} }));
+    }
+
+    /// Makes `header` fit to be evaluated more than once.
+    fn hoist(&mut self, header: &mut Expr) {
+        let lets = self.walker.hoist_header(header);
+        self.before.extend(lets);
+    }
+}
+
+/// The module that the generated code calls.
+fn runtime() -> TokenStream {
+    quote!(::acc::__private::chain)
+}
+
+/// Whether `directive` is meant for chains in `expr`, and not for `expr` as a loop or a block.
+pub(super) fn awaits_chains(directive: &Directive, expr: &Expr) -> bool {
+    let is_construct = matches!(
+        expr,
+        Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Block(_)
+    );
+    takes_chains(directive.kind) && !is_construct
+}
+
+fn takes_chains(kind: Kind) -> bool {
+    matches!(kind, Kind::ParallelLoop | Kind::Kernels | Kind::ForLoop)
+}
+
+/// Moves a statement's directives to the whole of the expression that gives its value.
+pub(super) fn gather_directives(statement: &mut Stmt) {
+    let is_ours = |it: &mut Attribute| Kind::of(it).is_some_and(takes_chains);
+    let take = |attributes: &mut Vec<_>| Vec::from_iter(attributes.extract_if(.., is_ours));
+    if let Stmt::Macro(it) = statement
+        && zip::is_azip(&it.mac)
+    {
+        let (attrs, mac) = (std::mem::take(&mut it.attrs), it.mac.clone());
+        *statement = Stmt::Expr(syn::ExprMacro { attrs, mac }.into(), it.semi_token);
+    }
+    let (directives, value) = match statement {
+        Stmt::Local(syn::Local {
+            attrs,
+            init: Some(init),
+            ..
+        }) if !matches!(*init.expr, Expr::Block(_)) => (take(attrs), &mut *init.expr),
+        Stmt::Expr(value, _) => {
+            let attributes = tagged::attributes_mut(first_operand(value));
+            (attributes.map(take).unwrap_or_default(), value)
+        }
+        _ => return,
+    };
+    if let Some(attributes) = tagged::attributes_mut(value) {
+        attributes.extend(directives);
+    }
+}
+
+/// Where the parser puts the attributes of `statement`.
+pub(super) fn attributes_of(statement: &mut Stmt) -> Option<&mut Vec<Attribute>> {
+    match statement {
+        Stmt::Local(it) => Some(&mut it.attrs),
+        Stmt::Macro(it) => Some(&mut it.attrs),
+        Stmt::Expr(value, _) => tagged::attributes_mut(first_operand(value)),
+        Stmt::Item(_) => None,
+    }
+}
+
+/// What the parser gives the attributes of a statement such as `x = y;`.
+fn first_operand(expr: &mut Expr) -> &mut Expr {
+    match expr {
+        Expr::Assign(syn::ExprAssign { left, .. })
+        | Expr::Binary(syn::ExprBinary { left, .. })
+        | Expr::Cast(syn::ExprCast { expr: left, .. }) => first_operand(left),
+        _ => expr,
+    }
+}
+
+impl Walker<'_> {
+    /// Visits `expr`, and gives `directive` to each chain in it.
+    pub(super) fn chains_in(&mut self, expr: &mut Expr, directive: Directive) {
+        let is_used = false;
+        let outer = self.pending.replace(Pending { directive, is_used });
+        self.visit_expr_mut(expr);
+        let pending = std::mem::replace(&mut self.pending, outer);
+        if let Some(Pending { directive, .. }) = pending.filter(|it| !it.is_used) {
+            match links::unknown_source(expr) {
+                Some(error) => self.errors.push(error),
+                None => self.misplaced(&directive),
+            }
+        }
+    }
+
+    /// Replaces `expr` with its loop if it is a chain under a directive, and says whether it did.
+    pub(super) fn chain(&mut self, expr: &mut Expr) -> bool {
+        let is_untyped = std::mem::take(&mut self.is_untyped);
+        let in_kernels =
+            (self.region.as_ref()).is_some_and(|it| it.directive.kind == Kind::Kernels);
+        if self.pending.is_none() && !in_kernels {
+            return false;
+        }
+        links::collect_argument(expr, &self.scope);
+        let Some(chain) = links::chain(expr, &self.scope) else {
+            return false;
+        };
+        self.is_untyped = is_untyped;
+        if let Some(Pending { directive, .. }) = self.pending.take() {
+            self.replace(expr, &chain, directive.clone());
+            let is_used = true;
+            self.pending = Some(Pending { directive, is_used });
+            return true;
+        }
+        if links::is_short(&chain) {
+            return false;
+        }
+        // Under `kernels`, a chain that can be no kernel stays host code.
+        let directive = Directive::bare(Kind::ForLoop, Extent::of(expr).first);
+        let spelt = self.attempt(expr, |this, copy| this.replace(copy, &chain, directive));
+        spelt.map(|spelt| *expr = spelt).is_ok()
+    }
+
+    fn replace(&mut self, expr: &mut Expr, chain: &syn::ExprMethodCall, directive: Directive) {
+        if let Err(error) = self.spell(expr, chain, directive) {
+            self.errors.push(error);
+            strip_directives(expr);
+        }
+    }
+
+    /// Replaces `expr`, which means `chain`, with its loop.
+    fn spell(
+        &mut self,
+        expr: &mut Expr,
+        chain: &syn::ExprMethodCall,
+        mut directive: Directive,
+    ) -> syn::Result<()> {
+        let (mark, span) = (self.scope.mark(), generated_at(chain.method.span()));
+        let outcome = self.temporary("outcome", span);
+        let mut speller = Speller {
+            is_untyped: std::mem::take(&mut self.is_untyped),
+            walker: self,
+            before: Vec::new(),
+            clauses: TokenStream::new(),
+            arguments: links::arguments(chain),
+            outcome: outcome.clone(),
+            span,
+        };
+        let spelt = speller.end(chain);
+        let (mut statements, clauses) = (speller.before, speller.clauses);
+        let spelt = spelt.map(|Spelt { mut each, value }| {
+            directive.add_clauses(clauses, self.errors);
+            self.directed(&mut each, Some(directive));
+            statements.push(Stmt::Expr(each, Some(Default::default())));
+            statements.push(self.on_host(Stmt::Expr(value, None)));
+        });
+        self.scope.leave(mark);
+        spelt?;
+
+        let attributes = tagged::attributes_mut(expr).map(std::mem::take);
+        strip_directives(expr);
+        let mut live = block_of(statements, span);
+        live.attrs = Attribute::parse_outer.parse2(allow_all())?;
+        let mut choice: syn::ExprIf = syn::parse_quote_spanned!(span=> if false {});
+        let dead = opaque(quote::quote_spanned!(span=> #outcome.of(#expr)));
+        choice.then_branch.stmts.push(dead);
+        let otherwise = block_of(vec![Stmt::Expr(live.into(), None)], span);
+        choice.else_branch = Some((syn::Token![else](span), Box::new(otherwise.into())));
+        let chain = runtime();
+        let declaration = opaque(quote!(let #outcome = #chain::Outcome::INFERRED;));
+        let whole = block_of(vec![declaration, Stmt::Expr(choice.into(), None)], span);
+        *expr = Expr::Paren(syn::ExprParen {
+            attrs: attributes.unwrap_or_default(),
+            paren_token: syn::token::Paren(span),
+            expr: Box::new(whole.into()),
+        });
+        Ok(())
+    }
+}

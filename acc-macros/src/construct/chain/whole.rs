@@ -1,0 +1,75 @@
+//! Statements on whole arrays, such as `a.fill(x)`.
+
+use super::{Speller, Spelt, code, links, runtime};
+use crate::lower::Extent;
+use crate::names::{as_ident, unwrapped};
+use crate::scope::{Declared, Scope};
+use crate::tokens::site;
+use quote::quote;
+use syn::{Expr, ExprMethodCall};
+
+/// Whether `call` is such a statement, unless its receiver is visibly of a user's type.
+pub fn is_statement(call: &ExprMethodCall, scope: &Scope) -> bool {
+    let is_named = match (links::name(call).as_str(), call.args.len()) {
+        ("fill" | "copy_from_slice" | "clone_from_slice" | "assign", 1) => true,
+        ("map_inplace" | "mapv_inplace" | "mapv", 1) | ("zip_mut_with", 2) => true,
+        _ => false,
+    };
+    let variable = as_ident(&call.receiver).and_then(|name| scope.get(name));
+    is_named && variable.is_none_or(|it| it.declared != Declared::Other)
+}
+
+impl Speller<'_, '_> {
+    pub(super) fn whole(&mut self, call: &ExprMethodCall) -> syn::Result<Spelt> {
+        let (name, chain, argument) = (links::name(call), runtime(), &call.args[0]);
+        let mut array = unwrapped(&call.receiver).clone();
+        // The loop is written by the method's name, so that must be the library's.
+        let confirm = quote::quote_spanned!(call.method.span()=> #chain::require_array(&#array));
+        self.unhooked(quote!(if false { #confirm; loop {} }));
+        let mut stream = self.elements(&array, name != "mapv");
+        self.hoist(&mut stream.header);
+        if let Expr::MethodCall(source) = &stream.header {
+            array = (*source.receiver).clone();
+        }
+        let [target, other] = ["target", "other"].map(|role| self.fresh(role));
+        let item = stream.item.clone();
+        let update = match name.as_str() {
+            "fill" => {
+                let value = self.variable("value", argument);
+                code!(self, *#item = #value)
+            }
+            "map_inplace" => self.apply(&mut stream, argument, vec![item]),
+            "mapv_inplace" => {
+                let value = self.call(argument, vec![code!(self, *#item)]);
+                code!(self, *#item = #value)
+            }
+            "mapv" => {
+                let value = self.call(argument, vec![code!(self, *#target)]);
+                return self.end(&code!(self, Zip::from(&#array).map_collect(|#target| #value)));
+            }
+            "assign" | "zip_mut_with" => {
+                let assign = code!(self, |#target, #other| *#target = *#other);
+                let function = call.args.iter().nth(1).unwrap_or(&assign);
+                return self.end(&code!(self, Zip::from(&mut #array).and_broadcast(#argument).for_each(#function)));
+            }
+            _ => {
+                let source = match unwrapped(argument) {
+                    Expr::Reference(it) => &it.expr,
+                    other => other,
+                };
+                let mut source = self.elements(source, false);
+                self.hoist(&mut source.header);
+                if let Expr::MethodCall(ExprMethodCall { receiver, .. }) = &source.header {
+                    let site = site(Extent::of(&call.method).first);
+                    let [to, from] = [&array, receiver]
+                        .map(|it| quote!(::acc::__private::capture(&#it).get().len()));
+                    self.unhooked(quote!(#chain::require_length(#to, #from, #site);));
+                }
+                let value = source.item.clone();
+                stream = self.side_by_side(vec![stream, source], argument)?;
+                code!(self, *#item = *#value)
+            }
+        };
+        Ok(self.spelt(&stream, update, quote!(())))
+    }
+}
