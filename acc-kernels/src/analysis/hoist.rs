@@ -106,10 +106,10 @@ impl Marker<'_> {
                 self.learn_items(right, other);
             }
             ("enumerate" | "zip", ..) => {}
-            _ if library::role(name) == Some(Role::Adaptor) || name == "into_iter" => {
-                if args.iter().all(|it| self.is_predictable(it)) {
-                    self.learn_items(pat, receiver);
-                }
+            _ if library::named(name).any(|it| it.role == Role::Adaptor)
+                && args.iter().all(|it| self.is_predictable(it)) =>
+            {
+                self.learn_items(pat, receiver);
             }
             _ => {}
         }

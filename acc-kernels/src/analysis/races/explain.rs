@@ -94,7 +94,7 @@ impl Case<'_, '_> {
             ),
             Habit::Compares(_) | Habit::Other => format!(
                 "add `firstprivate({name})` if each iteration starts from the value before the loop, \
-                 or use a `reduction` or `#[acc::atomic]`; a value that one iteration hands to the \
+                 or `reduction(f: {name})` if a routine `f` merges the values; a value that one iteration hands to the \
                  next needs a `seq` loop"
             ),
         };
@@ -117,7 +117,7 @@ impl Case<'_, '_> {
                 text::clause(*op, name)
             ),
             _ => format!(
-                "make this access `#[acc::atomic]` too; `#[acc::atomic] {{ old = {0}; {0} += 1; }}` \
+                "make this access `#[acc::atomic]` too if the order does not matter; `#[acc::atomic] {{ old = {0}; {0} += 1; }}` \
                  reads and updates in one step",
                 self.text(atomic)
             ),
@@ -186,7 +186,7 @@ impl Case<'_, '_> {
             }
             _ => format!(
                 "add `private({name})` for scratch space, or `firstprivate({name})` if the loop also \
-                 needs its values from before"
+                 needs its values from before; to keep the last value, store it after the loop"
             ),
         };
         let headline = format!("every iteration of the parallel {nest} {verb} `{text}`");
@@ -203,7 +203,7 @@ impl Case<'_, '_> {
         let atomic = "mark the statement `#[acc::atomic]`";
         match self.habit {
             Habit::Reduces(op) => format!("add {}, {atomic}", text::clause(op, &self.name)),
-            _ => atomic.into(),
+            _ => format!("{atomic} if their order does not matter"),
         }
     }
 
@@ -235,7 +235,7 @@ impl Case<'_, '_> {
             {
                 format!("read only the fields that the loop leaves alone, or a copy of `{name}` made before the loop")
             }
-            None => format!("read from a copy of `{name}`, use `#[acc::atomic]`, or add `unsafe(independent)` if they never meet"),
+            None => format!("read from a copy of `{name}` if the old values are meant, mark the loop `seq` if the new ones are, or add `unsafe(independent)` if they never meet"),
             Some(_) if other.kind.writes() => self.separate(),
             Some(_) => "write into a second array if the old values are meant; mark the loop `seq` if the new ones are".into(),
         };

@@ -10,13 +10,14 @@ use syn::{Expr, ExprMethodCall};
 
 /// Whether `call` is such a statement, unless its receiver is visibly of a user's type.
 pub fn is_statement(call: &ExprMethodCall, scope: &Scope) -> bool {
-    let is_named = match (links::name(call).as_str(), call.args.len()) {
-        ("fill" | "copy_from_slice" | "clone_from_slice" | "assign", 1) => true,
-        ("map_inplace" | "mapv_inplace" | "mapv", 1) | ("zip_mut_with", 2) => true,
-        _ => false,
+    let arity = match links::name(call).as_str() {
+        "fill" | "copy_from_slice" | "clone_from_slice" | "assign" => 1,
+        "map_inplace" | "mapv_inplace" | "mapv" => 1,
+        "zip_mut_with" => 2,
+        _ => return false,
     };
     let variable = as_ident(&call.receiver).and_then(|name| scope.get(name));
-    is_named && variable.is_none_or(|it| it.declared != Declared::Other)
+    call.args.len() == arity && variable.is_none_or(|it| it.declared != Declared::Other)
 }
 
 impl Speller<'_, '_> {
