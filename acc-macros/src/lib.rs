@@ -67,6 +67,11 @@ pub fn stand_ins(items: TokenStream) -> TokenStream {
     stand_ins::expand(items.into()).into()
 }
 
+#[proc_macro]
+pub fn cache(parts: TokenStream) -> TokenStream {
+    directive::cache_statement(parenthesised(parts.into())).into()
+}
+
 #[proc_macro_attribute]
 pub fn declare(clauses: TokenStream, item: TokenStream) -> TokenStream {
     host::declare(clauses.into(), parenthesised(item.into())).into()

@@ -1,5 +1,6 @@
 //! The devices and data management behind `acc-rs`. Use it through that crate.
 
+mod chain;
 mod cpu;
 mod device;
 mod global;
@@ -35,6 +36,10 @@ pub mod api {
 /// What the macros' output calls.
 #[doc(hidden)]
 pub mod generated {
+    /// The host's part of iterator chains.
+    pub mod chain {
+        pub use crate::chain::*;
+    }
     /// The user's own Rust on the CPU.
     pub mod cpu {
         pub use crate::cpu::*;

@@ -1,7 +1,7 @@
 //! Compute regions. The host runs a region's own statements, and each parallel loop is a launch.
 
 use super::launch::Kernel;
-use super::{Walker, strip_directives, survey};
+use super::{Walker, chain, strip_directives, survey};
 use crate::directive::{Collapse, Directive, Kind, Queue, place_text};
 use crate::lower::Extent;
 use crate::tagged;
@@ -14,9 +14,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
-
-/// A loop with at most this many iterations is not worth a launch of its own under `kernels`.
-const FEW_ITERATIONS: u64 = 32;
 
 /// What a region's launches share.
 pub(super) struct Region {
@@ -164,7 +161,9 @@ impl Walker<'_> {
                 let kernel = self.lower(expr, Some(&directive), region);
                 self.launch(expr, kernel, region);
             }
-            Mode::Auto if !survey::escapes(expr) => self.auto_loop(expr, &directive, region),
+            Mode::Auto if !survey::escapes(expr) && !chain::leaves_kernel_rust(&each.body) => {
+                self.auto_loop(expr, &directive, region)
+            }
             _ if found_by_us || survey::has_parallel_loop(&each.body) => self.host_expr(expr),
             _ => {}
         }
@@ -262,7 +261,7 @@ fn is_short(expr: &Expr) -> bool {
         _ => None,
     };
     end.and_then(|end| end.base10_parse::<u64>().ok())
-        .is_some_and(|end| end <= FEW_ITERATIONS)
+        .is_some_and(|end| end <= survey::FEW_ITERATIONS)
         && !mentions(&each.body, |word| word == "for")
 }
 

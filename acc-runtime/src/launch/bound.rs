@@ -3,27 +3,28 @@
 use crate::site::Site;
 use std::fmt::Debug;
 
-/// Sequential code computes it for each outer iteration; the host does so for the first few.
+/// Sequential code computes it for each outer iteration, and so does the host if that may show.
 pub struct InnerBound<T>(Option<T>);
 
-impl<T: PartialEq + Debug + Default> InnerBound<T> {
+impl<T: PartialEq + Debug + Default + Clone> InnerBound<T> {
     /// Before any outer iteration.
     pub const UNSEEN: Self = Self(None);
 
-    /// Takes the value for one outer iteration. `text` is the user's expression.
+    /// Notes the value for one outer iteration. `text` is the user's expression.
     ///
     /// # Panics
     /// If another iteration had another value.
     #[inline]
-    pub fn see(&mut self, value: T, text: &str, site: Site) {
+    pub fn see(&mut self, value: T, text: &str, site: Site) -> T {
         match &self.0 {
             Some(first) => assert!(
                 *first == value,
                 "acc: {site}: a collapsed nest must be rectangular, but `{text}` gave {first:?} and \
                  then {value:?}\nhelp: compute it before the loop, or mark the outer loop `seq`"
             ),
-            None => self.0 = Some(value),
+            None => self.0 = Some(value.clone()),
         }
+        value
     }
 
     /// Any value does if there was no outer iteration.
