@@ -4,6 +4,7 @@
 //! and lints that. The copy made here reaches the captures through raw pointers, so that threads can
 //! share it. It keeps the user's spans, so rustc reports a type error in both just once.
 
+mod arrays;
 mod atomic;
 mod header;
 mod inner;

@@ -2,7 +2,7 @@
 
 use super::places::{is_place, parenthesise};
 use super::roots::{Access, Captured, Ends, Root};
-use super::{Source, runtime};
+use super::{Source, arrays, runtime};
 use crate::tagged::{self, Untag};
 use crate::tokens::assertion_failed;
 use acc_kernels::analysis::walk;
@@ -32,6 +32,7 @@ pub struct Rewriter<'a> {
     pub joined: Vec<super::joins::Joined>,
     /// The `Vec`s that the nest pushes to, and the variable that takes the items of each.
     pub sinks: Vec<(ir::Place, Ident)>,
+    array_maps: HashSet<Site>,
     pub hoistable: HashSet<Site>,
     /// The elements that a user's `index_mut` may give.
     pub mutably_indexed: HashSet<Site>,
@@ -67,6 +68,7 @@ impl<'a> Rewriter<'a> {
             atomics: HashMap::new(),
             joined: Vec::new(),
             sinks: Vec::new(),
+            array_maps: arrays::maps(&body.code),
             hoistable: HashSet::new(),
             mutably_indexed: HashSet::new(),
             captures: Vec::new(),
@@ -262,7 +264,12 @@ impl VisitMut for Rewriter<'_> {
                     self.may_replace(&rooted.root);
                 }
             }
-            Expr::MethodCall(call) => self.method_call(call),
+            Expr::MethodCall(call) => {
+                self.method_call(call);
+                if site.is_some_and(|site| self.array_maps.contains(&site)) {
+                    arrays::inline_map(&mut call.receiver);
+                }
+            }
             Expr::Let(test) => {
                 self.visit_pat_mut(&mut test.pat);
                 self.scrutinee(&mut test.expr, [&*test.pat]);
@@ -291,7 +298,10 @@ impl VisitMut for Rewriter<'_> {
                             None => tagged::close_macro(expr),
                         }
                     }
-                    None => visit_mut::visit_expr_mut(self, expr),
+                    None => {
+                        visit_mut::visit_expr_call_mut(self, call);
+                        arrays::inline_from_fn(&mut call.func);
+                    }
                 }
             }
             _ => visit_mut::visit_expr_mut(self, expr),

@@ -6,6 +6,7 @@
 //! is made. rustc borrow-checks an untouched copy of the body, and the launch test shows that
 //! iterations do not collide; together they discharge the `unsafe` functions here.
 
+mod arrays;
 pub mod atomic;
 mod chunk;
 mod combine;
@@ -25,6 +26,7 @@ mod tail;
 mod threads;
 mod view;
 
+pub use arrays::{Mapped, from_fn};
 pub use chunk::{Chunk, LaneCells, Lanes};
 pub use copies::Duplicate;
 pub use header::Header;
