@@ -3,7 +3,7 @@
 use super::builder::{Part, message};
 use super::layout::{self, is_large_array, size, sort_of};
 use super::number::Num;
-use super::value::{Place, Sort, Val, View};
+use super::value::{Place, Sort, Val, View, ViewKind};
 use super::variants::{self, variant_value};
 use super::{Eval, Evaluator};
 use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, Slot, UnaryOp};
@@ -256,9 +256,19 @@ impl<'p> Evaluator<'p> {
     }
 
     fn scratch(&self, value: &Val, len: Num) -> Eval<Val> {
+        let fits = |bytes| {
+            let overflows = self.overflows(BinaryOp::Mul, len, bytes);
+            self.check(self.not(overflows), message!["capacity overflow"])
+        };
+        if let Val::View(row) = value
+            && row.kind != ViewKind::Strided
+        {
+            let bytes = self.mul(row.len(), Num::size(size(&row.first.ty)));
+            fits(self.max(bytes, Num::size(size_of::<&[u8]>())))?;
+            return self.vector_of_rows(row, len);
+        }
         let element = layout::private(&self.storable(value)?);
-        let overflows = self.overflows(BinaryOp::Mul, len, Num::size(size(&element)));
-        self.check(self.not(overflows), message!["capacity overflow"])?;
+        fits(Num::size(size(&element)))?;
         let vector = self.allocate_vector(element, len);
         self.fill(&vector, value)?;
         Ok(Val::View(vector))

@@ -1,6 +1,7 @@
 //! The sizes of types, and layouts for the values whose types rustc was not asked for.
 
 use super::number::Num;
+use super::trees::united;
 use super::value::{Home, Memory, Place, Sort, Val, View, ViewKind};
 use super::variants::{RESULT, variant_value};
 use crate::typed::{Constant, Field, Optional, Record, RecordKind, Scalar, Ty, Variant, Variants};
@@ -9,6 +10,11 @@ use std::sync::Arc;
 /// An array with more scalars than this never lives in registers.
 pub const MOST_LEAVES: usize = 32;
 
+const HALF_OPEN: Sort = Sort::Range {
+    has_start: true,
+    has_end: true,
+    inclusive: false,
+};
 const POINTER_BYTES: usize = 8;
 const TUPLE_FIELDS: [&str; 16] = [
     "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15",
@@ -89,6 +95,7 @@ pub fn has_niche(ty: &Ty) -> bool {
 pub fn sort_of(record: &Arc<Record>) -> Sort {
     match record.kind {
         RecordKind::Tuple => Sort::Tuple,
+        RecordKind::Range => HALF_OPEN,
         RecordKind::Foreign(foreign) => Sort::Foreign(foreign),
         RecordKind::Struct { .. } => Sort::Struct(record.clone()),
     }
@@ -195,6 +202,9 @@ pub fn type_of(value: &Val) -> Option<Ty> {
     Some(match value {
         Val::Scalar(num) => Ty::Scalar(num.ty),
         Val::Enum(num, derives) => Ty::Enum(num.ty, *derives),
+        Val::Compound(sort, _) if *sort == HALF_OPEN => {
+            record(RecordKind::Range, &["start", "end"])?
+        }
         Val::Compound(Sort::Tuple, _) => record(RecordKind::Tuple, &TUPLE_FIELDS)?,
         Val::Compound(Sort::Foreign(it), _) => record(RecordKind::Foreign(it), it.fields)?,
         Val::Compound(Sort::Struct(record), _) => private(&Ty::Record(record.clone())),
@@ -216,6 +226,14 @@ pub fn type_of(value: &Val) -> Option<Ty> {
             let is_thin = |ty: &Ty| matches!(ty, Ty::Reference(_)) && size(ty) == POINTER_BYTES;
             // References to arrays of different lengths were coerced to slices.
             let element = match &first {
+                Ty::Reference(target) if let Ty::Item(_) = **target => {
+                    let all = types.try_fold(Ty::clone(target), |all, ty| match ty {
+                        Ty::Reference(target) if *target == all => Some(all),
+                        Ty::Reference(target) => united(&all, &target),
+                        _ => None,
+                    });
+                    Ty::Reference(all?.into())
+                }
                 Ty::Reference(target) if is_thin(&first) && types.any(|ty| ty != first) => {
                     let Ty::Array(element, _) = &**target else {
                         return None;

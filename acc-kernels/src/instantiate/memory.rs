@@ -121,7 +121,7 @@ impl Evaluator<'_> {
             Ty::Optional(optional) => {
                 Ok(self.part(memory, self.payload_offset(optional)?, &optional.payload))
             }
-            Ty::Item(tree) if let Tree::Record { fields, .. } = &**tree => {
+            Ty::Item(tree) if let Tree::Record { fields, .. } = &*tree.merged() => {
                 Ok(item(&fields[child], memory.address))
             }
             _ => self.unexpected(),
@@ -247,7 +247,10 @@ impl Evaluator<'_> {
                     target => Val::Ref(Place::Memory(at(target))),
                 }
             }
-            Ty::Slice(_) => return self.refuse("a kernel's `Vec` cannot lie inside an array"),
+            Ty::Slice(_) => {
+                let ty = Ty::Reference(memory.ty.clone().into());
+                Val::View(self.view_of(self.load(&Memory { ty, ..*memory })?)?)
+            }
         })
     }
 
@@ -273,7 +276,7 @@ impl Evaluator<'_> {
     pub fn store(&self, memory: &Memory, value: &Val) -> Eval<()> {
         self.expect_writable(memory)?;
         match (&memory.ty, value) {
-            (Ty::Item(_), _) => {
+            (Ty::Item(_) | Ty::Slice(_), _) => {
                 return self.refuse(
                     "a kernel cannot replace or copy what owns an array: assign its elements",
                 );
@@ -321,10 +324,10 @@ impl Evaluator<'_> {
             }
             _ => (self.memory_of(place)?, target),
         };
-        if pointee.ty != *expected {
+        let Some(address) = self.address_as(&pointee, expected) else {
             return self.refuse("these references point to values that are laid out differently");
-        }
-        self.store_scalar(memory.address, pointee.address);
+        };
+        self.store_scalar(memory.address, address);
         Ok(())
     }
 
@@ -347,6 +350,20 @@ impl Evaluator<'_> {
         self.repeat(view.len(), |index| {
             self.store(&self.element(view, index), value)
         })
+    }
+
+    /// `vec![row; count]`. The rows share one piece of memory, and none can be replaced.
+    pub fn vector_of_rows(&self, row: &View, count: Num) -> Eval<Val> {
+        let (element, len) = (layout::private(&row.first.ty), row.len());
+        let row_type = Ty::Slice(element.clone().into());
+        let all = self.allocate_vector(element, self.mul(count, len));
+        let rows = self.allocate_vector(row_type.clone(), count);
+        self.repeat(count, |number| {
+            let copy = self.subslice(&all, self.mul(number, len), len);
+            self.copy_elements(&copy, row)?;
+            self.store_reference(&self.element(&rows, number), &row_type, &copy.reference())
+        })?;
+        Ok(Val::View(rows))
     }
 
     /// A new `Vec` with the elements of a slice.

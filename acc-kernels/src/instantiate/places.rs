@@ -60,7 +60,7 @@ impl Evaluator<'_> {
             Place::Cell(id, path) => {
                 self.inspect(*id, path, |part| matches!(part, Val::Ref(_) | Val::View(_)))?
             }
-            Place::Memory(memory) => matches!(memory.ty, Ty::Reference(_)),
+            Place::Memory(memory) => matches!(memory.ty, Ty::Reference(_) | Ty::Slice(_)),
             Place::View(_) => false,
         };
         Ok(match leads_on.then(|| self.read(&place)).transpose()? {
@@ -252,7 +252,7 @@ impl Evaluator<'_> {
             Place::Memory(memory) => match &memory.ty {
                 Ty::Record(record) => Some((sort_of(record), record.fields.len())),
                 Ty::Array(_, len) => Some((Sort::Array, *len)),
-                Ty::Item(tree) if let Tree::Record { record, .. } = &**tree => {
+                Ty::Item(tree) if let Tree::Record { record, .. } = &*tree.merged() => {
                     Some((sort_of(record), record.fields.len()))
                 }
                 _ => None,

@@ -7,7 +7,6 @@
 use super::layout::sort_of;
 use super::number::Num;
 use super::value::{Home, Memory, Place, Val, View, ViewKind};
-use super::variants::variant_sort;
 use super::{Eval, Evaluator};
 use crate::typed::{InputId, Rows, Scalar, Tree, Ty};
 use std::sync::Arc;
@@ -19,6 +18,28 @@ pub fn item(tree: &Arc<Tree>, number: Num) -> Memory {
         ty: Ty::Item(tree.clone()),
         home: Home::Shared,
     }
+}
+
+/// How many items one of the trees of a [`Tree::Either`] has room for.
+const ITEMS_EACH: usize = 1 << 48;
+
+fn alternatives(ty: &Ty) -> Option<&[Arc<Tree>]> {
+    match ty {
+        Ty::Item(tree) if let Tree::Either(trees) = &**tree => Some(trees),
+        Ty::Item(tree) => Some(std::slice::from_ref(tree)),
+        _ => None,
+    }
+}
+
+/// The type that has the items of both, and keeps the numbers of the first's.
+pub fn united(first: &Ty, second: &Ty) -> Option<Ty> {
+    let mut trees = alternatives(first)?.to_vec();
+    for tree in alternatives(second)? {
+        if !trees.contains(tree) {
+            trees.push(tree.clone());
+        }
+    }
+    Some(Ty::Item(Tree::Either(trees).into()))
 }
 
 /// Whether following a reference in `value` may read the bounds of a row.
@@ -34,7 +55,7 @@ impl Evaluator<'_> {
         found.map_or_else(|| self.unexpected(), |(_, place)| Ok(place.clone()))
     }
 
-    /// What `memory` stands for. A struct stays an item, so that references to two can meet.
+    /// What `memory` stands for. A struct or an enum stays an item, so that references to two can meet.
     pub fn opened(&self, memory: Memory) -> Eval<Place> {
         let Ty::Item(tree) = &memory.ty else {
             return Ok(Place::Memory(memory));
@@ -43,33 +64,107 @@ impl Evaluator<'_> {
         if number.ty == Scalar::Pointer {
             return self.refuse("a kernel cannot copy a list of arrays: borrow it");
         }
-        let part = |tree: &Arc<Tree>| Val::Stored(item(tree, number));
-        match &**tree {
-            Tree::Record { .. } | Tree::Opaque { .. } => Ok(Place::Memory(memory)),
+        match &*tree.merged() {
+            Tree::Record { .. } | Tree::Opaque { .. } => Ok(Place::Memory(memory.clone())),
+            Tree::Either(trees) => self.either(trees, number),
             Tree::Inputs(inputs) => self.one_of(inputs, number),
             Tree::Column(input) => Ok(Place::Memory(self.entry(*input, number)?)),
             Tree::List { rows, elements } => self.row(*rows, elements, number).map(Place::View),
             Tree::Reference(target) => Ok(self.fixed(Val::Ref(self.opened(item(target, number))?))),
             Tree::Variants {
-                ty,
-                which,
-                variants,
+                ty: Ty::Variants(_),
+                ..
+            } => Ok(Place::Memory(memory.clone())),
+            Tree::Variants {
+                which, variants, ..
             } => {
-                let which = self.scalar(self.load(&item(which, number))?)?;
-                let is = |variant| self.eq(which, Num::size(variant));
-                Ok(self.fixed(match ty {
-                    Ty::Variants(sum) => {
-                        let each = sum.variants.iter().zip(variants).enumerate();
-                        let each = each.map(|(k, (variant, fields))| {
-                            let fields = fields.iter().map(part).collect();
-                            Val::optional(is(k), Val::Compound(sort_of(&variant.fields), fields))
-                        });
-                        Val::Compound(variant_sort(sum), each.collect())
-                    }
-                    _ => Val::optional(is(1), part(&variants[1][0])),
-                }))
+                let is_some = self.is_numbered(which, number, 1)?;
+                let payload = Val::Stored(item(&variants[1][0], number));
+                Ok(self.fixed(Val::optional(is_some, payload)))
             }
         }
+    }
+
+    fn is_numbered(&self, which: &Arc<Tree>, number: Num, variant: usize) -> Eval<Num> {
+        let which = self.scalar(self.load(&item(which, number))?)?;
+        Ok(self.eq(which, Num::size(variant)))
+    }
+
+    /// Whether item `number` of an enum's tree is this variant, and where its fields then lie.
+    pub fn variant_of_item(&self, tree: &Tree, number: Num, variant: usize) -> Eval<(Num, Memory)> {
+        let Tree::Variants {
+            ty: Ty::Variants(sum),
+            which,
+            variants,
+        } = &*tree.merged()
+        else {
+            return self.unexpected();
+        };
+        let fields = Tree::Record {
+            record: sum.variants[variant].fields.clone(),
+            fields: variants[variant].clone(),
+            drops: false,
+        };
+        Ok((
+            self.is_numbered(which, number, variant)?,
+            item(&fields.into(), number),
+        ))
+    }
+
+    /// The address that `memory` has among the values of type `wanted`, if it is one of them.
+    pub fn address_as(&self, memory: &Memory, wanted: &Ty) -> Option<Num> {
+        if memory.ty == *wanted {
+            return Some(memory.address);
+        }
+        let (trees, wanted) = (alternatives(&memory.ty)?, alternatives(wanted)?);
+        let start = |tree| {
+            Some(Num::size(
+                ITEMS_EACH * wanted.iter().position(|it| it == tree)?,
+            ))
+        };
+        if let [only] = trees {
+            return Some(self.add(start(only)?, memory.address));
+        }
+        let (which, number) = self.split(memory.address);
+        let mut each = trees.iter().enumerate();
+        let start = each.try_fold(Num::size(0), |other, (position, tree)| {
+            Some(self.select(self.eq(which, Num::size(position)), start(tree)?, other))
+        });
+        Some(self.add(start?, number))
+    }
+
+    fn split(&self, number: Num) -> (Num, Num) {
+        let each = Num::size(ITEMS_EACH);
+        (self.div(number, each), self.rem(number, each))
+    }
+
+    fn either(&self, trees: &[Arc<Tree>], number: Num) -> Eval<Place> {
+        if let Some(opaque) = trees.iter().find(|it| matches!(***it, Tree::Opaque { .. })) {
+            return Ok(Place::Memory(item(opaque, number)));
+        }
+        let (which, number) = self.split(number);
+        match self.reference_among(trees, 0, which, number)? {
+            Val::Ref(place) => Ok(place),
+            _ => self.unexpected(),
+        }
+    }
+
+    /// Item `number` of the tree `which`, which is not before `first`.
+    fn reference_among(
+        &self,
+        trees: &[Arc<Tree>],
+        first: usize,
+        which: Num,
+        number: Num,
+    ) -> Eval<Val> {
+        let is_it = match first + 1 < trees.len() {
+            true => self.eq(which, Num::size(first)),
+            false => true.into(),
+        };
+        let this = || self.opened(item(&trees[first], number)).map(Val::Ref);
+        self.branch(is_it, this, || {
+            self.reference_among(trees, first + 1, which, number)
+        })
     }
 
     /// A place that holds `value`, and that nothing can assign.
@@ -132,7 +227,7 @@ impl Evaluator<'_> {
 
     /// The value of an item. Its arrays are still the capture's.
     pub fn load_item(&self, memory: &Memory, tree: &Tree) -> Eval<Val> {
-        match tree {
+        match &*tree.merged() {
             Tree::Record { drops: true, .. } => {
                 self.refuse("a kernel cannot copy a struct that has a `Drop`: borrow it")
             }
@@ -140,6 +235,10 @@ impl Evaluator<'_> {
                 sort_of(record),
                 self.load_children(memory, fields.len())?,
             )),
+            Tree::Variants {
+                ty: Ty::Variants(sum),
+                ..
+            } => self.load_variants(memory, sum),
             Tree::Opaque { is_inert: true, .. } => Ok(Val::Stored(memory.clone())),
             Tree::Opaque { name, .. } => self.refuse(format!(
                 "a kernel cannot copy a struct that holds a `{name}`: borrow it"

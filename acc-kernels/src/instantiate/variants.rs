@@ -7,7 +7,7 @@ use super::layout::{self, sort_of};
 use super::number::Num;
 use super::value::{Memory, Place, Sort, Val};
 use super::{Eval, Evaluator};
-use crate::typed::{Ty, Variants};
+use crate::typed::{Tree, Ty, Variants};
 use std::sync::Arc;
 
 /// The variants of a `Result`.
@@ -86,13 +86,18 @@ impl Evaluator<'_> {
     pub fn variant_names(&self, place: &Place) -> Eval<Option<Vec<&'static str>>> {
         let names = |sum: &Variants| sum.variants.iter().map(|it| it.name).collect();
         Ok(match (self.settled(place)?, self.compound_in(place)?) {
-            (
-                Place::Memory(Memory {
-                    ty: Ty::Variants(sum),
-                    ..
-                }),
-                _,
-            ) => Some(names(&sum)),
+            (Place::Memory(memory), _) => match &memory.ty {
+                Ty::Variants(sum) => Some(names(sum)),
+                Ty::Item(tree)
+                    if let Tree::Variants {
+                        ty: Ty::Variants(sum),
+                        ..
+                    } = &*tree.merged() =>
+                {
+                    Some(names(sum))
+                }
+                _ => None,
+            },
             (_, Some((Sort::Variants(sum), _))) => Some(names(&sum)),
             (_, Some((Sort::Result, _))) => Some(RESULT.into()),
             _ => None,
@@ -102,16 +107,24 @@ impl Evaluator<'_> {
     /// Whether the enum in `place` is the variant of this number, and where its fields then lie.
     pub fn variant_in(&self, place: &Place, number: usize) -> Eval<(Num, Place)> {
         if let Place::Memory(memory) = self.settled(place)? {
-            let Ty::Variants(sum) = &memory.ty else {
-                return self.unexpected();
-            };
-            let is_it = self.is_variant(sum, number, self.load_tag(&memory, sum)?);
-            return Ok((is_it, Place::Memory(fields_of(&memory, sum, number))));
+            let (is_it, fields) = self.variant_in_memory(&memory, number)?;
+            return Ok((is_it, Place::Memory(fields)));
         }
         let variant = self.child(place, number)?;
         match self.presence(&variant)? {
             Some(is_it) => Ok((is_it, self.child(&variant, 0)?)),
             None => self.unexpected(),
+        }
+    }
+
+    fn variant_in_memory(&self, memory: &Memory, number: usize) -> Eval<(Num, Memory)> {
+        match &memory.ty {
+            Ty::Item(tree) => self.variant_of_item(tree, memory.address, number),
+            Ty::Variants(sum) => {
+                let is_it = self.is_variant(sum, number, self.load_tag(memory, sum)?);
+                Ok((is_it, fields_of(memory, sum, number)))
+            }
+            _ => self.unexpected(),
         }
     }
 
@@ -141,10 +154,9 @@ impl Evaluator<'_> {
     }
 
     pub fn load_variants(&self, memory: &Memory, sum: &Arc<Variants>) -> Eval<Val> {
-        let tag = self.load_tag(memory, sum)?;
         let variant = |number| {
-            let fields = self.load(&fields_of(memory, sum, number))?;
-            Ok(Val::optional(self.is_variant(sum, number, tag), fields))
+            let (is_it, fields) = self.variant_in_memory(memory, number)?;
+            Ok(Val::optional(is_it, self.load(&fields)?))
         };
         let variants = (0..sum.variants.len()).map(variant);
         Ok(Val::Compound(

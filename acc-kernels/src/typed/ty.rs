@@ -48,6 +48,8 @@ pub struct Record {
 pub enum RecordKind {
     /// A tuple; its fields are `0`, `1` and so on.
     Tuple,
+    /// `start..end`.
+    Range,
     /// A struct of another crate.
     Foreign(&'static Foreign),
     /// A struct or a variant that has one of the derives.

@@ -156,8 +156,13 @@ impl<'a> Rewriter<'a> {
             }
         }
         let mut borrows = Borrows(false);
-        patterns.into_iter().for_each(|it| borrows.visit_pat(it));
-        match borrows.0 {
+        let mut takes_apart = true;
+        for pattern in patterns {
+            borrows.visit_pat(pattern);
+            takes_apart &= !binds_whole(pattern);
+        }
+        // What is taken apart is not copied, and so need not be `Clone`.
+        match borrows.0 || takes_apart {
             true => self.inspect(value),
             false => self.visit_expr_mut(value),
         }
@@ -328,6 +333,16 @@ impl VisitMut for Rewriter<'_> {
             *name = variable.clone();
             field.colon_token = None;
         }
+    }
+}
+
+/// Whether `pattern` may give the value itself to a variable, or coerce it.
+fn binds_whole(pattern: &Pat) -> bool {
+    match pattern {
+        Pat::Ident(binding) => binding.ident != "None",
+        Pat::Or(either) => either.cases.iter().any(binds_whole),
+        Pat::Paren(inner) => binds_whole(&inner.pat),
+        _ => matches!(pattern, Pat::Type(_)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The places that the generated code reaches in its own way, and the variables that stand for them.
 
-use super::rewrite::Rewriter;
+use super::rewrite::{Rewriter, variant};
 use super::{CpuCapture, runtime};
 use acc_kernels::ir::{Capture, Place, Usage};
 use proc_macro2::{Span, TokenStream};
@@ -92,18 +92,22 @@ impl<'a> Rewriter<'a> {
 
     /// Statements that bring the scalars and headers in use onto this thread's stack.
     pub fn stash_captures(&self) -> TokenStream {
-        let cpu = runtime();
+        let (cpu, variant) = (runtime(), variant());
+        let keeps_roots = match self.has_variant {
+            true => quote!(#variant.reorders),
+            false => quote!(false),
+        };
         let captures = self.roots.iter().zip(&self.captures);
         let stashed = captures.filter_map(|(Root { ident, access, .. }, captured)| {
+            let is_replaced = captured.is_replaced;
             let near = match access {
                 _ if !captured.is_used => return None,
-                Access::Read => quote!(near),
-                _ if captured.is_replaced => return None,
-                _ => quote!(near_mut),
+                Access::Read => quote!(near(#ident, #keeps_roots)),
+                _ => quote!(near_mut(#ident, #keeps_roots, #is_replaced)),
             };
             Some(quote! {
                 let mut __acc_stash = #cpu::Stash::EMPTY;
-                let #ident = __acc_stash.#near(#ident);
+                let #ident = __acc_stash.#near;
             })
         });
         stashed.collect()

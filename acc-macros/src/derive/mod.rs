@@ -4,6 +4,7 @@
 mod enums;
 
 use crate::errors::Errors;
+use crate::lower::Extent;
 use crate::tokens::{allow_all, generated_at, mentions};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -69,10 +70,16 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
         }
     };
     let kernel_type = quote!(#private::KernelType);
+    let fields = field_types(input).into_iter().map(about);
     let described = implement(
         kernel_type.clone(),
         bounded(input, &kernel_type),
         quote! {
+            const IS_TREE: bool = {
+                use #private::field::Otherwise as _;
+                false #(|| #fields::IS_TREE)*
+            };
+
             fn structure() -> #private::Structure {
                 use #private::field::Otherwise as _;
                 #private::Structure::once::<Self>(|| #structure)
@@ -92,18 +99,12 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
     let plain = is_plain.then(|| {
         let device_type = quote!(::acc::DeviceType);
         let mut generics = bounded(input, &device_type);
-        if generics.type_params().next().is_some() {
-            let predicate = syn::parse_quote!(Self: Copy + Send + Sync + 'static);
-            generics.make_where_clause().predicates.push(predicate);
-        }
-        let checks = field_types(input).into_iter().map(|ty| {
-            quote_spanned!(generated_at(ty.span())=> <#ty as ::acc::DeviceType>::check_fields();)
-        });
-        implement(
-            device_type,
-            generics,
-            quote!(fn check_fields() { #(#checks)* }),
-        )
+        // The binder keeps rustc from testing the bound here, with advice that does not fit.
+        let predicate = syn::parse_quote!(for<'__acc> Self: Copy + Send + Sync + 'static);
+        let checks = plain_fields(input, &generics);
+        generics.make_where_clause().predicates.push(predicate);
+        let plain = implement(device_type, generics, quote!());
+        quote!(#plain #checks)
     });
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     quote! {
@@ -112,6 +113,36 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
         #plain
         #[automatically_derived]
         impl #parameters #private::typing::Derived for #name #arguments #bounds {}
+    }
+}
+
+/// Requires the type to be `Copy`, and then each of its fields to be plain data.
+fn plain_fields(input: &DeriveInput, generics: &Generics) -> TokenStream {
+    let (name, allow) = (&input.ident, allow_all());
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let fields = field_types(input).into_iter().map(|ty| {
+        let [first, last] = [ty.span(), Extent::of(ty).last];
+        let function = quote_spanned!(first=> ::acc::__private::field::Of::<Self>::field::<#ty>);
+        let field = quote_spanned!(last=> #function());
+        quote_spanned!(first=> ::acc::bounds::PlainField::require(#field);)
+    });
+    let copyable = input.generics.type_params().next().is_none().then(
+        || quote_spanned!(name.span()=> <#name #arguments as ::acc::bounds::Copyable>::require();),
+    );
+    quote! {
+        #allow
+        const _: () = {
+            trait __AccFields {
+                fn check();
+            }
+            impl #parameters __AccFields for #name #arguments #bounds {
+                fn check() {
+                    use ::acc::__private::field::Otherwise as _;
+                    #copyable
+                    #(#fields)*
+                }
+            }
+        };
     }
 }
 

@@ -28,12 +28,28 @@ impl Stash {
     /// Room that holds nothing yet.
     pub const EMPTY: Self = Self(MaybeUninit::uninit());
 
-    /// `storage`, or a copy of it if it is small.
+    /// `storage`, or a copy of it if it is small. A tree may hold a `Cell`, so it is copied only if
+    /// the launch `keeps_roots`.
     ///
+    /// # Safety
+    /// `storage` is valid, and is only read while the result is in use.
+    #[inline(always)]
+    pub unsafe fn near<S: Storage + ?Sized>(
+        &mut self,
+        storage: *const S,
+        keeps_roots: bool,
+    ) -> *const S {
+        match S::IS_TREE && !S::IS_HEADER && !keeps_roots {
+            true => storage,
+            // SAFETY: its own bytes do not change.
+            false => unsafe { self.copy(storage) },
+        }
+    }
+
     /// # Safety
     /// `storage` is valid and its own bytes do not change while the result is in use.
     #[inline(always)]
-    pub unsafe fn near<S: ?Sized>(&mut self, storage: *const S) -> *const S {
+    unsafe fn copy<S: ?Sized>(&mut self, storage: *const S) -> *const S {
         if size_of::<*const S>() != size_of::<usize>() {
             return storage;
         }
@@ -53,12 +69,21 @@ impl Stash {
     /// `storage`, or a copy of its header if its elements lie elsewhere.
     ///
     /// # Safety
-    /// `storage` is valid, and only its elements change while the result is in use.
+    /// `storage` is valid. Unless it `is_replaced`, only the elements of a header change.
     #[inline(always)]
-    pub unsafe fn near_mut<S: Storage + ?Sized>(&mut self, storage: *mut S) -> *mut S {
-        if S::IS_HEADER {
+    pub unsafe fn near_mut<S: Storage + ?Sized>(
+        &mut self,
+        storage: *mut S,
+        keeps_roots: bool,
+        is_replaced: bool,
+    ) -> *mut S {
+        let stays = match S::IS_HEADER {
+            true => !is_replaced,
+            false => S::IS_TREE && keeps_roots,
+        };
+        if stays {
             // SAFETY: the header does not change.
-            unsafe { self.near(storage) }.cast_mut()
+            unsafe { self.copy(storage) }.cast_mut()
         } else {
             storage
         }

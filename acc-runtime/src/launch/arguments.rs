@@ -186,6 +186,7 @@ impl<'a> Arguments<'a> {
         // SAFETY: the span and the geometry are those of a view that the launch borrows, and a CPU
         // device has nothing to download.
         unsafe {
+            argument.column.inspect(|it| it.gather(&(0..span.bytes)));
             let packed = (!span.dense).then(|| Packed::gather(span, argument.geometry));
             let first = packed.as_ref().map_or(span.address, Packed::address);
             std::slice::from_raw_parts(first, span.bytes).to_vec()

@@ -1,6 +1,6 @@
 //! The borrows that a launch holds on the places that its kernel uses.
 
-use crate::reflect::{ByteSpan, Column, Geometry, Holds, HoldsMut, Reached, Root, Structure};
+use crate::reflect::{ByteSpan, Column, Geometry, Reached, Root, Structure};
 use crate::residency::{Home, Mirror};
 use std::marker::PhantomData;
 
@@ -33,15 +33,6 @@ pub struct Input<'a> {
     pub(super) owner: Option<&'a Mirror>,
 }
 
-/// Captures `place` for reading.
-pub fn capture<S: ?Sized, Via, P: Holds<S, Via> + ?Sized>(place: &P) -> Captured<'_, S> {
-    Captured {
-        reached: place.reach(),
-        is_reference: P::IS_REFERENCE,
-        borrow: PhantomData,
-    }
-}
-
 /// What naming a place does, noted before the place is reborrowed.
 pub struct Naming {
     is_reference: bool,
@@ -56,17 +47,19 @@ impl Naming {
         }
     }
 
+    /// Captures the place for reading.
+    pub fn capture<S: ?Sized>(self, reached: Reached<'_, S>) -> Captured<'_, S> {
+        Captured {
+            reached,
+            is_reference: self.is_reference,
+            borrow: PhantomData,
+        }
+    }
+
     /// Captures the place for writing.
-    pub fn capture_mut<S: ?Sized, Via, P: HoldsMut<S, Via> + ?Sized>(
-        self,
-        place: &mut P,
-    ) -> CapturedMut<'_, S> {
+    pub fn capture_mut<S: ?Sized>(self, reached: Reached<'_, S>) -> CapturedMut<'_, S> {
         CapturedMut {
-            captured: Captured {
-                reached: place.reach_mut(),
-                is_reference: self.is_reference,
-                borrow: PhantomData,
-            },
+            captured: self.capture(reached),
             borrow: PhantomData,
         }
     }

@@ -97,6 +97,22 @@ impl<S: Storage + ?Sized> HoldsMut<S, Direct> for S {
     }
 }
 
+/// No type has it. With a second `impl` to weigh, rustc leaves `S` unknown for a type that kernels
+/// cannot use, and so reports that once.
+pub trait Nowhere<S: ?Sized> {}
+
+impl<S: ?Sized, P: Nowhere<S> + ?Sized> Holds<S, ()> for P {
+    fn reach(&self) -> Reached<'_, S> {
+        unreachable!("no type is `Nowhere`")
+    }
+}
+
+impl<S: ?Sized, P: Nowhere<S> + ?Sized> HoldsMut<S, ()> for P {
+    fn reach_mut(&mut self) -> Reached<'_, S> {
+        unreachable!("no type is `Nowhere`")
+    }
+}
+
 macro_rules! transparent {
     ($is_reference:literal: $($pointer:ty $(where $bound:path)?),*) => {$(
         impl<S: ?Sized, Via, P: Holds<S, Via> $(+ $bound)? + ?Sized> Holds<S, Through<Via>> for $pointer {

@@ -31,6 +31,8 @@ pub(crate) struct Leaf<'a> {
     pub(crate) geometry: Geometry,
     pub(crate) writable: bool,
     pub(crate) owner: Option<&'a Mirror>,
+    /// It lies in the root's own bytes.
+    pub(crate) is_inline: bool,
     /// The span is this column's dense copy.
     pub(crate) column: Option<Column<'a>>,
 }
@@ -47,6 +49,8 @@ pub(crate) struct Leaves<'a> {
     first: usize,
     /// The rows of the value at hand have device copies of their own.
     is_resident: bool,
+    /// How many pointers lead to the node at hand.
+    pointers: usize,
     path: String,
 }
 
@@ -118,7 +122,8 @@ impl<'a> Leaves<'a> {
     }
 
     fn push(&mut self, leaf: Leaf<'a>, shape: impl FnOnce() -> Shape) -> InputId {
-        self.each.push(leaf);
+        let is_inline = self.pointers == 0;
+        self.each.push(Leaf { is_inline, ..leaf });
         if let Some(described) = &mut self.described {
             described.push((self.path.clone(), shape()));
         }
@@ -179,7 +184,9 @@ impl<'a> Leaves<'a> {
                         ..item
                     }
                 });
+                self.pointers += 1;
                 let target = self.walk(target, &targets.collect::<SmallVec<[_; 1]>>(), mode);
+                self.pointers -= 1;
                 match kind {
                     Pointer::Reference => self.node(|| target.map(Tree::Reference)),
                     Pointer::Owner | Pointer::Resident => target,
@@ -235,6 +242,7 @@ impl<'a> Leaves<'a> {
                     geometry,
                     writable,
                     owner,
+                    is_inline: false,
                     column: None,
                 },
                 &shape,
@@ -362,6 +370,7 @@ impl<'a> Leaves<'a> {
                 geometry,
                 writable: false,
                 owner: None,
+                is_inline: false,
                 column: None,
             };
             return (Rows::Even(self.push(leaf, numbers)), rows.len() * len);
@@ -442,6 +451,7 @@ impl<'a> Leaf<'a> {
             geometry: Geometry::of_slice(count),
             writable,
             owner: None,
+            is_inline: false,
             column: Some(column),
         }
     }

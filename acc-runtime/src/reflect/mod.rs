@@ -1,5 +1,6 @@
 //! What rustc knows about the user's types and data, as values.
 
+pub mod bounds;
 mod column;
 mod enums;
 mod holds;

@@ -55,6 +55,8 @@ macro_rules! strided {
         where
             Dim<[usize; N]>: Dimension,
         {
+            const IS_TREE: bool = true;
+
             fn structure() -> Structure {
                 Structure::Strided {
                     shape: Shape::Strided { element: A::kernel_type(), rank: N },

@@ -35,6 +35,8 @@ macro_rules! pointer {
     ([$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, |$at:ident, $writable:pat_param| $follow:expr) => {
         // SAFETY: the target is what the pointer borrows or owns, and is writable only if unique.
         unsafe impl<$($generics)*> KernelType for $pointer {
+            const IS_TREE: bool = true;
+
             fn structure() -> Structure {
                 Structure::Pointer {
                     target: <$target>::structure().into(),

@@ -234,6 +234,9 @@ pub mod field {
     pub struct Of<T>(PhantomData<T>);
 
     impl<T: KernelType> Of<T> {
+        /// As for [`KernelType`].
+        pub const IS_TREE: bool = T::IS_TREE;
+
         /// Its structure.
         pub fn structure() -> Structure {
             T::structure()
@@ -242,6 +245,13 @@ pub mod field {
         /// Some value of it.
         pub fn sample() -> Option<T> {
             T::sample()
+        }
+    }
+
+    impl<T: Copy> Of<T> {
+        /// The type `F` of one of its fields.
+        pub fn field<F>() -> PhantomData<F> {
+            PhantomData
         }
     }
 
@@ -255,6 +265,14 @@ pub mod field {
     pub trait Otherwise<T> {
         /// It does not.
         const DROPS: bool = false;
+
+        /// Kernels cannot look into it.
+        const IS_TREE: bool = true;
+
+        /// `()`, so that a type which is not `Copy` is not blamed for its fields as well.
+        fn field<F>() -> PhantomData<()> {
+            PhantomData
+        }
 
         /// It is opaque.
         fn structure() -> Structure {

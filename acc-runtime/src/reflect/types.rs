@@ -3,6 +3,7 @@
 use super::{DeviceData, Structure, enum_type, enums};
 use acc_kernels::typed::{Derives, Field, Record, RecordKind, Scalar, Ty};
 use std::mem::offset_of;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Plain data, which kernels may share with the host as it lies in memory.
@@ -19,11 +20,7 @@ use std::sync::Arc;
     note = "for your own `Copy` type, add `#[derive(acc::DeviceType)]`; for a type parameter, the bound `acc::DeviceType`",
     note = "a struct that holds arrays or references takes `#[derive(acc::DeviceData)]` instead"
 )]
-pub unsafe trait DeviceType: DeviceData + Copy + Send + Sync + 'static {
-    /// Never called: the derive requires each field's type to have this.
-    #[doc(hidden)]
-    fn check_fields() {}
-}
+pub unsafe trait DeviceType: DeviceData + Copy + Send + Sync + 'static {}
 
 /// A type that a kernel's variables may have. An `impl` defines `kernel_type` if the type is plain
 /// data, and else `structure`.
@@ -36,6 +33,10 @@ pub unsafe trait DeviceType: DeviceData + Copy + Send + Sync + 'static {
     note = "for your own type, add `#[derive(acc::DeviceData)]`; for a type parameter, the bound `acc::DeviceData`"
 )]
 pub unsafe trait KernelType {
+    /// Its own bytes hold a pointer, or something that kernels cannot look into.
+    #[doc(hidden)]
+    const IS_TREE: bool = false;
+
     /// The type, for the kernel compiler.
     #[doc(hidden)]
     fn kernel_type() -> Ty {
@@ -100,6 +101,8 @@ macro_rules! scalars {
 macro_rules! tuple {
     ($($name:ident $position:tt),*) => {
         kernel_type!([$($name: KernelType),*] ($($name,)*) {
+            const IS_TREE: bool = false $(|| $name::IS_TREE)*;
+
             fn structure() -> Structure {
                 Structure::record::<Self>(RecordKind::Tuple, false, vec![
                     $((stringify!($position), offset_of!(Self, $position), $name::structure())),*
@@ -144,6 +147,8 @@ tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11);
 
 kernel_type!([T: KernelType, const N: usize] [T; N] {
+    const IS_TREE: bool = T::IS_TREE;
+
     fn structure() -> Structure {
         Structure::array::<T>(Some(N))
     }
@@ -154,6 +159,8 @@ kernel_type!([T: KernelType, const N: usize] [T; N] {
 } where [T: DeviceType, const N: usize] const INDEXED_BYTES: Option<usize> = Some(size_of::<T>()););
 
 kernel_type!([T: KernelType] Option<T> {
+    const IS_TREE: bool = T::IS_TREE;
+
     fn structure() -> Structure {
         enums::option::<T>()
     }
@@ -164,6 +171,8 @@ kernel_type!([T: KernelType] Option<T> {
 } where [T: DeviceType]);
 
 kernel_type!([T: KernelType, E: KernelType] Result<T, E> {
+    const IS_TREE: bool = T::IS_TREE || E::IS_TREE;
+
     fn structure() -> Structure {
         enums::result::<T, E>(E::structure(), E::sample())
     }
@@ -175,6 +184,21 @@ kernel_type!([T: KernelType, E: KernelType] Result<T, E> {
 
 kernel_type!([T: ?Sized] std::marker::PhantomData<T> => <()>::kernel_type(),
     where [T: Send + Sync + 'static + ?Sized]);
+
+// SAFETY: the offsets are rustc's.
+unsafe impl<T: DeviceType> KernelType for Range<T> {
+    fn structure() -> Structure {
+        let bounds = [
+            ("start", offset_of!(Self, start)),
+            ("end", offset_of!(Self, end)),
+        ];
+        let members = bounds.map(|(name, offset)| (name, offset, T::structure()));
+        Structure::record::<Self>(RecordKind::Range, false, members.into())
+    }
+}
+
+// SAFETY: the span is the value itself.
+unsafe impl<T: DeviceType> DeviceData for Range<T> {}
 
 // SAFETY: the stride is rustc's.
 unsafe impl<T: KernelType> KernelType for [T] {
