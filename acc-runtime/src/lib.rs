@@ -26,7 +26,7 @@ pub mod api {
     pub use crate::global::{Global, GlobalReadGuard, GlobalWriteGuard};
     pub use crate::managed::{Container, Managed};
     pub use crate::queues::{QueueNumber, async_test, async_test_all, init, wait_any};
-    pub use crate::reflect::{DeviceData, DeviceType};
+    pub use crate::reflect::{DeviceData, DeviceType, bounds};
     pub use crate::residency::{DeviceSlice, is_present};
     /// The CUDA bindings whose types [`DeviceSlice`] gives.
     #[cfg(feature = "cuda")]

@@ -6,7 +6,7 @@
 use super::layout::{self, MOST_LEAVES};
 use super::number::Num;
 use super::reductions::Partial;
-use super::trees::refers_to_item;
+use super::trees::{refers_to_item, united};
 use super::value::{Home, Memory, Place, Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::{Site, VarId};
@@ -271,7 +271,7 @@ impl Evaluator<'_> {
     pub fn transfer(&self, cell: &Cell, room: &mut Val, value: &Val) -> Eval<()> {
         match (&mut *room, value) {
             (Val::Stored(memory), _) => self.store(memory, value),
-            (Val::Ref(_), Val::Ref(place)) => self.transfer_reference(room, place),
+            (Val::Ref(_), Val::Ref(place)) => self.transfer_reference(cell, room, place),
             (Val::Ref(Place::View(to)) | Val::View(to), Val::View(from)) => {
                 if matches!(from.kind, ViewKind::Vector { loops } if loops > cell.level.loops) {
                     return self
@@ -332,17 +332,20 @@ impl Evaluator<'_> {
         }
     }
 
-    fn transfer_reference(&self, room: &mut Val, place: &Place) -> Eval<()> {
+    fn transfer_reference(&self, cell: &Cell, room: &mut Val, place: &Place) -> Eval<()> {
         let place = self.coerced(place)?;
         match (&mut *room, &place) {
             (Val::Ref(to @ Place::Cell(..)), _) if *to == place => Ok(()),
             (Val::Ref(Place::View(to)), _) => self.transfer_view(to, &self.view(&place)?),
             (Val::Ref(Place::Memory(to)), _) => {
                 let from = self.memory_of(&place)?;
-                if from.ty != to.ty {
-                    return self.refuse("these references point to values laid out differently");
+                if from.ty != to.ty && !cell.was_read {
+                    to.ty = united(&to.ty, &from.ty).unwrap_or(to.ty.clone());
                 }
-                self.set(to.address, from.address);
+                let Some(address) = self.address_as(&from, &to.ty) else {
+                    return self.refuse("these references point to values laid out differently");
+                };
+                self.set(to.address, address);
                 Ok(())
             }
             _ => {

@@ -6,6 +6,8 @@
 //! a pointer, every access names its buffer, and what a kernel does not reach is not moved.
 
 use super::{InputId, Record, Ty};
+use std::borrow::Cow;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 /// Where the items of one type lie.
@@ -42,6 +44,9 @@ pub enum Tree {
         /// The elements of all rows.
         elements: Arc<Tree>,
     },
+    /// The items of several trees of one type, where references to them meet in a kernel. The high
+    /// bits of an item's number say which.
+    Either(Vec<Arc<Tree>>),
     /// What kernels cannot look into.
     Opaque {
         /// The name of its type.
@@ -60,4 +65,39 @@ pub enum Rows {
     Even(InputId),
     /// Row `k` runs from entry `k` of this input to the next. The entries never decrease.
     Ragged(InputId),
+}
+
+impl Tree {
+    /// The same items, with an [`Either`](Self::Either) moved as far down as their type allows.
+    pub fn merged(&self) -> Cow<'_, Self> {
+        let Self::Either(trees) = self else {
+            return Cow::Borrowed(self);
+        };
+        let mut merged = Self::clone(&trees[0]);
+        let mut others: Vec<_> = trees.iter().map(|tree| Self::clone(tree)).collect();
+        if merged.parts().is_empty()
+            || others
+                .iter()
+                .any(|it| discriminant(it) != discriminant(&merged))
+        {
+            return Cow::Borrowed(self);
+        }
+        for (position, part) in merged.parts().into_iter().enumerate() {
+            let each = others.iter_mut().map(|tree| tree.parts()[position].clone());
+            *part = Self::Either(each.collect()).into();
+        }
+        Cow::Owned(merged)
+    }
+
+    /// The trees whose items have the numbers of its own.
+    fn parts(&mut self) -> Vec<&mut Arc<Self>> {
+        match self {
+            Self::Record { fields, .. } => fields.iter_mut().collect(),
+            Self::Reference(target) => vec![target],
+            Self::Variants {
+                which, variants, ..
+            } => variants.iter_mut().flatten().chain([which]).collect(),
+            _ => Vec::new(),
+        }
+    }
 }

@@ -7,7 +7,7 @@ use crate::directive::{Directive, Kind, Queue};
 use crate::errors::Errors;
 use crate::host::{Launch, LaunchCapture};
 use crate::lower::{self, Construct, Lowered};
-use crate::tokens::{allow_all, generated_at, site};
+use crate::tokens::{allow_all, site};
 use acc_kernels::analysis;
 use acc_kernels::ir::{self, ExprKind, LoopDirective, Mode, Note, Position, Site, Usage};
 use proc_macro2::{Span, TokenStream};
@@ -278,12 +278,16 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
 }
 
 fn borrow(CpuCapture { place, holder }: &CpuCapture, usage: Usage) -> TokenStream {
-    let span = generated_at(lower::Extent::of(place).first);
+    // With the user's own span, an error has no note about the macro.
+    let span = lower::Extent::of(place).first;
+    let naming = quote!(::acc::__private::Naming::of(&#place));
     let held = match usage {
-        Usage::Read => quote_spanned!(span=> ::acc::__private::capture(&#place)),
+        Usage::Read => {
+            quote_spanned!(span=> #naming.capture(::acc::bounds::Readable::read(&#place)))
+        }
         _ => quote_spanned!(span=> {
             use ::acc::__private::Reborrow as _;
-            ::acc::__private::Naming::of(&#place).capture_mut(#place.__acc_reborrow())
+            #naming.capture_mut(::acc::bounds::Writable::write(#place.__acc_reborrow()))
         }),
     };
     quote!(let #holder = #held;)

@@ -80,7 +80,7 @@ impl<'a> Rewriter<'a> {
                 // Only the copy is written, but the user's `mut` is not to be called unused.
                 statements.extend(quote!(let _ = &mut #original;));
             }
-            quote!(::acc::__private::capture(&#original).get())
+            quote!(::acc::__private::Naming::of(&#original).capture(::acc::bounds::Readable::read(&#original)).get())
         };
         let ident = &copy.ident;
         statements.extend(quote! {

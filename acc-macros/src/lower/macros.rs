@@ -98,9 +98,11 @@ impl Lowering<'_> {
             return self.refuse(call, "a kernel cannot use `vec!` with a list", help);
         };
         let (value, len) = (self.boxed(&mut element), self.boxed(&mut count));
-        if matches!(value.kind, ExprKind::Scratch { .. }) {
+        if let ExprKind::Scratch { value: inner, .. } = &value.kind
+            && matches!(inner.kind, ExprKind::Scratch { .. })
+        {
             let help = "flatten it into one `vec![x; rows * n]`, indexed `j * n + i`";
-            return self.refuse(call, "a kernel cannot use a `Vec<Vec<T>>`", help);
+            return self.refuse(call, "a kernel cannot nest `vec!` three deep", help);
         }
         pending.known = Some(self.known(&element).repeated());
         *syntax = opened(call, [element, count].into_iter().collect());

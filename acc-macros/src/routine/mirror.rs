@@ -134,7 +134,7 @@ impl Mirror {
                         || function_pointer(bound).is_some()
                 });
                 if is_data {
-                    let predicate = syn::parse_quote!(#name: ::acc::DeviceData);
+                    let predicate = syn::parse_quote!(#name: ::acc::DeviceData + 'static);
                     generics.make_where_clause().predicates.push(predicate);
                 }
             }

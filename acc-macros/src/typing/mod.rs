@@ -106,7 +106,11 @@ impl Typing {
     pub fn type_of(&mut self, tie: Tie, blame: Option<Span>) -> Slot {
         let span = blame.unwrap_or_else(Span::call_site);
         let tie = tie.at(span);
-        self.ask(quote_spanned!(generated_at(span)=> #tie.ty()))
+        // With the user's own span, an error has no note about the macro.
+        self.ask(match blame {
+            Some(_) => quote_spanned!(span=> ::acc::bounds::Constructible::ask((#tie,).0)),
+            None => quote!(#tie.ty()),
+        })
     }
 
     /// The type of number that is tied, or that the tied reference points to.

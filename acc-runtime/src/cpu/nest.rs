@@ -29,7 +29,8 @@ const FEW_SCALARS: usize = 8;
 pub struct Variant {
     /// Indices that the region marks `hoistable` must be checked.
     pub checks: bool,
-    /// Reductions may be spread over lanes, and a replayed peak's companions dropped.
+    /// Reductions may be spread over lanes, a replayed peak's companions dropped, and the roots of
+    /// trees copied.
     pub reorders: bool,
 }
 
@@ -202,6 +203,8 @@ fn fastest(run: &CpuRun<'_>) -> Code {
         }
     }
     match run.checks_proven {
+        // The fast code works on copies of the roots.
+        _ if !run.keeps_roots => Code::Exact,
         true => Code::Unchecked,
         false => Code::Fast,
     }

@@ -219,6 +219,8 @@ impl<'a> HostCode<'a> {
             overflow_checks: self.translation.overflow_checks,
             holds_globals: plan.is_some(),
             writes_globals: plan.is_none() || self.translation.writes_globals(),
+            writes: &self.translation.writes,
+            keeps_roots: true,
             site: self.site,
             kernel: plan.map(|plan| &plan.instance.kernel),
             append: None,

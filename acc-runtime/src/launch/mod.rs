@@ -15,7 +15,7 @@ mod trees;
 
 pub use crate::device::LaunchSizes;
 pub use bound::InnerBound;
-pub use capture::{Captured, CapturedMut, Input, Naming, capture};
+pub use capture::{Captured, CapturedMut, Input, Naming};
 pub use kernel::{LaunchOptions, SiteKernel, launch_size};
 pub use report::stays_on_host;
 pub use site::LaunchSite;
@@ -42,6 +42,10 @@ pub struct CpuRun<'a> {
     pub(crate) holds_globals: bool,
     /// The code may write a global.
     pub(crate) writes_globals: bool,
+    /// For each input, whether the kernel writes it.
+    pub(crate) writes: &'a [bool],
+    /// Nothing changes the own bytes of the captures that are trees.
+    pub(crate) keeps_roots: bool,
     /// The directive.
     pub(crate) site: Site,
     /// The region's typed form, if it has a plan.

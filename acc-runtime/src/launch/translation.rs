@@ -23,7 +23,7 @@ pub(super) struct Translation {
     globals: Vec<NamedGlobal>,
     first_global: usize,
     /// For each input, whether the kernel writes it.
-    writes: Vec<bool>,
+    pub(super) writes: Vec<bool>,
 }
 
 impl Translation {

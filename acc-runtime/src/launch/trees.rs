@@ -79,7 +79,12 @@ impl SiteKernels {
             inputs.extend(own.iter().map(|leaf| self.input(root, leaf, on_host)));
         }
         let kernel = self.kernel(captures, trees, &leaves.form);
-        kernel.launch(&inputs, trips, options, code);
+        kernel.launch(&inputs, trips, options, &mut |run| {
+            let mut each = leaves.each.iter().zip(&run.writes[captures.len()..]);
+            let keeps_roots =
+                run.kernel.is_some() && !each.any(|(it, writes)| it.is_inline && *writes);
+            code(CpuRun { keeps_roots, ..run });
+        });
     }
 
     fn input<'a>(&self, root: &Input<'a>, leaf: &'a Leaf<'a>, on_host: bool) -> Input<'a> {
