@@ -1,7 +1,20 @@
 //! Room for the kernel compiler's recursion.
 
+use acc_kernels::typed::Kernel;
+
 /// The kernel compiler recurses as deep as the user's code nests. Untouched stack costs nothing.
 const COMPILER_STACK_BYTES: usize = 512 << 20;
+
+/// A kernel with more registers than this may nest deeply enough to need a stack of its own.
+const SMALL_KERNEL: usize = 400;
+
+/// Runs `work`, which walks `kernel`, where the stack is deep enough for that.
+pub(crate) fn within_stack<R: Send>(kernel: &Kernel, work: impl FnOnce() -> R + Send) -> R {
+    match kernel.registers.len() > SMALL_KERNEL {
+        true => with_deep_stack(work),
+        false => work(),
+    }
+}
 
 /// Runs `work` where deep recursion is safe, or here if no thread can start.
 pub(crate) fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> R {

@@ -17,13 +17,15 @@ pub(crate) struct Command {
     pub(crate) work: u64,
     /// The user has asked for it to overlap with the host.
     pub(crate) is_async: bool,
+    /// Neither its plan nor a launch before it shows that it passes its checks.
+    pub(crate) may_panic: bool,
     /// The bits of each of the kernel's parameters.
     pub(crate) params: SmallVec<[u128; 16]>,
     pub(crate) buffers: SmallVec<[Binding; 8]>,
 }
 
 /// What a command holds of a buffer.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Binding {
     /// The address of its byte 0, which itself need not be allocated, and its size.
     Device { address: u64, bytes: usize },

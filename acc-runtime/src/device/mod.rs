@@ -57,6 +57,11 @@ pub(crate) trait Device: Send + Sync {
         None
     }
 
+    /// Whether a launch whose checks saw what those of `command` will see has passed them.
+    fn has_passed(&self, _command: &Command) -> bool {
+        false
+    }
+
     /// Memory aligned to 256 bytes, from the pool. The pool is emptied before this fails.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Allocation>, OutOfMemory>;
 
@@ -179,6 +184,11 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
+    /// From the start of the first to the end of the last.
+    fn span(self) -> usize {
+        self.count.saturating_sub(1) * self.pitch + self.width
+    }
+
     fn starts(self) -> impl Iterator<Item = usize> {
         (0..self.count).map(move |row| row * self.pitch)
     }

@@ -1,6 +1,7 @@
 //! A kernel, and what is known of its launches before any is bound to memory.
 
-use acc_kernels::facts::{self, Facts, Summary};
+use crate::stack::within_stack;
+use acc_kernels::facts::{self, CheckedInputs, Facts, Summary};
 use acc_kernels::typed::{Kernel, Operand};
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -25,6 +26,7 @@ pub(crate) struct Plan {
     pub(crate) sizes: LaunchSizes,
     /// The device's schedule and code for this plan.
     pub(crate) prepared: OnceLock<Box<dyn Any + Send + Sync>>,
+    checked_inputs: OnceLock<Option<CheckedInputs>>,
 }
 
 /// The values of `num_gangs`, `num_workers` and `vector_length`.
@@ -64,7 +66,21 @@ impl Plan {
             facts,
             sizes,
             prepared: OnceLock::new(),
+            checked_inputs: OnceLock::new(),
         }
+    }
+
+    /// All that decides whether a launch panics, if that can be told.
+    pub(crate) fn checked_inputs(&self) -> Option<&CheckedInputs> {
+        let Instance {
+            kernel, summary, ..
+        } = &*self.instance;
+        let find = || {
+            within_stack(kernel, || {
+                CheckedInputs::of(kernel, summary, &self.facts.proven)
+            })
+        };
+        self.checked_inputs.get_or_init(find).as_ref()
     }
 
     /// Whether a launch can panic on a GPU, where recursion can also run out of stack.

@@ -2,15 +2,12 @@
 
 use super::{DeviceKind, Instance, LaunchSizes, Placement, Plan};
 use crate::mutex::lock;
-use crate::stack::with_deep_stack;
+use crate::stack::within_stack;
 use acc_kernels::facts::{LaunchValues, Proofs};
 use std::sync::{Arc, Mutex};
 
 /// How many combinations of a device, launch sizes and alignments are remembered.
 const MOST_WAYS: usize = 32;
-
-/// A kernel with more registers than this may nest deeply enough to need a stack of its own.
-const SMALL_KERNEL: usize = 400;
 
 /// A launch that needs a plan.
 pub(crate) struct PlanRequest<'a> {
@@ -67,13 +64,9 @@ impl Plans {
             ways.insert(0, way);
         }
         let (plans, instance) = (&mut ways[position.unwrap_or(0)].plans, request.instance);
-        let mut prove = || {
+        within_stack(&instance.kernel, || {
             let plan = |facts| Arc::new(Plan::new(instance.clone(), facts, request.sizes));
             (plans.prove(&instance.kernel, &instance.summary, request.values, plan)).clone()
-        };
-        match instance.kernel.registers.len() > SMALL_KERNEL {
-            true => with_deep_stack(prove),
-            false => prove(),
-        }
+        })
     }
 }

@@ -158,6 +158,7 @@ impl SiteKernel {
             work: host_code.work,
             plan: plan.clone(),
             is_async: options.queue.is_some(),
+            may_panic: plan.may_panic(),
             params,
             buffers: SmallVec::new(),
         };
@@ -173,7 +174,8 @@ impl SiteKernel {
             trace::on_cpu(site, &label, || host_code.run(threads, Some(&command.plan)));
             return bindings.finish(false);
         }
-        let may_panic = command.plan.may_panic();
+        let may_panic = command.may_panic && !device.has_passed(&command);
+        command.may_panic = may_panic;
         let mut results: SmallVec<[u128; 4]> = smallvec![0; instance.kernel.results.len()];
         // SAFETY: the plan is for these parameters, and residency keeps the footprints alive until
         // the queue has finished.

@@ -2,6 +2,7 @@
 
 mod endings;
 mod fusion;
+mod indirect;
 mod replay;
 mod sequences;
 #[cfg(feature = "emulator")]

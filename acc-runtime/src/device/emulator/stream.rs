@@ -192,11 +192,8 @@ impl Node {
     /// # Safety
     /// As for [`Stream::launch`].
     unsafe fn run(&self, processor: &mut Processor) {
-        let Grid {
-            blocks, threads, ..
-        } = self.grid;
         // SAFETY: the contract is the same.
-        unsafe { processor.run(self.function, blocks, threads, &self.params) }
+        unsafe { processor.run(self.function, self.grid, &self.params) }
     }
 }
 

@@ -11,6 +11,7 @@ use super::graphs::Graphs;
 use super::kernels::{Ready, message};
 use super::mailbox::Mailbox;
 use super::pool::Block;
+use super::precedents::QueueKey;
 use super::{Driver, Shared, Stream};
 use crate::device::{Command, KernelPanic, OutOfMemory};
 use crate::mutex::lock;
@@ -98,7 +99,8 @@ impl<D: Driver> Backlog<D> {
         ready: &Arc<Ready<D>>,
         lines: impl Iterator<Item = (Site, u64)> + Clone,
     ) {
-        if ready.trial.is_some() || self.batch.ends_before(ready) {
+        let goes_alone = ready.trial.is_some() || super::batch::is_cooperative(ready);
+        if goes_alone || self.batch.ends_before(ready) {
             self.send();
         }
         if !trace::is_off() {
@@ -119,9 +121,9 @@ impl<D: Driver> Backlog<D> {
             stack_bytes: self.device.driver.stack_bytes(),
         };
         self.batch.push(command, ready, &environment);
-        self.is_doubtful |= command.plan.may_panic();
-        if ready.trial.is_some() {
-            self.send_alone(0, Some(ready.clone()));
+        self.is_doubtful |= command.may_panic;
+        if goes_alone {
+            self.send_alone(0, ready.trial.as_ref().map(|_| ready.clone()));
             self.batch.clear();
         }
     }
@@ -180,7 +182,18 @@ impl<D: Driver> Backlog<D> {
     /// Waits for all the launches, and takes their first panic.
     pub(super) fn drain(&mut self) -> Result<(), KernelPanic> {
         self.send();
-        self.is_doubtful = false;
+        let outcome = self.wait();
+        if std::mem::take(&mut self.is_doubtful) {
+            self.device.precedents.settle(self.key(), outcome.is_ok());
+        }
+        outcome
+    }
+
+    pub(super) fn key(&self) -> QueueKey {
+        Arc::as_ptr(&self.stream).addr()
+    }
+
+    fn wait(&mut self) -> Result<(), KernelPanic> {
         let failure = self.failure.take();
         self.stream.synchronize()?;
         self.clock.collect();

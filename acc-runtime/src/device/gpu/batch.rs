@@ -25,6 +25,7 @@ struct Entry<D: Driver> {
     number: u64,
     grid: Grid,
     params: Range<usize>,
+    addresses: usize,
 }
 
 /// A directive that one launch of a batch carries out.
@@ -82,8 +83,10 @@ impl<D: Driver> Batch<D> {
                 blocks: geometry.blocks,
                 threads: geometry.threads,
                 shared_bytes: geometry.shared_bytes,
+                is_cooperative: is_cooperative(ready),
             },
             params: place,
+            addresses: command.buffers.iter().filter_map(Binding::address).count(),
         });
     }
 
@@ -93,6 +96,7 @@ impl<D: Driver> Batch<D> {
             function: entry.function,
             grid: entry.grid,
             params: &self.params[entry.params.clone()],
+            addresses: entry.addresses,
         }
     }
 
@@ -109,6 +113,10 @@ impl<D: Driver> Batch<D> {
     pub(super) fn params(&self) -> &[u8] {
         &self.params
     }
+}
+
+pub(super) fn is_cooperative<D: Driver>(_ready: &Ready<D>) -> bool {
+    false
 }
 
 /// The copies of 8 bytes are spelt out, because one of unknown length is a call.

@@ -48,13 +48,19 @@ pub(in crate::device) struct Grid {
     pub(in crate::device) threads: u32,
     /// The dynamic shared memory of each block.
     pub(in crate::device) shared_bytes: u32,
+    /// The blocks wait for each other, so they must all run at once. The driver starts only as many
+    /// as can, and the code is right for any number. No graph holds such a launch.
+    pub(in crate::device) is_cooperative: bool,
 }
 
 /// A kernel, as a driver takes it.
 pub(in crate::device) struct Launch<'a, D: Driver> {
     pub(in crate::device) function: D::Function,
     pub(in crate::device) grid: Grid,
+    /// A struct, and then the addresses.
     pub(in crate::device) params: &'a [u8],
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub(in crate::device) addresses: usize,
 }
 
 /// Work that a driver does in order. Dropping it waits for that work. The copies have the contracts

@@ -12,13 +12,14 @@ mod kernels;
 mod mailbox;
 pub(super) mod nvrtc;
 pub(super) mod pool;
+mod precedents;
 mod queue;
 mod toolkit;
 mod watcher;
 
 use super::{
-    Allocation, Device, DeviceError, DeviceKind, DeviceProperties, Instance, Job, OutOfMemory,
-    Queue, settings,
+    Allocation, Command, Device, DeviceError, DeviceKind, DeviceProperties, Instance, Job,
+    OutOfMemory, Queue, settings,
 };
 use std::sync::{Arc, Mutex};
 
@@ -32,6 +33,7 @@ struct Shared<D> {
     /// The kernel behind each number in a fault record, less one.
     instances: Mutex<Vec<Arc<Instance>>>,
     joints: fusion::Joints,
+    precedents: precedents::Precedents,
 }
 
 impl<D: Driver> Gpu<D> {
@@ -41,6 +43,7 @@ impl<D: Driver> Gpu<D> {
             driver,
             instances: Mutex::default(),
             joints: fusion::Joints::default(),
+            precedents: precedents::Precedents::default(),
         }));
         Box::leak(Box::new(Self(shared)))
     }
@@ -64,6 +67,10 @@ impl<D: Driver> Device for Gpu<D> {
             Ok(ready) => ready.describe(&job.plan.instance.kernel),
             Err(_) => Vec::new(),
         }
+    }
+
+    fn has_passed(&self, command: &Command) -> bool {
+        self.0.precedents.cover(command)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Allocation>, OutOfMemory> {

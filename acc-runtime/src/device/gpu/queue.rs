@@ -1,6 +1,6 @@
 //! A queue of a GPU, which puts launches off for as long as that may gain time.
 //!
-//! A launch is put off if it cannot fail and has no results. Anything else that the queue is asked
+//! A launch is put off if the host needs neither its outcome nor results. Anything else that the queue is asked
 //! to do flushes it first, and the [`watcher`] does so if nothing is asked in time.
 
 use super::backlog::Backlog;
@@ -115,6 +115,12 @@ impl<D: Driver> GpuQueue<D> {
         &self.0.stream
     }
 
+    /// As [`Self::flushed`], for a copy to these bytes.
+    fn writing(&self, address: u64, bytes: usize) -> &D::Stream {
+        self.0.device.precedents.note_write(address, bytes);
+        self.flushed()
+    }
+
     fn same_kind(other: &dyn Queue) -> Option<&Self> {
         (other as &dyn Any).downcast_ref()
     }
@@ -184,7 +190,7 @@ impl<D: Driver> Drop for GpuQueue<D> {
 impl<D: Driver> Queue for GpuQueue<D> {
     unsafe fn upload(&self, from: *const u8, to: u64, bytes: usize) {
         // SAFETY: the contract is the same.
-        unsafe { self.flushed().upload(from, to, bytes) }
+        unsafe { self.writing(to, bytes).upload(from, to, bytes) }
     }
 
     unsafe fn download(&self, from: u64, to: *mut u8, bytes: usize) {
@@ -199,7 +205,7 @@ impl<D: Driver> Queue for GpuQueue<D> {
 
     unsafe fn upload_rows(&self, from: *const u8, to: u64, rows: Rows) {
         // SAFETY: the contract is the same.
-        unsafe { self.flushed().upload_rows(from, to, rows) }
+        unsafe { self.writing(to, rows.span()).upload_rows(from, to, rows) }
     }
 
     unsafe fn download_rows(&self, from: u64, to: *mut u8, rows: Rows) {
@@ -208,13 +214,14 @@ impl<D: Driver> Queue for GpuQueue<D> {
     }
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) {
-        let stream = self.flushed();
+        let stream = self.writing(to, bytes);
         // SAFETY: the contract is the same.
         unsafe { stream.copy(stream, from, to, bytes) }
     }
 
     unsafe fn fill(&self, at: u64, count: usize, element: &[u8]) {
-        let (stream, bytes) = (self.flushed(), count * element.len());
+        let bytes = count * element.len();
+        let stream = self.writing(at, bytes);
         if bytes == 0 {
             return;
         }
@@ -238,7 +245,7 @@ impl<D: Driver> Queue for GpuQueue<D> {
         let Some(source) = Self::same_kind(source) else {
             return false;
         };
-        let (source, stream) = (source.flushed(), self.flushed());
+        let (source, stream) = (source.flushed(), self.writing(to, bytes));
         stream.wait_for(source);
         // SAFETY: the contract is the same.
         unsafe { stream.copy(source, from, to, bytes) };
@@ -260,7 +267,7 @@ impl<D: Driver> Queue for GpuQueue<D> {
         let can_wait = pauses.is_some_and(|it| it < PAUSES)
             && results.is_empty()
             && state.loans == 0
-            && !plan.may_panic()
+            && (is_async || !command.may_panic)
             && !(is_async && command.work > LONG_WORK);
         if pauses.is_none() {
             fusion::explain_wait(&command);
@@ -270,6 +277,10 @@ impl<D: Driver> Queue for GpuQueue<D> {
         state.backlog.make_room(kernel, &ready)?;
         // SAFETY: each earlier launch that had results has been waited for.
         let can_poll = unsafe { state.backlog.mailbox().expect_results(kernel) };
+        self.0.device.precedents.note(&command, state.backlog.key());
+        if state.loans > 0 {
+            self.0.device.precedents.strike_out(|_| true);
+        }
         let now = Instant::now();
         // SAFETY: the caller vouches for the command.
         unsafe { self.0.add(state, Member { command, ready }, now) };
@@ -310,6 +321,7 @@ impl<D: Driver> Queue for GpuQueue<D> {
     fn stream(&self) -> usize {
         if let Some(mut state) = self.state() {
             state.loans += 1;
+            self.0.device.precedents.strike_out(|_| true);
         }
         self.flushed().handle()
     }
@@ -317,6 +329,7 @@ impl<D: Driver> Queue for GpuQueue<D> {
     fn follow_foreign_work(&self) {
         if let Some(mut state) = self.state() {
             state.loans = state.loans.saturating_sub(1);
+            self.0.device.precedents.strike_out(|_| true);
             self.0.stream.wait_for_default_streams();
         }
     }

@@ -4,9 +4,9 @@ use super::Nvidia;
 use super::driver::Event;
 use super::failure::{self, output};
 use super::kernel::CudaGraph;
-use super::sys::{self, Status};
+use super::sys::{self, KernelNode, Status};
 use super::transfer::Staging;
-use crate::device::gpu::{Launch, Stream};
+use crate::device::gpu::{Grid, Launch, Stream};
 use crate::device::{KernelPanic, Rows, StagedDownload};
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -70,6 +70,92 @@ impl CudaStream {
         }
         status.or_fail("launch a kernel")
     }
+
+    /// Launches as many of the blocks as can run at once, which may be fewer than the GPU seems to
+    /// hold where it is shared. One block needs no such promise from the driver.
+    ///
+    /// # Safety
+    /// As for [`Stream::launch`], and the stream's context is current.
+    unsafe fn launch_together(&self, launch: &Launch<'_, Nvidia>, node: &KernelNode<'_>) -> Status {
+        let Grid {
+            blocks,
+            threads,
+            shared_bytes,
+            ..
+        } = launch.grid;
+        let (record, addresses) = launch
+            .params
+            .split_at(launch.params.len() - 8 * launch.addresses);
+        let each = [record].into_iter().chain(addresses.chunks(8));
+        let each: Vec<_> = each.map(<[u8]>::as_ptr).collect();
+        // SAFETY: the function is never unloaded, and the call writes the number.
+        let on_each_processor = unsafe {
+            output(|it| {
+                let shared_bytes = shared_bytes as usize;
+                sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                    it,
+                    node.function,
+                    threads as i32,
+                    shared_bytes,
+                )
+            })
+        };
+        let resident =
+            on_each_processor.unwrap_or(0) as u32 * self.device.card.target.processors as u32;
+        let mut blocks = blocks.min(resident);
+        while blocks > 1 {
+            // SAFETY: the caller vouches for the parameters, and `each` points at every one.
+            let status = unsafe {
+                sys::cuLaunchCooperativeKernel(
+                    node.function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared_bytes,
+                    self.raw,
+                    each.as_ptr(),
+                )
+            };
+            match status {
+                Status::COOPERATIVE_LAUNCH_TOO_LARGE | Status::NOT_SUPPORTED => blocks /= 2,
+                _ => return status,
+            }
+        }
+        // SAFETY: the contract is the same.
+        unsafe { self.launch_blocks(node, 1) }
+    }
+
+    /// # Safety
+    /// As for [`Self::launch_together`].
+    unsafe fn launch_blocks(&self, node: &KernelNode<'_>, blocks: u32) -> Status {
+        let KernelNode {
+            function,
+            block: [threads, ..],
+            shared_bytes,
+            each_param,
+            extra,
+            ..
+        } = *node;
+        // SAFETY: the caller vouches for the parameters, which the driver copies at once.
+        unsafe {
+            sys::cuLaunchKernel(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared_bytes,
+                self.raw,
+                each_param,
+                extra,
+            )
+        }
+    }
 }
 
 impl Stream<Nvidia> for CudaStream {
@@ -121,26 +207,14 @@ impl Stream<Nvidia> for CudaStream {
     unsafe fn launch(&self, launch: Launch<'_, Nvidia>) -> Result<(), KernelPanic> {
         let stream = self.enter();
         failure::note_launches(stream, &[launch.function.location]);
-        launch.with_node(|it| {
-            let ([blocks, ..], [threads, ..]) = (it.grid, it.block);
-            let (shared, each) = (it.shared_bytes, it.each_param);
-            // SAFETY: the caller vouches for the parameters, which the driver copies at once.
-            self.start(|| unsafe {
-                sys::cuLaunchKernel(
-                    it.function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    shared,
-                    stream,
-                    each,
-                    it.extra,
-                )
-            })
-        })
+        // SAFETY: the contract is the same, and the context is current.
+        let start = |node: &KernelNode<'_>| unsafe {
+            match launch.grid.is_cooperative {
+                true => self.launch_together(&launch, node),
+                false => self.launch_blocks(node, launch.grid.blocks),
+            }
+        };
+        launch.with_node(|node| self.start(|| start(node)))
     }
 
     unsafe fn replay(&self, graph: &CudaGraph) -> Result<(), KernelPanic> {

@@ -22,6 +22,8 @@ impl Status {
     pub(super) const INVALID_DEVICE: Self = Self(101);
     pub(super) const NOT_READY: Self = Self(600);
     pub(super) const LAUNCH_TIMEOUT: Self = Self(702);
+    pub(super) const COOPERATIVE_LAUNCH_TOO_LARGE: Self = Self(720);
+    pub(super) const NOT_SUPPORTED: Self = Self(801);
     pub(super) const SYSTEM_NOT_READY: Self = Self(802);
     pub(super) const SYSTEM_DRIVER_MISMATCH: Self = Self(803);
     pub(super) const COMPAT_NOT_SUPPORTED: Self = Self(804);
@@ -172,6 +174,15 @@ unsafe extern "system" {
     pub(super) fn cuModuleLoadData(module: *mut Module, code: *const u8) -> Status;
     pub(super) fn cuModuleGetFunction(function: *mut Function, module: Module, name: *const c_char) -> Status;
     pub(super) fn cuFuncSetAttribute(function: Function, which: c_uint, value: c_int) -> Status;
+    pub(super) fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks: *mut c_int, function: Function, threads: c_int, shared_bytes: usize,
+    ) -> Status;
+    pub(super) fn cuLaunchCooperativeKernel(
+        function: Function,
+        grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+        block_x: c_uint, block_y: c_uint, block_z: c_uint,
+        shared_bytes: c_uint, stream: Stream, each_param: *const *const u8,
+    ) -> Status;
     pub(super) fn cuLaunchKernel(
         function: Function,
         grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

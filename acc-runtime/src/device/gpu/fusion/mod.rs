@@ -19,7 +19,9 @@ use acc_kernels::facts::LaunchValues;
 use acc_kernels::fuse::{self, MOST_PARTS};
 use joints::Joint;
 use policy::Refusal;
+use rustc_hash::{FxHashSet, FxHasher};
 use smallvec::SmallVec;
+use std::hash::Hasher;
 use std::sync::Arc;
 
 pub(super) use joints::Joints;
@@ -31,7 +33,11 @@ pub(super) struct Group<D: Driver> {
     members: Vec<Member<D>>,
     /// For several members, their kernel and its launch.
     joined: Option<(Arc<Joint>, Command)>,
+    /// The digests of sequences that were refused for good, which spare them a second look.
+    hopeless: FxHashSet<u64>,
 }
+
+const MOST_HOPELESS: usize = 4096;
 
 /// A launch that could also run alone, for which the backlog has made room.
 pub(super) struct Member<D: Driver> {
@@ -54,6 +60,7 @@ impl<D: Driver> Group<D> {
             device,
             members: Vec::new(),
             joined: None,
+            hopeless: FxHashSet::default(),
         }
     }
 
@@ -63,11 +70,11 @@ impl<D: Driver> Group<D> {
     /// # Safety
     /// As for [`Backlog::push`].
     pub(super) unsafe fn add(&mut self, next: Member<D>, backlog: &mut Backlog<D>) -> bool {
-        if let Some(last) = self.members.last() {
+        if let Some(last) = self.members.last().map(|it| it.command.site) {
             match self.join(&next) {
                 Ok(joined) => self.joined = Some(joined),
                 Err(why) => {
-                    why.report(last.command.site, next.command.site);
+                    why.report(last, next.command.site);
                     self.close(backlog);
                 }
             }
@@ -76,8 +83,12 @@ impl<D: Driver> Group<D> {
         self.members.len() == 1
     }
 
-    fn join(&self, next: &Member<D>) -> Result<(Arc<Joint>, Command), Refusal> {
+    fn join(&mut self, next: &Member<D>) -> Result<(Arc<Joint>, Command), Refusal> {
         let all = || self.members.iter().chain([next]);
+        let digest = digest(all().map(|it| &it.command));
+        if self.hopeless.contains(&digest) {
+            return Err(Refusal::NotNow);
+        }
         policy::allows(&self.members, next)?;
         let mut buffers = Buffers::default();
         all().try_for_each(|it| buffers.add(&it.command))?;
@@ -92,7 +103,13 @@ impl<D: Driver> Group<D> {
             });
         }
         let instances = all().map(|it| &it.command.plan.instance);
-        let joint = self.device.joints.get(instances, &parts)?;
+        let joint = (self.device.joints.get(instances, &parts)).inspect_err(|why| {
+            if self.hopeless.len() == MOST_HOPELESS {
+                self.hopeless.clear();
+            }
+            self.hopeless
+                .extend((!matches!(why, Refusal::NotNow)).then_some(digest));
+        })?;
         let params: SmallVec<_> = joint.params(&parts).collect();
         let bindings = &buffers.bindings;
         let placements: SmallVec<[Placement; 16]> =
@@ -119,6 +136,7 @@ impl<D: Driver> Group<D> {
             plan,
             work: all().fold(0, |sum, it| it.command.work.saturating_add(sum)),
             is_async: next.command.is_async,
+            may_panic: false,
             params,
             buffers: buffers.bindings,
         };
@@ -183,6 +201,16 @@ impl<D: Driver> Group<D> {
         room.map(|()| ready)
             .map_err(|it| Refusal::Failed(it.0.into()))
     }
+}
+
+/// Of the kernels and their arrays.
+fn digest<'a>(commands: impl Iterator<Item = &'a Command>) -> u64 {
+    let mut hasher = FxHasher::default();
+    for command in commands {
+        hasher.write_usize(Arc::as_ptr(&command.plan.instance).addr());
+        (command.buffers.iter()).for_each(|it| hasher.write_u64(it.address().unwrap_or(0)));
+    }
+    hasher.finish()
 }
 
 impl Buffers {

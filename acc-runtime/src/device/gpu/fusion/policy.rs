@@ -45,7 +45,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotNow => "they have not come together often enough",
-            Self::MayPanic => "it may panic",
+            Self::MayPanic => "one of them keeps a check that may panic",
             Self::Clauses => "one of them asks for its own launch sizes or tiles",
             Self::Heavy => "an iteration of one of them is long enough to need its own schedule",
             Self::Unlike => "one of them is long, and they differ in size or share no array",
@@ -152,7 +152,12 @@ pub(super) fn report_fusion(mut sites: impl Iterator<Item = Site>) {
 /// Says why nothing that follows this launch can join it.
 pub(in crate::device::gpu) fn explain_wait(command: &Command) {
     if trace::wants_info() {
-        let reason = match command.plan.may_panic() {
+        let reason = match command.may_panic {
+            true if command.is_async => return,
+            true if command.plan.checked_inputs().is_some() => {
+                "it keeps a check that may panic, so the host waits for it until a launch with the \
+                 same indices has passed"
+            }
             true => "it keeps a check that may panic",
             false if command.plan.instance.kernel.results.is_empty() => return,
             false => "the host waits for the result of its reduction",
