@@ -5,6 +5,7 @@
 //! unknown too, and every search has a budget, so the answer errs only towards caution.
 
 mod arithmetic;
+mod checked;
 pub(crate) mod effects;
 mod flow;
 mod footprint;
@@ -31,6 +32,7 @@ use spread::Spread;
 use std::ops::{Range, RangeInclusive};
 use walk::Walk;
 
+pub use checked::CheckedInputs;
 pub use offsets::Offsets;
 pub use proofs::Proofs;
 pub use work::Work;

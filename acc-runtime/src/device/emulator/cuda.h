@@ -33,6 +33,8 @@ static inline unsigned long long acc_meet(unsigned mask, unsigned from, unsigned
 // A mask of 0 stands for the block, and a lane of ~0 asks whether any value is not 0.
 #define __syncthreads() acc_meet(0, ~0u, 0)
 #define __syncthreads_or(x) acc_meet(0, ~0u, x)
+// Lets the other blocks of a cooperative grid run, while a thread spins.
+#define acc_grid_wait() acc_meet(0, ~1u, 0)
 #define __syncwarp(mask) acc_meet(mask, ~0u, 0)
 #define __any_sync(mask, x) acc_meet(mask, ~0u, x)
 template <class T> static inline T __shfl_sync(unsigned mask, T x, unsigned lane) {

@@ -1,9 +1,12 @@
 //! Runs a grid: block after block, with a fiber for each thread where threads wait for each other.
+//! The blocks of a cooperative grid take turns instead.
 
 use super::memory::POISON;
+use crate::device::gpu::Grid;
 use acc_kernels::schedule::{SHARED_BYTES, WARP};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
+use std::ops::Range;
 
 /// Room for a kernel's own frame, without recursion. Only what is used takes memory.
 const STACK_BYTES: usize = 1 << 20;
@@ -13,6 +16,12 @@ const BLOCK: u32 = 0;
 
 /// The lane that stands for a vote.
 const ANY: u32 = u32::MAX;
+
+/// The lane that stands for a thread that spins until another block has done something.
+const OTHER_BLOCKS: u32 = u32::MAX - 1;
+
+/// The blocks that can run at once. It is odd, so that it divides few loops.
+const RESIDENT_BLOCKS: u32 = 3;
 
 pub(super) type Entry = unsafe extern "C" fn(*const Thread, *const u128);
 
@@ -68,65 +77,59 @@ impl Processor {
 
     /// # Safety
     /// `params` suit `function`, and the memory that they name is live.
-    pub(super) unsafe fn run(
-        &mut self,
-        function: Function,
-        blocks: u32,
-        threads: u32,
-        params: &[u128],
-    ) {
+    pub(super) unsafe fn run(&mut self, function: Function, grid: Grid, params: &[u128]) {
         let stack_bytes = STACK_BYTES.saturating_add(function.recursion_bytes);
         if stack_bytes > self.stack_bytes {
             (self.stacks, self.stack_bytes) = (Vec::new(), stack_bytes);
         }
-        let mut shared = vec![0u128; SHARED_BYTES as usize / 16];
-        let first = Thread {
-            thread: 0,
-            block: 0,
-            blocks,
-            shared: shared.as_mut_ptr(),
-            meet,
-            yielder: std::ptr::null(),
+        let (blocks, at_once) = match grid.is_cooperative {
+            true => (grid.blocks.min(RESIDENT_BLOCKS), RESIDENT_BLOCKS as usize),
+            false => (grid.blocks, 1),
         };
+        let shared_words = (SHARED_BYTES as usize)
+            .max(grid.shared_bytes as usize)
+            .div_ceil(16);
+        let mut shared = vec![vec![0u128; shared_words]; at_once];
         let params = params.as_ptr();
-        // SAFETY: the caller vouches for the parameters, and `thread` outlives the call.
-        let run = move |thread: Thread| unsafe { (function.entry)(&raw const thread, params) };
-        if !function.synchronizes {
-            let mut stack = self.stack();
+        let run = move |thread, block, shared, yielder| {
+            let thread = Thread {
+                thread,
+                block,
+                blocks,
+                shared,
+                meet,
+                yielder,
+            };
+            // SAFETY: the caller vouches for the parameters, and `thread` outlives the call.
+            unsafe { (function.entry)(&raw const thread, params) }
+        };
+        if !function.synchronizes && !grid.is_cooperative {
+            let (mut stack, shared) = (self.stack(), shared[0].as_mut_ptr());
             corosensei::on_stack(&mut stack, || {
                 for block in 0..blocks {
-                    (0..threads).for_each(|thread| {
-                        run(Thread {
-                            thread,
-                            block,
-                            ..first
-                        })
-                    });
+                    (0..grid.threads)
+                        .for_each(|thread| run(thread, block, shared, std::ptr::null()));
                 }
             });
             return self.stacks.push(stack);
         }
-        for block in 0..blocks {
-            // SAFETY: the pointer is to `shared`, which is that large.
-            unsafe {
-                first
-                    .shared
-                    .cast::<u8>()
-                    .write_bytes(POISON, SHARED_BYTES as usize)
-            };
-            let fibers = (0..threads).map(|thread| {
-                Coroutine::with_stack(self.stack(), move |yielder: &Yielder<_, _>, _| {
-                    run(Thread {
-                        thread,
-                        block,
-                        yielder,
-                        ..first
-                    });
-                })
+        for first in (0..blocks).step_by(at_once) {
+            let resident = (first..blocks).zip(&mut shared).map(|(block, shared)| {
+                shared.fill(u128::from_ne_bytes([POISON; 16]));
+                let shared = shared.as_mut_ptr();
+                let fibers = (0..grid.threads).map(|thread| {
+                    let body =
+                        move |yielder: &Yielder<_, _>, _| run(thread, block, shared, yielder);
+                    Coroutine::with_stack(self.stack(), body)
+                });
+                // A missing barrier shows in only one of the two orders.
+                Block::new(fibers.collect(), block % 2 == 1)
             });
-            let mut fibers: Vec<_> = fibers.collect();
-            // A missing barrier shows in only one of the two orders.
-            interleave(&mut fibers, block % 2 == 1);
+            let mut resident: Vec<_> = resident.collect();
+            while resident.iter().any(|it| !it.ready.is_empty()) {
+                resident.iter_mut().for_each(Block::advance);
+            }
+            let fibers: Vec<_> = resident.into_iter().flat_map(|it| it.fibers).collect();
             if !fibers.iter().all(Coroutine::done) {
                 // Dropping them would unwind through the kernel's frames.
                 std::mem::forget(fibers);
@@ -148,43 +151,67 @@ impl Processor {
     }
 }
 
-/// Runs a block's threads until each has ended, or waits for one that will never come.
-fn interleave(fibers: &mut [Coroutine<u64, Meeting, ()>], backwards: bool) {
-    const LANES: usize = WARP as usize;
-    let threads = fibers.len();
-    let mut meetings = vec![Meeting::default(); threads];
-    // How many have arrived: for the block, and for the group of each size at each first lane.
-    let (mut at_block, mut at_group) = (0, vec![[0; 6]; threads]);
-    let mut ready: Vec<(usize, u64)> = Vec::with_capacity(threads);
-    let order = |group: std::ops::Range<usize>, k| match backwards {
-        true => group.start + k,
-        false => group.end - 1 - k,
-    };
-    ready.extend((0..threads).map(|k| (order(0..threads, k), 0)));
-    while let Some((thread, answer)) = ready.pop() {
-        let CoroutineResult::Yield(meeting) = fibers[thread].resume(answer) else {
-            continue;
-        };
+/// The threads of a block that has started.
+struct Block {
+    fibers: Vec<Coroutine<u64, Meeting, ()>>,
+    backwards: bool,
+    meetings: Vec<Meeting>,
+    /// How many have arrived: for the block, and for the group of each size at each first lane.
+    at_block: usize,
+    at_group: Vec<[usize; 6]>,
+    /// Those that can go on, each with the answer that it gets, the next last.
+    ready: Vec<(usize, u64)>,
+}
+
+impl Block {
+    fn new(fibers: Vec<Coroutine<u64, Meeting, ()>>, backwards: bool) -> Self {
+        let threads = fibers.len();
+        Self {
+            fibers,
+            backwards,
+            meetings: vec![Meeting::default(); threads],
+            at_block: 0,
+            at_group: vec![[0; 6]; threads],
+            ready: in_order(0..threads, backwards).map(|it| (it, 0)).collect(),
+        }
+    }
+
+    /// Runs its threads until each has ended, waits for another block, or waits for one that does.
+    fn advance(&mut self) {
+        let mut spinning = Vec::new();
+        while let Some((thread, answer)) = self.ready.pop() {
+            match self.fibers[thread].resume(answer) {
+                CoroutineResult::Yield(Meeting {
+                    from: OTHER_BLOCKS, ..
+                }) => spinning.push((thread, 0)),
+                CoroutineResult::Yield(meeting) => self.arrive(thread, meeting),
+                CoroutineResult::Return(()) => {}
+            }
+        }
+        self.ready.append(&mut spinning);
+    }
+
+    fn arrive(&mut self, thread: usize, meeting: Meeting) {
+        const LANES: usize = WARP as usize;
+        let (meetings, warp) = (&mut self.meetings, thread / LANES * LANES);
         meetings[thread] = meeting;
-        let warp = thread / LANES * LANES;
         let (group, arrived) = match meeting.mask {
-            BLOCK => (0..threads, &mut at_block),
+            BLOCK => (0..meetings.len(), &mut self.at_block),
             mask => {
                 let (first, size) = (warp + mask.trailing_zeros() as usize, mask.count_ones());
                 (
                     first..first + size as usize,
-                    &mut at_group[first][size.ilog2() as usize],
+                    &mut self.at_group[first][size.ilog2() as usize],
                 )
             }
         };
         *arrived += 1;
         if *arrived < group.len() {
-            continue;
+            return;
         }
         *arrived = 0;
         let any = meetings[group.clone()].iter().any(|it| it.value != 0);
-        for k in 0..group.len() {
-            let member = order(group.clone(), k);
+        for member in in_order(group.clone(), self.backwards) {
             let answer = match meetings[member].from {
                 ANY => any.into(),
                 from if group.contains(&(warp + from as usize)) => {
@@ -192,7 +219,15 @@ fn interleave(fibers: &mut [Coroutine<u64, Meeting, ()>], backwards: bool) {
                 }
                 _ => u64::from_ne_bytes([POISON; 8]),
             };
-            ready.push((member, answer));
+            self.ready.push((member, answer));
         }
     }
+}
+
+/// The order in which to push threads, so that they are popped first to last unless `backwards`.
+fn in_order(threads: Range<usize>, backwards: bool) -> impl Iterator<Item = usize> {
+    (0..threads.len()).map(move |k| match backwards {
+        true => threads.start + k,
+        false => threads.end - 1 - k,
+    })
 }
