@@ -140,7 +140,7 @@ impl<D: Driver> Backlog<D> {
     /// Hands the batch to the stream.
     pub(super) fn send(&mut self) {
         if self.batch.is_empty() {
-            return;
+            return self.clock.collect();
         }
         let (batch, all) = (&self.batch, 0..self.batch.len());
         let can_be_timed = !trace::is_timing() || self.clock.knows(batch);

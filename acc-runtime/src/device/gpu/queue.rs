@@ -284,9 +284,11 @@ impl<D: Driver> Queue for GpuQueue<D> {
         let now = Instant::now();
         // SAFETY: the caller vouches for the command.
         unsafe { self.0.add(state, Member { command, ready }, now) };
-        if !(can_wait && self.0.deadline.set(now)) {
-            self.0.flush(state);
+        if can_wait && self.0.deadline.set(now) {
+            state.pauses.last = Some((number, now));
+            return Ok(());
         }
+        self.0.flush(state);
         if results.is_empty() {
             state.pauses.last = Some((number, Instant::now()));
             return Ok(());

@@ -62,6 +62,7 @@ pub(in crate::device) fn unique_name() -> String {
 
 /// Makes folders that only this user can enter.
 pub(in crate::device) fn private_folders() -> DirBuilder {
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
