@@ -47,6 +47,9 @@
 // What the macros write names this crate.
 extern crate self as acc;
 
+#[doc(hidden)]
+#[path = "sort/mod.rs"]
+pub mod __sort;
 mod directives;
 mod libraries;
 #[cfg(doctest)]

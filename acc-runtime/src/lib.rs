@@ -13,6 +13,7 @@ mod reflect;
 mod residency;
 mod settings;
 mod site;
+mod sort;
 mod stack;
 mod trace;
 mod typing;
@@ -47,6 +48,10 @@ pub mod generated {
     /// The stand-ins for other crates' functions.
     pub mod libraries {
         pub use crate::libraries::*;
+    }
+    /// The host's part of a sort.
+    pub mod sort {
+        pub use crate::sort::*;
     }
     /// The questions that the macros put to rustc.
     pub mod typing {

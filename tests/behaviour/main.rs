@@ -22,6 +22,7 @@ mod privates;
 mod pushes;
 mod reductions;
 mod regions;
+mod sorts;
 mod support;
 mod translation;
 mod types;

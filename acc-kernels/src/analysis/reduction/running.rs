@@ -38,6 +38,12 @@ impl<'a> Running<'a> {
 
     /// Whether `expr` uses a running value, or something made from one.
     pub fn reaches(&self, expr: &Expr) -> bool {
+        // `let count = replace(slot, total)` leaves the running value behind.
+        if let ExprKind::Call { name, args, .. } = &expr.kind
+            && let ("replace", [place, _]) = (name.as_str(), &args[..])
+        {
+            return self.reaches(place);
+        }
         let mut found = false;
         uses::each(expr, self.vars, &mut |used| {
             found |= self.derived.contains(&used.place.var)

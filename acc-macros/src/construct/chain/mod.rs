@@ -22,6 +22,7 @@ mod ends;
 mod extremes;
 mod links;
 mod references;
+mod sort;
 mod stream;
 mod whole;
 mod zip;
@@ -207,6 +208,9 @@ impl Walker<'_> {
             (self.region.as_ref()).is_some_and(|it| it.directive.kind == Kind::Kernels);
         if self.pending.is_none() && !in_kernels {
             return false;
+        }
+        if in_kernels && self.sort(expr) {
+            return true;
         }
         links::collect_argument(expr, &self.scope);
         let Some(chain) = links::chain(expr, &self.scope) else {

@@ -1,0 +1,84 @@
+//! What a sort under `kernels` calls, once its keys are in an array.
+
+mod radix;
+
+use crate::__private::sort::{AsPrimitive, is_on_cpu, on_cpu, unwritten};
+use crate::{DeviceType, Managed};
+use std::ops::Deref;
+
+type Array<T> = Managed<Vec<T>>;
+
+/// An array that starts on the device, with nothing in it.
+#[acc::offload]
+pub fn scratch<T: DeviceType>(len: usize) -> Array<T> {
+    let array = Managed::new(unwritten(len));
+    acc::enter_data!(create(array));
+    array
+}
+
+/// Keys to sort. Method resolution finds the radix sort for integers, and else the host's.
+pub struct Keys<K: DeviceType>(AnyKeys<K>);
+
+/// Keys of any type.
+pub struct AnyKeys<K: DeviceType>(std::cell::Cell<Option<Array<K>>>);
+
+impl<K: DeviceType> From<Array<K>> for Keys<K> {
+    fn from(keys: Array<K>) -> Self {
+        Self(AnyKeys(Some(keys).into()))
+    }
+}
+
+impl<K: DeviceType> Deref for Keys<K> {
+    type Target = AnyKeys<K>;
+
+    fn deref(&self) -> &AnyKeys<K> {
+        &self.0
+    }
+}
+
+impl<K: DeviceType + Ord + AsPrimitive<u64>> Keys<K> {
+    fn is_for_radix() -> bool {
+        !is_on_cpu() && size_of::<K>() <= size_of::<u64>()
+    }
+
+    /// The keys in order.
+    pub fn sorted(&self) -> Array<K> {
+        match Self::is_for_radix() {
+            true => radix::sort::<K, false, 2048>(self.take()).0,
+            false => self.0.sorted(),
+        }
+    }
+
+    /// For each place in the order, where its key is now.
+    pub fn order(&self) -> Array<u32> {
+        match Self::is_for_radix() {
+            true => radix::sort::<K, true, 1024>(self.take()).1,
+            false => self.0.order(),
+        }
+    }
+}
+
+impl<K: DeviceType + Ord> AnyKeys<K> {
+    fn take(&self) -> Array<K> {
+        let keys = self.0.take().expect("keys are sorted once");
+        assert!(
+            u32::try_from(keys.len()).is_ok(),
+            "acc: a sort under `kernels` takes fewer than 2^32 elements"
+        );
+        keys
+    }
+
+    /// As [`Keys::sorted`].
+    pub fn sorted(&self) -> Array<K> {
+        let mut keys = self.take();
+        on_cpu(&mut keys);
+        keys
+    }
+
+    /// As [`Keys::order`].
+    pub fn order(&self) -> Array<u32> {
+        let mut pairs: Vec<(K, u32)> = self.take().iter().copied().zip(0..).collect();
+        on_cpu(&mut pairs);
+        Managed::new(pairs.into_iter().map(|(_, place)| place).collect())
+    }
+}
