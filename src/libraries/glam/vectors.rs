@@ -15,6 +15,7 @@ super::stand_ins! {
         pub fn floor(self) -> Self { each(self, |x| without_negative_zero(x.floor())) }
         pub fn ceil(self) -> Self { each(self, |x| without_negative_zero(x.ceil())) }
         pub fn trunc(self) -> Self { each(self, |x| without_negative_zero(x.trunc())) }
+        pub fn round(self) -> Self { each(self, |x| without_negative_zero(x.round())) }
         pub fn rem(self, rhs: Operand) -> Self { self - (self / rhs).floor() * rhs }
         pub fn rem(x: Number, rhs: Self) -> Self { each(rhs, |_| x) % rhs }
     }

@@ -83,8 +83,8 @@ agrees! { geometry, alike,
             Vector4::repeat((turn == UnitQuaternion::new_unchecked(-turn.into_inner())) as u8 as f64),
             (rotation * v).push(rotation.matrix().m23), of_point(rotation.inverse() * rotation * p),
             (Rotation3::from_matrix_unchecked(Matrix3::identity() * k) * v).push(rotation[(0, 1)]),
-            (axis.as_ref() * axis.x).push(v.dot(&axis)), axis.cross(&Vector3::x_axis()).push((-axis).y),
-            (Vector3::y_axis().into_inner() * k + Vector3::z_axis().into_inner()).push(0.0),
+            (axis.as_ref() * axis.x).push(v.dot(&axis)), axis.cross(&Vector3::<f64>::x_axis()).push((-axis).y),
+            (Vector3::<f64>::y_axis().into_inner() * k + Vector3::<f64>::z_axis().into_inner()).push(0.0),
         ]
     }
 }
@@ -94,7 +94,7 @@ agrees! { transcendental_methods, nearly_alike,
         let [x, y, z, k] = all;
         let (v, turn) = (Vector3::new(x, y, z), UnitQuaternion::from_euler_angles(x, y, z));
         [
-            turn * v, UnitQuaternion::from_axis_angle(&Vector3::y_axis(), k) * v,
+            turn * v, UnitQuaternion::from_axis_angle(&Vector3::<f64>::y_axis(), k) * v,
             (Rotation2::new(k) * v.xy()).push(turn.angle() + v.angle(&Vector3::x())),
         ]
     }
