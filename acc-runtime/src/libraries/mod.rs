@@ -1,7 +1,7 @@
 //! The types of other crates, described as records. Their methods are the facade's stand-ins.
 
-use crate::reflect::{KernelType, record_type};
-use acc_kernels::typed::{self, Field, RecordKind, StandIns, Ty};
+use crate::reflect::{KernelType, Structure};
+use acc_kernels::typed::{self, RecordKind, StandIns, Ty};
 use std::cmp::Reverse;
 use std::num::Wrapping;
 use std::sync::LazyLock;
@@ -31,7 +31,7 @@ macro_rules! records {
         unsafe impl<$($element: $crate::reflect::KernelType $(+ $bound)?,)? $($(const $size: usize),*)?>
             $crate::reflect::KernelType for $type
         {
-            fn kernel_type() -> acc_kernels::typed::Ty {
+            fn structure() -> $crate::reflect::Structure {
                 use acc_kernels::typed::Foreign;
                 const FIELDS: &[&str] = &[$($field),*];
                 $crate::libraries::record::<Self, $part>(match $known {
@@ -59,15 +59,11 @@ mod spellings;
 
 pub use spellings::*;
 
-fn record<T, Part: KernelType>(foreign: &'static typed::Foreign) -> Ty {
+fn record<T, Part: KernelType>(foreign: &'static typed::Foreign) -> Structure {
     assert!(foreign.fields.len() * size_of::<Part>() <= size_of::<T>());
-    let field = |(position, &name)| Field {
-        name,
-        offset: position * size_of::<Part>(),
-        ty: Part::kernel_type(),
-    };
-    let fields = (0..).zip(foreign.fields).map(field).collect();
-    record_type::<T>(RecordKind::Foreign(foreign), fields)
+    let member = |(position, &name)| (name, position * size_of::<Part>(), Part::structure());
+    let members = foreign.fields.iter().enumerate().map(member).collect();
+    Structure::record::<T>(RecordKind::Foreign(foreign), false, members)
 }
 
 /// Stand-ins compute on numbers, and would miss the operators of any other element.

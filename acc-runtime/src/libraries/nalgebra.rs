@@ -2,10 +2,12 @@
 
 use super::{Foreign, is_number};
 use crate::cpu::{Project, ProjectMut};
+use crate::reflect::{ByteSpan, DeviceData, DeviceType, Geometry, KernelType, Structure};
+use acc_kernels::typed::{self, Shape};
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    DefaultAllocator, DimName, Matrix, OPoint, Point, Quaternion, Rotation, SMatrix, SVector,
-    Scalar, Unit,
+    DMatrix, DVector, DefaultAllocator, DimName, Matrix, OPoint, Point, Quaternion, Rotation,
+    SMatrix, SVector, Scalar, Unit,
 };
 
 records! {
@@ -81,4 +83,69 @@ indexed! {
     [T, const D: usize] Unit<SVector<T, D>>, (D, 1);
     [T] Unit<Quaternion<T>>, (4, 1);
     [T, const D: usize] Rotation<T, D>, (D, D);
+}
+
+macro_rules! dynamic {
+    ($($type:ty => $name:literal, $rank:literal;)*) => {$(
+        // SAFETY: `measure` gives the span and geometry below.
+        unsafe impl<T: DeviceType> KernelType for $type {
+            fn structure() -> Structure {
+                let foreign = match is_number::<T>() {
+                    true => &typed::Foreign { name: $name, fields: &["elements"] },
+                    false => &typed::Foreign { name: concat!($name, " as data"), fields: &["elements"] },
+                };
+                Structure::Strided {
+                    shape: Shape::Strided { element: T::kernel_type(), rank: $rank, within: Some(foreign) },
+                    measure: |at, writable| {
+                        let matrix = at.cast::<Self>();
+                        // SAFETY: the caller may borrow the matrix, mutably if it says so.
+                        unsafe {
+                            let span = if writable { (*matrix).span_mut() } else { (*matrix).span() };
+                            (span, (*matrix).geometry())
+                        }
+                    },
+                }
+            }
+        }
+
+        // SAFETY: its `Vec` holds the columns one after the other.
+        unsafe impl<T: DeviceType> DeviceData for $type {
+            const IS_HEADER: bool = true;
+
+            fn span(&self) -> ByteSpan {
+                ByteSpan::of_elements(self.as_ptr(), self.len())
+            }
+
+            fn span_mut(&mut self) -> ByteSpan {
+                ByteSpan::of_elements(self.as_mut_ptr(), self.len())
+            }
+
+            fn geometry(&self) -> Geometry {
+                let mut geometry = Geometry { rank: $rank, ..Geometry::default() };
+                geometry.extents[..2].copy_from_slice(&[self.nrows(), self.ncols()]);
+                geometry.strides[..2].copy_from_slice(&[1, self.nrows() as isize]);
+                geometry
+            }
+        }
+
+        impl<T, I: Position> ProjectMut<I> for $type {}
+
+        impl<T, I: Position> Project<I> for $type {
+            type Output = T;
+
+            #[inline(always)]
+            unsafe fn project(this: *mut Self, index: I, _: bool, name: &str) -> *mut T {
+                // SAFETY: this borrows the header alone, and the index is checked.
+                unsafe {
+                    let matrix = &*this;
+                    matrix.as_ptr().cast_mut().add(position(index, matrix.shape(), name))
+                }
+            }
+        }
+    )*};
+}
+
+dynamic! {
+    DVector<T> => "nalgebra::DVector", 1;
+    DMatrix<T> => "nalgebra::DMatrix", 2;
 }

@@ -1,5 +1,6 @@
 //! nalgebra. A vector is a matrix of one column.
 
+mod dynamic;
 mod fields;
 mod geometry;
 mod matrices;

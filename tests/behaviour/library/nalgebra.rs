@@ -2,8 +2,8 @@
 
 use super::{alike, nearly_alike, samples};
 use nalgebra::{
-    Matrix2, Matrix2x3, Matrix3, Matrix4, Point2, Point3, Quaternion, Rotation2, Rotation3,
-    SMatrix, SVector, Unit, UnitQuaternion, Vector2, Vector3, Vector4, Vector5,
+    DMatrix, DVector, Matrix2, Matrix2x3, Matrix3, Matrix4, Point2, Point3, Quaternion, Rotation2,
+    Rotation3, SMatrix, SVector, Unit, UnitQuaternion, Vector2, Vector3, Vector4, Vector5,
 };
 
 agrees! { vectors, alike,
@@ -98,4 +98,84 @@ agrees! { transcendental_methods, nearly_alike,
             (Rotation2::new(k) * v.xy()).push(turn.angle() + v.angle(&Vector3::x())),
         ]
     }
+}
+
+#[acc::routine]
+fn measures(a: &DMatrix<f64>, x: &DVector<f64>, k: usize) -> [f64; 10] {
+    let (row, column) = (a.row(k), a.column(k));
+    let mut own = (column - x).into_owned();
+    own += column;
+    own /= 3.0;
+    own[(k, 0)] = a[k * 3] + a[(k, 2)] * x.as_slice()[k];
+    [
+        column.dot(x),
+        row.dot(&a.row(0)) + row.transpose().dot(x),
+        column.norm() - row.norm_squared(),
+        (-(2.0 * &own / 7.0) + x)
+            .component_mul(x)
+            .map(|v| v * v)
+            .sum(),
+        column.metric_distance(x),
+        row.mean() + a.max() - column.min(),
+        a.iter().fold(0.0, |sum, v| sum * 0.5 + v),
+        a.row_iter().map(|row| row[k]).sum(),
+        a.column_iter().map(|column| column[k]).sum(),
+        (a.nrows() * a.ncols() + x.len() + row.shape().1) as f64,
+    ]
+}
+
+#[test]
+fn dynamic_matrices_are_arrays() {
+    #[acc::offload]
+    fn compare() {
+        let mut a = DMatrix::from_fn(19, 19, |i, j| 1.0 / (1 + i * i + j) as f64);
+        let (x, mut y) = (
+            DVector::from_fn(19, |i, _| (i as f64).sqrt()),
+            DVector::zeros(19),
+        );
+        let mut got = vec![[0.0; 10]; 19];
+        #[acc::parallel_loop]
+        for k in 0..19 {
+            got[k] = measures(&a, &x, k);
+        }
+        assert_eq!(
+            got,
+            (0..19).map(|k| measures(&a, &x, k)).collect::<Vec<_>>()
+        );
+
+        let mut want = a.clone();
+        #[acc::parallel_loop(collapse(2))]
+        for j in 0..a.ncols() {
+            for i in 0..a.nrows() {
+                a[(i, j)] += x[j];
+            }
+        }
+        #[acc::parallel_loop]
+        for (mut column, norm) in a.column_iter_mut().zip(y.iter_mut()) {
+            column -= &x;
+            *norm = column.normalize_mut();
+        }
+        #[acc::parallel_loop]
+        for (i, mut row) in a.row_iter_mut().enumerate() {
+            row.scale_mut(y[i]);
+        }
+        #[acc::serial]
+        {
+            a.row_mut(3).fill(1.0);
+            a.column_mut(4).copy_from(&x);
+        }
+        let norms = want.column_iter_mut().enumerate().map(|(j, mut column)| {
+            column.add_scalar_mut(x[j]);
+            column -= &x;
+            column.normalize_mut()
+        });
+        assert_eq!(y, DVector::from_iterator(19, norms));
+        want.row_iter_mut()
+            .zip(&y)
+            .for_each(|(mut row, &k)| row *= k);
+        want.row_mut(3).fill(1.0);
+        want.column_mut(4).copy_from(&x);
+        assert_eq!(a, want);
+    }
+    crate::support::launches_without_warning(compare);
 }

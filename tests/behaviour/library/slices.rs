@@ -110,7 +110,9 @@ agrees! { parts_and_selections, equal,
         let whole: &mut [i32] = a.as_mut();
         // SAFETY: likewise.
         unsafe { *whole.get_unchecked_mut(k) += 10 };
+        let found = [1, 3, 8].binary_search_by(|x| x.cmp(&(k as i32 + 1))).unwrap_or_else(|at| at + 10)
+            + [1, 3, 8].binary_search_by_key(&k, |x| x / 2).unwrap_or(100);
         let least = *a.select_nth_unstable(k).1;
-        [sorted, split, part, picked, least, *a.select_nth_unstable_by(k, |x, y| y.cmp(x)).1]
+        [found as i32, sorted, split, part, picked, least, *a.select_nth_unstable_by(k, |x, y| y.cmp(x)).1]
     }
 }

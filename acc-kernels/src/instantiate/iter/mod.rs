@@ -133,6 +133,9 @@ impl Evaluator<'_> {
         if self.presence(place)?.is_some() {
             return self.iterate(self.option_as_ref(place)?);
         }
+        if let Some(items) = self.call_stand_in("iter", &[Val::Ref(place.clone())], None, None)? {
+            return self.iterate(items);
+        }
         let is_iterator =
             |part: &Val| matches!(part, Val::Iter(_) | Val::Compound(Sort::Range { .. }, _));
         match place {

@@ -8,6 +8,7 @@
 //! | `tabulate(n, f)` | `[f(0), .., f(n - 1)]`, for a constant `n` |
 //! | `part(&a, k)` | a reference to field number `k` of `a`, whose fields are alike |
 //! | `collected(iter)`, `array1(iter)` | a new `Vec`, or a new `ndarray` of one axis |
+//! | `as_run(&a)` | the elements of an `ndarray` that has no gaps, as a slice |
 //! | `broadcast_to(&a, &b)` | the `ndarray` `a`, repeated to fit the shape of `b` |
 
 use super::Call;
@@ -51,6 +52,10 @@ impl Evaluator<'_> {
                 let mut vector = self.collect(&items, &self.item_type(&items)?)?;
                 vector.axes[0].stride = (name == "array1").then(|| vector.axes[0].step());
                 Val::View(vector)
+            }
+            ("as_run", [array]) => {
+                let array = self.view_of(array.clone())?;
+                View::slice(array.first.clone(), self.element_count(&array)).reference()
             }
             ("broadcast_to", [array, like]) => {
                 let (array, like) = (self.view_of(array.clone())?, self.view_of(like.clone())?);

@@ -70,6 +70,10 @@ impl Evaluator<'_> {
             let others = part(start, self.sub(len, one)).reference();
             Ok(Val::optional(self.ne(len, zero), Val::pair(end, others)))
         };
+        let search = |order: &dyn Fn(Val) -> Eval<Num>| {
+            let found = self.bisect(view, order)?;
+            self.ok_or(found.clone(), found.children()[0].clone())
+        };
         let unit = |()| Val::UNIT;
         match (call.name.trim_end_matches("_mut"), args) {
             ("iter" | "into_iter", []) => Ok(self.elements(view.clone(), false).into()),
@@ -123,9 +127,10 @@ impl Evaluator<'_> {
                 })?;
                 Ok(self.not(descends).into())
             }
-            ("binary_search", [wanted]) => {
-                let found = self.bisect(view, |item| self.order(item, wanted.clone()))?;
-                self.ok_or(found.clone(), found.children()[0].clone())
+            ("binary_search", [wanted]) => search(&|item| self.order(item, wanted.clone())),
+            ("binary_search_by", [order]) => search(&|item| self.scalar(self.apply(order, item)?)),
+            ("binary_search_by_key", [wanted, key]) => {
+                search(&|item| self.order(self.apply(key, item)?, wanted.clone()))
             }
             ("partition_point", [predicate]) => {
                 let sign = |sign| Num::of(Scalar::I8, sign);

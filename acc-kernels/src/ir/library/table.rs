@@ -79,6 +79,7 @@ pub(super) const IN_KERNELS: &[Row] = &[
     Row(Slice, Reads, Source, "iter into_iter chunks chunks_exact rchunks windows"),
     Row(Slice, Changes, Source, "iter_mut chunks_mut chunks_exact_mut"),
     Row(Slice, Reads, Other, "contains starts_with ends_with is_sorted is_sorted_by(2) binary_search
+        binary_search_by(1) binary_search_by_key(_,1)
         partition_point(1) to_vec map(1) start end"),
     Row(Slice, Changes, Other, "swap fill fill_with(0) copy_from_slice clone_from_slice copy_within
         swap_with_slice reverse rotate_left rotate_right sort sort_by(2) sort_by_key(1)
@@ -95,6 +96,8 @@ pub(super) const IN_KERNELS: &[Row] = &[
     Row(Iterator, Reads, Free, "once repeat->? repeat_n repeat_with(0) successors(_,1) zip"),
 
     Row(Foreign, Reads, Constant, "i"),
+    Row(Foreign, Reads, Source, "column_iter row_iter"),
+    Row(Foreign, Changes, Source, "column_iter_mut row_iter_mut"),
     Row(Foreign, Reads, Free, "vec2->? vec3->? vec3a->? vec4->? dvec2->? dvec3->? dvec4->? ivec2->?
         ivec3->? ivec4->? uvec2->? uvec3->? uvec4->? center distance distance_squared convert->?"),
 
@@ -119,7 +122,7 @@ pub(super) const ON_THE_HOST: &[Row] = &[
     Row(Slice, Reads, View, "as_chunks"),
     Row(Slice, Reads, Source, "par_iter par_chunks par_chunks_exact par_windows"),
     Row(Slice, Changes, Source, "par_iter_mut par_chunks_mut par_chunks_exact_mut"),
-    Row(Slice, Reads, Other, "to_owned binary_search_by concat repeat as_ptr"),
+    Row(Slice, Reads, Other, "to_owned concat repeat as_ptr"),
     Row(Slice, Changes, Resizes, "push pop extend extend_from_slice resize truncate clear remove
         swap_remove retain drain append dedup"),
 
