@@ -1,7 +1,7 @@
 //! glam's vectors, quaternions and matrices. Those of all element types share one name.
 
 use super::Foreign;
-use crate::cpu::{Project, ProjectMut};
+use crate::cpu::{Project, ProjectMut, Strided};
 use glam::*;
 
 /// Whether glam's SIMD types compute as they do with SSE2, which their stand-ins follow.
@@ -18,6 +18,7 @@ macro_rules! concrete {
 
 macro_rules! indexed {
     ($element:ty: $($type:ty, $len:literal);*) => {$(
+        impl Strided for $type {}
         impl ProjectMut<usize> for $type {}
 
         impl Project<usize> for $type {

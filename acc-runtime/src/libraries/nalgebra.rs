@@ -1,7 +1,7 @@
 //! nalgebra's matrices, and the types that wrap one.
 
 use super::{Foreign, is_number};
-use crate::cpu::{Project, ProjectMut};
+use crate::cpu::{Project, ProjectMut, Strided};
 use crate::reflect::{ByteSpan, DeviceData, DeviceType, Geometry, KernelType, Structure};
 use acc_kernels::typed::{self, Shape};
 use nalgebra::allocator::Allocator;
@@ -62,6 +62,7 @@ fn out_of_bounds(index: impl Position, shape: (usize, usize), name: &str) -> ! {
 
 macro_rules! indexed {
     ($([$($generics:tt)*] $type:ty, $shape:expr;)*) => {$(
+        impl<$($generics)*> Strided for $type {}
         impl<$($generics)*, I: Position> ProjectMut<I> for $type {}
 
         impl<$($generics)*, I: Position> Project<I> for $type {
@@ -128,6 +129,7 @@ macro_rules! dynamic {
             }
         }
 
+        impl<T> Strided for $type {}
         impl<T, I: Position> ProjectMut<I> for $type {}
 
         impl<T, I: Position> Project<I> for $type {

@@ -179,6 +179,23 @@ pub fn closure_arity(name: &str, argument: usize) -> Option<usize> {
     })
 }
 
+const RANDOM_NUMBERS: &str =
+    "for random numbers, give each iteration its own `acc::Rng::new(seed, stream)`";
+
+/// What to write instead of the function at `path`, if that belongs to a crate of generators.
+pub fn generator_advice(path: &[String]) -> Option<&'static str> {
+    const GENERATORS: &str = "thread_rng ThreadRng OsRng StdRng SmallRng ChaCha8Rng ChaCha20Rng";
+    let is_theirs = match path {
+        [root, _, ..] if matches!(&**root, "rand" | "fastrand") || root.starts_with("rand_") => {
+            true
+        }
+        _ => path
+            .iter()
+            .any(|name| GENERATORS.split(' ').any(|it| it == name)),
+    };
+    is_theirs.then_some(RANDOM_NUMBERS)
+}
+
 /// What to write instead of a well-known method that kernels may not call, such as `push`.
 pub fn advice(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -195,9 +212,7 @@ pub fn advice(name: &str) -> Option<&'static str> {
         "peekable" | "peek" | "try_fold" | "try_for_each" => "write a `for` or `while` loop",
         "random" | "random_range" | "random_bool" | "gen" | "gen_range" | "gen_bool" | "rng"
         | "thread_rng" | "seed_from_u64" | "from_entropy" | "from_os_rng" | "from_seed"
-        | "next_u32" | "next_u64" | "sample" => {
-            "for random numbers, give each iteration its own `acc::Rng::new(seed, stream)`"
-        }
+        | "next_u32" | "next_u64" | "sample" => RANDOM_NUMBERS,
         "par_iter" | "par_iter_mut" | "into_par_iter" => {
             "write a `for` loop under `#[acc::for_loop]`"
         }
