@@ -42,6 +42,8 @@ container!([] Box<[T]>, Layout::Slice, size_of::<T>());
 container!([const N: usize] Box<[T; N]>, Layout::Fixed, size_of::<T>());
 #[cfg(feature = "ndarray")]
 container!([D] ndarray::Array<T, D>, Layout::Strided, size_of::<T>());
+#[cfg(feature = "nalgebra")]
+container!([C: nalgebra::Dim] nalgebra::Matrix<T, nalgebra::Dyn, C, nalgebra::VecStorage<T, nalgebra::Dyn, C>>, Layout::Strided, size_of::<T>());
 container!(
     [] T,
     if T::INDEXED_BYTES.is_some() { Layout::Fixed } else { Layout::Value },

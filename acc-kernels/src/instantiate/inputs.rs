@@ -5,7 +5,7 @@ use super::layout::{self, contains, has_niche};
 use super::number::Num;
 use super::scope::starts_with;
 use super::trees::item;
-use super::value::{Axis, Home, Memory, Place, Val, View, ViewKind};
+use super::value::{Axis, Home, Memory, Place, Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::{self, Capture, LoopDirective, Usage};
 use crate::typed::{
@@ -99,7 +99,11 @@ impl Evaluator<'_> {
                 }
                 Place::Memory(item(tree, Num::size(0)))
             }
-            Shape::Strided { element, rank } => {
+            Shape::Strided {
+                element,
+                rank,
+                within,
+            } => {
                 let origin = self.param(Scalar::U64, None, ParamSource::Origin(id));
                 let first = self.element(&View::slice(buffer(element), origin), origin);
                 let axis = |axis| Axis {
@@ -107,11 +111,17 @@ impl Evaluator<'_> {
                     stride: Some(self.param(Scalar::I64, None, ParamSource::Stride(id, axis))),
                 };
                 let axes = (0..*rank).map(axis).collect();
-                Place::View(View {
+                let view = View {
                     first,
                     axes,
                     kind: ViewKind::Strided,
-                })
+                };
+                match within {
+                    Some(foreign) => {
+                        self.fixed(Val::Compound(Sort::Foreign(foreign), vec![Val::View(view)]))
+                    }
+                    None => Place::View(view),
+                }
             }
             Shape::Value(ty) => {
                 let key = CellKey::Input(id);

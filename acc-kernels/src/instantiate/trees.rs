@@ -168,7 +168,7 @@ impl Evaluator<'_> {
     }
 
     /// A place that holds `value`, and that nothing can assign.
-    fn fixed(&self, value: Val) -> Place {
+    pub fn fixed(&self, value: Val) -> Place {
         let id = self.unset_cell(None, None);
         let mut cell = self.cell(id);
         (cell.value, cell.assignable) = (Some(value), false);

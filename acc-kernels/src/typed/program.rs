@@ -134,5 +134,7 @@ pub enum Shape {
         element: Ty,
         /// The number of axes.
         rank: usize,
+        /// The type of another crate that has it as its one field, as a `DMatrix` does.
+        within: Option<&'static super::Foreign>,
     },
 }

@@ -266,6 +266,9 @@ fn host_only_advice(path: &ExprPath) -> Option<&'static str> {
         "time", "thread", "fs", "io", "env", "process", "net", "sync",
     ];
     let mut names = path.path.segments.iter().map(|it| it.ident.to_string());
+    if let Some(advice) = library::generator_advice(&names.clone().collect::<Vec<_>>()) {
+        return Some(advice);
+    }
     let host_only = match names.next()?.as_str() {
         "std" | "core" => MODULES.contains(&names.next()?.as_str()),
         root => matches!(

@@ -14,6 +14,8 @@ mod copies;
 mod gate;
 mod header;
 mod inner;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod nest;
@@ -34,7 +36,7 @@ pub use inner::reduce_inner;
 pub use nest::{Nest, Variant, run_once};
 pub(crate) use print::{Printout, Text};
 pub use print::{Stream, print};
-pub use project::{At, AtMut, Project, ProjectMut, Reading, Whole, Writing};
+pub use project::{At, AtMut, Project, ProjectMut, Reading, Strided, Whole, Writing};
 pub use reduce::{Reduced, ReductionOp, Update};
 pub use seed::{Operand, Seed};
 pub use sources::{Elements, IntoHeader};
@@ -49,5 +51,7 @@ pub use ndarray::Axes;
 pub mod header_methods {
     #[cfg(feature = "ndarray")]
     pub use super::Axes as _;
+    #[cfg(feature = "nalgebra")]
+    pub use super::nalgebra::{Entries as _, RowsAndColumns as _};
     pub use super::{Elements as _, Header as _, IntoHeader as _};
 }

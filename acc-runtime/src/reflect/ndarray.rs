@@ -59,7 +59,7 @@ macro_rules! strided {
 
             fn structure() -> Structure {
                 Structure::Strided {
-                    shape: Shape::Strided { element: A::kernel_type(), rank: N },
+                    shape: Shape::Strided { element: A::kernel_type(), rank: N, within: None },
                     measure: |$at, writable| {
                         let array: *mut Self = $header;
                         // SAFETY: the caller may borrow the array, mutably if it says so.
