@@ -65,7 +65,7 @@ impl<D: Driver> Backlog<D> {
         self.is_doubtful || self.failure.is_some()
     }
 
-    /// Finds the memory that a launch needs besides its buffers.
+    /// Finds the memory that a launch needs besides its buffers. A failure keeps what there was.
     pub(super) fn make_room(
         &mut self,
         kernel: &Kernel,
@@ -77,13 +77,20 @@ impl<D: Driver> Backlog<D> {
             self.mailbox = Some(made.map_err(|it| no_room(kernel, CONTROL_BYTES, &it))?);
         }
         if self.workspace.as_ref().map_or(0, |it| it.bytes) < bytes {
-            if self.workspace.is_some() {
-                self.send();
-                self.stream.synchronize()?;
-                self.workspace = None;
-            }
-            let taken = driver.memory().take(bytes);
-            self.workspace = Some(taken.map_err(|it| no_room(kernel, bytes, &it))?);
+            let larger = driver.memory().take(bytes);
+            let larger = larger.map_err(|it| no_room(kernel, bytes, &it))?;
+            self.give_up_workspace()?;
+            self.workspace = Some(larger);
+        }
+        Ok(())
+    }
+
+    /// Room must then be made anew for any launch that has not been pushed.
+    pub(super) fn give_up_workspace(&mut self) -> Result<(), KernelPanic> {
+        if self.workspace.is_some() {
+            self.send();
+            self.stream.synchronize()?;
+            self.workspace = None;
         }
         Ok(())
     }

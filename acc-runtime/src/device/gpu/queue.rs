@@ -274,7 +274,11 @@ impl<D: Driver> Queue for GpuQueue<D> {
             // What runs once is not worth joining.
             self.0.flush(state);
         }
-        state.backlog.make_room(kernel, &ready)?;
+        if state.backlog.make_room(kernel, &ready).is_err() {
+            self.0.flush_apart(state);
+            state.backlog.give_up_workspace()?;
+            state.backlog.make_room(kernel, &ready)?;
+        }
         // SAFETY: each earlier launch that had results has been waited for.
         let can_poll = unsafe { state.backlog.mailbox().expect_results(kernel) };
         self.0.device.precedents.note(&command, state.backlog.key());
