@@ -95,8 +95,8 @@ impl<D: Driver> Backlog<D> {
         Ok(())
     }
 
-    /// Adds a launch for which room has been made since the last wait. `lines` gives the directives that it
-    /// carries out, each with its work.
+    /// Adds a launch for which room has been made since the last wait. `lines` gives the directives
+    /// that it carries out, each with its work.
     ///
     /// # Safety
     /// As for [`Queue::submit`](crate::device::Queue::submit), and `ready` is the command's.
@@ -138,6 +138,12 @@ impl<D: Driver> Backlog<D> {
     /// How many launches have not gone to the stream.
     pub(super) fn len(&self) -> usize {
         self.batch.len()
+    }
+
+    /// Notes the time at which the launches so far end.
+    pub(super) fn stamp(&mut self) -> D::Stamp {
+        self.send();
+        self.stream.stamp()
     }
 
     pub(super) fn mailbox(&self) -> &Mailbox {

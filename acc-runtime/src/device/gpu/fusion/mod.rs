@@ -7,19 +7,21 @@
 //! Where a group ends also depends on the clock, so joining must not change a bit. Only a float
 //! reduction could: it is joined only where it combines its partial results as it does alone.
 
+mod contest;
 mod joints;
 mod policy;
 
 use super::backlog::Backlog;
 use super::kernels::Ready;
 use super::{Driver, Shared};
-use crate::device::{Binding, Command, LaunchSizes, Placement, PlanRequest};
+use crate::device::{Binding, Command, DeviceKind, LaunchSizes, Placement, PlanRequest};
 use crate::trace;
 use acc_kernels::facts::LaunchValues;
 use acc_kernels::fuse::{self, MOST_PARTS};
+use contest::{Contest, Way};
 use joints::Joint;
 use policy::Refusal;
-use rustc_hash::{FxHashSet, FxHasher};
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use smallvec::SmallVec;
 use std::hash::Hasher;
 use std::sync::Arc;
@@ -35,6 +37,8 @@ pub(super) struct Group<D: Driver> {
     joined: Option<(Arc<Joint>, Command)>,
     /// The digests of sequences that were refused for good, which spare them a second look.
     hopeless: FxHashSet<u64>,
+    /// By the address of their joint, which is never freed.
+    contests: FxHashMap<usize, Contest<D>>,
 }
 
 const MOST_HOPELESS: usize = 4096;
@@ -61,6 +65,7 @@ impl<D: Driver> Group<D> {
             members: Vec::new(),
             joined: None,
             hopeless: FxHashSet::default(),
+            contests: FxHashMap::default(),
         }
     }
 
@@ -145,33 +150,57 @@ impl<D: Driver> Group<D> {
 
     /// Hands the launches to `backlog`, as one if they have come often enough to be compiled so.
     pub(super) fn close(&mut self, backlog: &mut Backlog<D>) {
+        let joints = &self.device.joints;
         if let Some((joint, command)) = self.joined.take()
-            && self
-                .device
-                .joints
-                .is_worth_compiling(&joint, || backlog.send())
+            && joints.is_worth_compiling(&joint, || backlog.send())
+            && let Err(why) = self.close_joined(&joint, &command, backlog)
         {
-            match self.ready(&command, backlog) {
-                Ok(ready) => {
-                    let lines = self
-                        .members
-                        .iter()
-                        .map(|it| (it.command.site, it.command.work));
-                    policy::report_fusion(lines.clone().map(|it| it.0));
-                    // SAFETY: its buffers are the members', for which `add` was vouched, and its
-                    // plan was found for its own values.
-                    unsafe { backlog.push(&command, &ready, lines) };
-                    return self.members.clear();
-                }
-                Err(why) => {
-                    if let [.., earlier, last] = &self.members[..] {
-                        why.report(earlier.command.site, last.command.site);
-                    }
-                    joint.refuse(why);
-                }
+            if let [.., earlier, last] = &self.members[..] {
+                why.report(earlier.command.site, last.command.site);
             }
+            joint.refuse(why);
         }
         self.close_apart(backlog);
+    }
+
+    /// Leaves no member, unless it fails.
+    fn close_joined(
+        &mut self,
+        joint: &Arc<Joint>,
+        command: &Command,
+        backlog: &mut Backlog<D>,
+    ) -> Result<(), Refusal> {
+        let ready = self.ready(command, backlog)?;
+        let (key, mut round) = (Arc::as_ptr(joint).addr(), None);
+        // The emulator's times say nothing about a GPU's.
+        if D::KIND != DeviceKind::Emulator
+            && policy::is_long(&self.members)
+            && ready.trial.is_none()
+        {
+            let contest = (self.contests.entry(key)).or_insert_with(|| Contest::new(command.work));
+            if contest.winner() == Some(Way::Apart) {
+                return Err(Refusal::Slower);
+            }
+            round = contest.next_round(command.work);
+        }
+        let start = round.map(|_| backlog.stamp());
+        if round == Some(Way::Apart) {
+            self.close_apart(backlog);
+        } else {
+            let lines = self
+                .members
+                .iter()
+                .map(|it| (it.command.site, it.command.work));
+            policy::report_fusion(lines.clone().map(|it| it.0));
+            // SAFETY: its buffers are the members', for which `add` was vouched, and its plan was
+            // found for its own values.
+            unsafe { backlog.push(command, &ready, lines) };
+            self.members.clear();
+        }
+        if let (Some(start), Some(contest)) = (start, self.contests.get_mut(&key)) {
+            contest.add_round(start..backlog.stamp());
+        }
+        Ok(())
     }
 
     /// Hands the launches to `backlog` one by one, which takes no time.

@@ -37,6 +37,7 @@ pub(super) enum Refusal {
     Rounding,
     Order,
     Unsteady,
+    Slower,
     Obstacle(Arc<Obstacle>),
     Failed(Arc<str>),
 }
@@ -53,6 +54,7 @@ impl fmt::Display for Refusal {
             Self::Rounding => "they differ in `fma` or `fast_math`",
             Self::Order => "its reduction would combine floats in another order",
             Self::Unsteady => "their values change too much for one proof to last",
+            Self::Slower => "they took longer as one kernel",
             Self::Obstacle(obstacle) => return obstacle.fmt(f),
             Self::Failed(why) => why,
         })
@@ -89,6 +91,10 @@ fn can_share_a_kernel<D: Driver>(Member { command, ready }: &Member<D>) -> Resul
     }
 }
 
+pub(super) fn is_long<'a, D: Driver>(members: impl IntoIterator<Item = &'a Member<D>>) -> bool {
+    members.into_iter().any(|it| it.command.work > SHORT_WORK)
+}
+
 /// Whether it is worth trying to join `next` to `earlier`, which are at least one.
 pub(super) fn allows<D: Driver>(earlier: &[Member<D>], next: &Member<D>) -> Result<(), Refusal> {
     can_share_a_kernel(next)?;
@@ -102,7 +108,7 @@ pub(super) fn allows<D: Driver>(earlier: &[Member<D>], next: &Member<D>) -> Resu
     {
         return Err(Refusal::NotNow);
     }
-    if all().all(|it| it.command.work <= SHORT_WORK) {
+    if !is_long(all()) {
         return Ok(());
     }
     let size = iterations(&next.command);
