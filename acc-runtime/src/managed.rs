@@ -1,8 +1,12 @@
 //! Containers that stay on the device with no region.
 
 use crate::reflect::{DeviceType, Holds, HoldsMut, Reached, Through};
-use crate::residency::{Layout, Mirror, Part, intercept};
+use crate::residency::{
+    Array, Bytes, HostAccess, Mirror, Referent, addresses_of, clones_bitwise, intercept,
+    is_library_index,
+};
 use crate::site::Site;
+use crate::trace::{Cause, Reason};
 use std::borrow::{Borrow, BorrowMut};
 use std::cmp::Ordering;
 use std::fmt;
@@ -13,8 +17,12 @@ use std::ptr::NonNull;
 
 mod sealed {
     pub trait Sealed {
-        const LAYOUT: super::Layout;
-        const ELEMENT_BYTES: usize;
+        type Data: super::DeviceType;
+        /// Its indexing is the library's.
+        const IS_ARRAY: bool;
+
+        /// The addresses of its elements.
+        fn addresses(&self) -> std::ops::Range<usize>;
     }
 }
 
@@ -27,33 +35,37 @@ mod sealed {
 pub trait Container: sealed::Sealed {}
 
 macro_rules! container {
-    ([$($generics:tt)*] $container:ty, $layout:expr, $element_bytes:expr) => {
+    ([$($generics:tt)*] $container:ty, $is_array:expr, $addresses:expr) => {
         impl<T: DeviceType, $($generics)*> Container for $container {}
 
         impl<T: DeviceType, $($generics)*> sealed::Sealed for $container {
-            const LAYOUT: Layout = $layout;
-            const ELEMENT_BYTES: usize = $element_bytes;
+            type Data = T;
+            const IS_ARRAY: bool = $is_array;
+
+            fn addresses(&self) -> std::ops::Range<usize> {
+                $addresses(self)
+            }
         }
     };
 }
 
-container!([] Vec<T>, Layout::Slice, size_of::<T>());
-container!([] Box<[T]>, Layout::Slice, size_of::<T>());
-container!([const N: usize] Box<[T; N]>, Layout::Fixed, size_of::<T>());
+fn elements(array: &impl Array) -> std::ops::Range<usize> {
+    array.referent().bytes().hull
+}
+
+container!([] Vec<T>, true, elements);
+container!([] Box<[T]>, true, elements);
+container!([const N: usize] Box<[T; N]>, true, elements);
 #[cfg(feature = "ndarray")]
-container!([D] ndarray::Array<T, D>, Layout::Strided, size_of::<T>());
+container!([D: ndarray::Dimension] ndarray::Array<T, D>, true, elements);
 #[cfg(feature = "nalgebra")]
-container!([C: nalgebra::Dim] nalgebra::Matrix<T, nalgebra::Dyn, C, nalgebra::VecStorage<T, nalgebra::Dyn, C>>, Layout::Strided, size_of::<T>());
-container!(
-    [] T,
-    if T::INDEXED_BYTES.is_some() { Layout::Fixed } else { Layout::Value },
-    if let Some(bytes) = T::INDEXED_BYTES { bytes } else { 0 }
-);
+container!([C: nalgebra::Dim] nalgebra::Matrix<T, nalgebra::Dyn, C, nalgebra::VecStorage<T, nalgebra::Dyn, C>>, true, elements);
+container!([] T, T::INDEXED_BYTES.is_some(), addresses_of);
 
 /// A container that lives on the device with no data region, for instance as a field of a solver.
 ///
 /// It derefs to the container, and transfers only what the other side has changed: indexing moves
-/// the element or range that it names, `len` and `mem::swap` move nothing, and any other host use
+/// the element or range that it names, `len`, `clone` and `mem::swap` move nothing, and any other host use
 /// moves all. It stays resident when one `#[acc::offload]` function passes it to another as a slice.
 ///
 /// ```
@@ -68,6 +80,8 @@ pub struct Managed<C> {
     /// From a `Box`, so that a fixed array keeps its address when the owner moves.
     contents: NonNull<C>,
     mirror: Mirror,
+    /// Indexing it runs none of the user's code.
+    is_array: bool,
     owns: PhantomData<C>,
 }
 
@@ -82,7 +96,8 @@ impl<C: Container> Managed<C> {
     pub fn new(container: C) -> Self {
         Self {
             contents: NonNull::from(Box::leak(Box::new(container))),
-            mirror: Mirror::new(None, C::LAYOUT, C::ELEMENT_BYTES),
+            mirror: Mirror::default(),
+            is_array: C::IS_ARRAY,
             owns: PhantomData,
         }
     }
@@ -92,8 +107,7 @@ impl<C> Managed<C> {
     /// Gives back the container with its current values, and frees the device's copy.
     #[track_caller]
     pub fn into_inner(self) -> C {
-        self.fetch(&Part::Whole, true);
-        self.mirror.release();
+        self.fetch(HostAccess::Free);
         let this = std::mem::ManuallyDrop::new(self);
         // SAFETY: `this` is never dropped, so each field is moved out once.
         unsafe {
@@ -102,18 +116,41 @@ impl<C> Managed<C> {
         }
     }
 
-    /// Prepares for host use, unless an offload function is about to receive the result.
+    /// Prepares for host use, unless the result is about to get a link to the mirror.
     #[inline]
     #[track_caller]
-    fn fetch(&self, part: &Part, writes: bool) {
-        if !intercept(&self.mirror) {
-            self.mirror.use_on_host(part, None, writes, Site::caller());
+    fn fetch(&self, access: HostAccess) {
+        self.fetch_part(|| Bytes::ALL, access);
+    }
+
+    #[inline]
+    #[track_caller]
+    fn fetch_part(&self, bytes: impl FnOnce() -> Bytes, access: HostAccess) {
+        if !intercept(&self.mirror) && self.mirror.minds(access) {
+            self.mirror
+                .use_on_host(&bytes(), access, Cause::new(Site::caller(), Reason::Owner));
         }
     }
 
     /// The container, whose elements may be stale, and the mirror that knows.
     pub(crate) fn parts(&self) -> (*mut C, &Mirror) {
         (self.contents.as_ptr(), &self.mirror)
+    }
+
+    /// Prepares for host use of `part`, which the library's indexing has found and not read.
+    ///
+    /// # Safety
+    /// `part` may be borrowed.
+    #[inline]
+    #[track_caller]
+    unsafe fn fetch_indexed<T: ?Sized>(&self, part: *const T, access: HostAccess) {
+        let is_element = size_of::<*const T>() == size_of::<usize>();
+        let bytes = || Bytes {
+            element_of: is_element.then_some(Bytes::ALL.hull),
+            // SAFETY: the caller vouches for it.
+            ..Bytes::run(addresses_of(unsafe { &*part }))
+        };
+        self.fetch_part(bytes, access);
     }
 
     /// The container, whose elements may be stale.
@@ -132,9 +169,9 @@ impl<C> Managed<C> {
 
 impl<C> Drop for Managed<C> {
     fn drop(&mut self) {
-        // SAFETY: it came from a `Box`, and releasing the mirror writes nothing to the host.
+        // SAFETY: it came from a `Box`, and clearing the mirror writes nothing to the host.
         drop(unsafe { Box::from_raw(self.contents.as_ptr()) });
-        self.mirror.release();
+        self.mirror.clear(Cause::new(Site::caller(), Reason::Owner));
     }
 }
 
@@ -174,7 +211,7 @@ impl<C> Deref for Managed<C> {
     #[inline]
     #[track_caller]
     fn deref(&self) -> &C {
-        self.fetch(&Part::Whole, false);
+        self.fetch(HostAccess::Read);
         self.raw()
     }
 }
@@ -183,7 +220,7 @@ impl<C> DerefMut for Managed<C> {
     #[inline]
     #[track_caller]
     fn deref_mut(&mut self) -> &mut C {
-        self.fetch(&Part::Whole, true);
+        self.fetch(HostAccess::Free);
         self.raw_mut()
     }
 }
@@ -194,8 +231,15 @@ impl<C: Index<I>, I> Index<I> for Managed<C> {
     #[inline]
     #[track_caller]
     fn index(&self, index: I) -> &C::Output {
-        self.fetch(&Part::of_index(&index).unwrap_or(Part::Whole), false);
-        &self.raw()[index]
+        if !self.is_array || !is_library_index::<I>() {
+            return &(**self)[index];
+        }
+        let part = &raw const self.raw()[index];
+        // SAFETY: it is a part of the contents, which are borrowed.
+        unsafe {
+            self.fetch_indexed(part, HostAccess::Read);
+            &*part
+        }
     }
 }
 
@@ -203,8 +247,31 @@ impl<C: IndexMut<I>, I> IndexMut<I> for Managed<C> {
     #[inline]
     #[track_caller]
     fn index_mut(&mut self, index: I) -> &mut C::Output {
-        self.fetch(&Part::of_index(&index).unwrap_or(Part::Whole), true);
-        &mut self.raw_mut()[index]
+        if !self.is_array || !is_library_index::<I>() {
+            return &mut (**self)[index];
+        }
+        let part = &raw mut self.raw_mut()[index];
+        // SAFETY: it is a part of the contents, which are borrowed mutably.
+        unsafe {
+            self.fetch_indexed(part, HostAccess::Write);
+            &mut *part
+        }
+    }
+}
+
+impl<C: Array + Container> Array for Managed<C> {
+    type Element = <C as Array>::Element;
+    type Container = C::Container;
+
+    #[inline]
+    fn referent(&self) -> Referent {
+        let mut referent = self
+            .raw()
+            .referent()
+            .of_plain_data::<C::Data>()
+            .owned_by(self);
+        referent.owner = Some(self.mirror.clone());
+        referent
     }
 }
 
@@ -230,6 +297,22 @@ impl<S: ?Sized, Via, C: HoldsMut<S, Via>> HoldsMut<S, Through<Via>> for Managed<
 impl<C: Container + Clone> Clone for Managed<C> {
     #[track_caller]
     fn clone(&self) -> Self {
+        let ty = <C::Data as crate::reflect::KernelType>::kernel_type;
+        if self.mirror.minds(HostAccess::Write) && clones_bitwise(&ty()) {
+            // The clone's host values are as old as these, and its device copy is as new.
+            let on_host = || {
+                let clone = Self::new(self.raw().clone());
+                let start = clone.raw().addresses().start;
+                (clone, start)
+            };
+            let array = self.raw().addresses();
+            if let Some((mut clone, mirror)) =
+                self.mirror.duplicate(&array, on_host, Site::caller())
+            {
+                clone.mirror = mirror;
+                return clone;
+            }
+        }
         Self::new(C::clone(self))
     }
 }

@@ -1,310 +1,326 @@
-//! Calls whose arguments may be resident. Only the runtime knows whether the callee is an offload
-//! function, `mem::swap` or plain code, so each such call reports to a `Call` value.
+//! Calls. Only the runtime knows whether the callee is an offload function, `mem::swap`, one of the
+//! library's methods or plain code, so each call with a resident operand reports to a `Call`.
 
+use super::arguments::{Handle, Head};
+use super::carry::{Receiver, Source};
+use super::closures::Captured;
 use super::emit::{self, Access, Runtime};
-use super::methods;
-use super::offers::{Argument, Form, Offer, without_derefs};
-use super::places::{Hook, first_span};
-use super::variables::{Contents, Place};
+use super::methods::{Effect, Known};
+use super::places::{Begun, Looks, Operand, is_place};
+use super::variables::Contents;
 use super::walk::Walker;
 use crate::directive::place_path;
 use crate::names::{as_ident, is_capitalised, unwrapped};
-use crate::tokens;
-use proc_macro2::TokenStream;
+use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident};
 
-/// One call while it is rewritten.
-struct Rewrite {
-    /// The variable that holds its `Call`.
-    call: Ident,
-    /// The last word of the callee's name.
-    callee: Ident,
-    /// Expressions that precede it.
-    before: Vec<TokenStream>,
+/// What a whole-array operation takes, once that has been evaluated.
+enum Argument {
+    /// The value of `fill`.
+    Value(Box<Expr>),
+    Source(Box<Operand>),
 }
 
 impl Walker<'_> {
-    pub fn call(&mut self, expr: &mut Expr) {
-        let (attributes, rewrite) = match expr {
-            Expr::Call(call) => {
-                self.visit_attributes_mut(&mut call.attrs);
-                (self.function_call(call)).map(|it| (std::mem::take(&mut call.attrs), it))
-            }
-            Expr::MethodCall(call) => {
-                self.visit_attributes_mut(&mut call.attrs);
-                (self.method_call(call)).map(|it| (std::mem::take(&mut call.attrs), it))
-            }
-            _ => None,
-        }
-        .unzip();
-        if let (Some(attributes), Some(Rewrite { call, before, .. })) = (attributes, rewrite) {
-            self.activity += 1;
-            let (before, after) = (quote!((#(#before,)*)), quote!(#call.finish()));
-            emit::wrap(expr, |it| {
-                let call = emit::between(&before, it, &after);
-                quote!(#(#attributes)* #call)
-            });
-        }
-    }
-
-    fn function_call(&mut self, call: &mut syn::ExprCall) -> Option<Rewrite> {
-        let is_variable = as_ident(&call.func).is_some_and(|it| self.names.get(it).is_some());
+    pub fn function_call(&mut self, expr: &mut Expr) {
+        let Expr::Call(call) = expr else { return };
         let name = match unwrapped(&call.func) {
-            Expr::Path(path) if !is_variable => {
+            Expr::Path(path) if self.place(&call.func).is_none() => {
                 path.path.segments.last().map(|it| it.ident.clone())
             }
             _ => None,
         };
-        let offers = self.offers(&call.args);
-        let wraps = is_standard_wrapper(&call.func);
-        let lends = |name: &Ident| {
-            !is_capitalised(name) && !wraps && offers.iter().any(Argument::may_be_resident)
-        };
-        let Some(name) = name.clone().filter(lends) else {
-            self.visit_expr_mut(&mut call.func);
-            self.plain_arguments(name.as_ref(), call.args.iter_mut());
-            return None;
-        };
-        let mut rewrite = self.begin(name);
-        let is_ready = self.arguments(&mut rewrite, 0, call.args.iter_mut(), offers);
-        let handle = &rewrite.call;
-        emit::wrap(&mut call.func, |it| quote!(#handle.function(#it)));
-        if !is_ready {
-            emit::wrap(&mut call.func, |it| quote!(#handle.ready(#it)));
-        }
-        Some(rewrite)
-    }
-
-    fn method_call(&mut self, call: &mut syn::ExprMethodCall) -> Option<Rewrite> {
-        self.rename(&mut call.receiver);
-        let place = self.place(&call.receiver);
-        let on_array = place
+        let is_sibling =
+            as_ident(&call.func).is_some_and(|it| !self.items.iter().any(|item| item.name == *it));
+        let is_plain = as_ident(&call.func)
+            .and_then(|it| self.items.iter().rfind(|item| item.name == *it))
+            .is_some_and(|it| it.is_plain);
+        let reports =
+            !name.as_ref().is_some_and(is_capitalised) && !is_standard_wrapper(&call.func);
+        let callee = self.use_place(&mut call.func, Access::Write);
+        let span = name
             .as_ref()
-            .is_some_and(|it| it.contents() == Contents::Array);
-        let receiver = match &place {
-            Some(place) if self.must_not_borrow(place) => None,
-            Some(Place { variable, path }) if variable.reference.is_some() && path.is_empty() => {
-                let name = without_derefs(&call.receiver);
-                Some(Receiver::Place(
-                    quote!(#Runtime::Referent::at(&raw const *#name)),
-                ))
-            }
-            _ => Receiver::of(&call.receiver),
-        };
-        let lent = place.filter(|it| self.links(&it.variable).is_some());
-        let offers = self.offers(&call.args);
-        let has_arguments = offers.iter().any(Argument::may_be_resident);
-        let is_known = on_array && methods::on_array(&call.method) != Access::Write
-            || call.method == "then_some";
-        if is_known || lent.is_none() && (on_array || !has_arguments) || receiver.is_none() {
-            self.plain_method(call, |this, call| {
-                this.plain_arguments(Some(&call.method), call.args.iter_mut());
-            });
-            return None;
+            .map_or_else(|| call.paren_token.span.open(), Ident::span);
+        let mut handle =
+            reports.then(|| self.handle(&format!("{}(..)", emit::text(&call.func)), span));
+        let Head(mut head) =
+            self.arguments(handle.as_mut(), name.as_ref(), 0, call.args.iter_mut());
+        let handle = handle.filter(|it| it.is_used);
+        if let (Some(Handle { name: handle, .. }), Some(_), false) = (&handle, &name, is_plain) {
+            emit::wrap(&mut call.func, |it| quote!(#handle.function(#it)));
         }
-        let mut rewrite = self.begin(call.method.clone());
-        let mut is_ready = false;
-        let arguments = |this: &mut Self, rewrite: &mut _, call: &mut syn::ExprMethodCall| {
-            is_ready = this.arguments(rewrite, 1, call.args.iter_mut(), offers);
-        };
-        if let (Some(place), Some(Receiver::Place(referent))) = (lent, &receiver) {
-            let offer = Offer {
-                place,
-                form: Form::Whole,
-                access: methods::on_array(&call.method),
-                referent: referent.clone(),
-                may_be_managed: false,
-            };
-            self.offer(&mut rewrite, 0, &offer);
-            arguments(self, &mut rewrite, call);
-        } else {
-            self.plain_method(call, |this, call| arguments(this, &mut rewrite, call));
+        if !head.is_empty() && !matches!(unwrapped(&call.func), Expr::Path(_) | Expr::Field(_)) {
+            emit::follow(&mut call.func, &quote!((#head)));
+            head = TokenStream::new();
         }
-        let (handle, name) = (&rewrite.call, call.method.unraw().to_string());
-        let opaque = self.function.type_parameters();
-        let ready = |value| {
-            if is_ready {
-                value
-            } else {
-                quote!(#handle.ready(#value))
-            }
-        };
-        if let Some(Receiver::Place(referent)) = receiver {
-            (rewrite.before).push(ready(quote!(#handle.method(#referent, #name, #opaque))));
-        } else {
-            emit::wrap(&mut call.receiver, |it| {
-                ready(quote!(#handle.method_of(#it, #name, #opaque)))
-            });
-        }
-        Some(rewrite)
+        let callee = callee.map(|it| quote!(#it,));
+        self.surround(
+            expr,
+            &quote!(#callee #head),
+            handle,
+            name.filter(|_| is_sibling).as_ref(),
+        );
     }
 
-    /// Walks a method call whose receiver is not lent. `arguments` walks the rest.
-    fn plain_method(
+    /// `result` takes the links if the call gives parts of its receiver.
+    pub fn method_call(&mut self, expr: &mut Expr, mut result: Option<Receiver<'_>>) {
+        let Expr::MethodCall(call) = expr else { return };
+        let mut known = Known::of(call);
+        let contents = self
+            .place(&call.receiver)
+            .map(|it| it.contents())
+            .unwrap_or_default();
+        let is_array = contents != Contents::Unknown;
+        if matches!(contents, Contents::Slice | Contents::Vec)
+            && known.is_some_and(|it| it.effect == Effect::Shape && it.is_of_slices())
+        {
+            return;
+        }
+        if known.is_some_and(|it| {
+            it.only_reads() && self.hook_captured(&call.receiver, Captured::Receiver(it))
+        }) {
+            let Head(head) = self.arguments(None, Some(&call.method), 1, call.args.iter_mut());
+            return self.surround(expr, &head, None, None);
+        }
+        let is_whole_array = is_whole_array(call);
+        let is_part = self.gives_parts(&call.receiver) && self.is_worth_a_look(&call.receiver);
+        let mut receiver = None;
+        if !is_part
+            && (self.is_tracked(&call.receiver)
+                || (result.is_some() || is_whole_array) && self.may_look_at(&call.receiver))
+        {
+            receiver = self.look(&mut call.receiver, Access::Write, true);
+        }
+        let mut argument = None;
+        if is_whole_array {
+            argument = receiver
+                .as_mut()
+                .and_then(|it| self.whole_array_argument(call, it));
+            known = known.filter(|_| argument.is_some());
+        }
+        let mut handle = self.handle(
+            &format!("{}.{}(..)", emit::text(&call.receiver), call.method),
+            call.method.span(),
+        );
+        let reports = call.method != "then_some" && (receiver.is_some() || !is_array);
+        handle.is_used = receiver.is_some() || is_part;
+        handle.is_copy =
+            contents == Contents::Slice && known.is_some_and(|it| it.effect == Effect::Copy);
+        let Head(mut head) = self.arguments(
+            Some(&mut handle).filter(|it| reports || it.is_used),
+            Some(&call.method),
+            1,
+            call.args.iter_mut(),
+        );
+        let is_walked = receiver.is_some() || is_part;
+        if !is_walked && handle.is_used && is_place(&call.receiver) {
+            receiver = self.look(&mut call.receiver, Access::Write, true);
+            known = None;
+        } else if !is_walked {
+            self.unseen(&mut call.receiver, Access::Write);
+        }
+        let (name, method) = (handle.name.clone(), self.method(call));
+        let mut before = TokenStream::new();
+        if let Some(operand) = &receiver {
+            let statements = self.receive(
+                operand,
+                known,
+                (&handle, &method),
+                result.as_mut(),
+                argument.as_ref(),
+            );
+            before = operand.prefix(&statements);
+        } else if is_part {
+            self.with_parts(&mut call.receiver, |this, part| {
+                let statements =
+                    this.receive(part, known, (&handle, &method), result.as_mut(), None);
+                quote!({ #statements };)
+            });
+        } else if handle.is_used && !is_place(&call.receiver) {
+            *call.receiver = unwrapped(&call.receiver).clone();
+            emit::wrap(&mut call.receiver, |it| method(&name, "method_of", it));
+        } else if handle.is_used
+            && self.place(&call.receiver).is_none()
+            && place_path(&call.receiver).is_some()
+        {
+            let item = &call.receiver;
+            before = method(&name, "method_of", &quote!(&#item));
+        }
+        if !head.is_empty() && place_path(&call.receiver).is_none() && receiver.is_none() {
+            emit::follow(&mut call.receiver, &quote!((#head)));
+            head = TokenStream::new();
+        }
+        let handle = Some(handle).filter(|it| it.is_used);
+        if argument.is_none() {
+            let before = (!before.is_empty()).then(|| quote!(#before,));
+            return self.surround(expr, &quote!(#before #head), handle, None);
+        }
+        self.surround(expr, &head, handle, None);
+        emit::wrap(
+            expr,
+            |it| quote!((match #before { (.., false) => #it, _ => #Runtime::unit() })),
+        );
+    }
+
+    /// A `Managed` is followed into its parts only where host code gains by that.
+    pub fn is_worth_a_look(&self, parts: &Expr) -> bool {
+        let Expr::MethodCall(call) = unwrapped(parts) else {
+            return self.is_tracked(parts);
+        };
+        Known::of(call).is_some_and(|it| it.effect == Effect::View)
+            || self.is_worth_a_look(&call.receiver)
+    }
+
+    /// Makes the call that names a method to a `Call`. It has the span of the user's call, so that
+    /// both have one `Location`.
+    fn method(
+        &self,
+        call: &syn::ExprMethodCall,
+    ) -> impl Fn(&Ident, &str, &TokenStream) -> TokenStream + use<> {
+        let (name, types) = (
+            call.method.unraw().to_string(),
+            self.function.type_parameters(),
+        );
+        let (span, parentheses) = (call.method.span(), call.paren_token.span.join());
+        move |handle, function, receiver| {
+            let method = quote!(&#Runtime::Method { name: #name, type_parameters: #types });
+            let mut arguments = Group::new(Delimiter::Parenthesis, quote!(#receiver, #method));
+            arguments.set_span(parentheses);
+            let function = Ident::new(function, span);
+            quote!(#handle.#function #arguments)
+        }
+    }
+
+    /// The statements for a method's receiver. With an `argument`, they end in whether the call has
+    /// been done on the device.
+    fn receive(
+        &mut self,
+        receiver: &Operand,
+        known: Option<Known>,
+        (handle, method): (&Handle, &impl Fn(&Ident, &str, &TokenStream) -> TokenStream),
+        result: Option<&mut Receiver<'_>>,
+        argument: Option<&Argument>,
+    ) -> TokenStream {
+        let Begun {
+            statements,
+            it,
+            is_library,
+        } = self.begin(receiver, Looks::Always, known);
+        let (call, place) = (&handle.name, &receiver.place);
+        let otherwise = method(call, "method", &quote!(#it));
+        let Some(known) = known else {
+            self.function.note_pass(place, handle.number, 0);
+            return quote!(#statements #otherwise;);
+        };
+        let (mutable, access) = (known.is_mutable(), Access::of_borrow(known.is_mutable()));
+        let is_unread =
+            known.effect == Effect::Shape || result.is_some() && known.effect != Effect::Items;
+        if !(is_unread && known.is_of_slices()) {
+            self.function.note_read(place);
+        }
+        let form = emit::form(true, true);
+        let library = match (known.effect, result, argument) {
+            (Effect::Shape, ..) => TokenStream::new(),
+            (_, _, Some(argument)) => {
+                let done = self.on_device(&it, known, argument, call);
+                return quote!(#statements if #is_library { #done } else { #otherwise; false });
+            }
+            (effect, Some(Receiver { slot, sink }), _) => {
+                sink.sources.push(Source::of_parts(receiver, slot));
+                let carrier = &sink.name;
+                match effect {
+                    Effect::Items => quote!(#carrier.items(#slot, #it, #mutable);),
+                    _ => quote!(#carrier.part(#slot, #it, #mutable);),
+                }
+            }
+            (Effect::Reorder, ..) => quote!(#call.offer(0, #it, #Runtime::Access::Reorder, #form);),
+            _ if mutable => quote!(#call.offer(0, #it, #access, #form);),
+            _ => quote!(#it.touch(#access);),
+        };
+        quote!(#statements if #is_library { #library } else { #otherwise; })
+    }
+
+    /// Walks the argument of a whole-array operation, if a hook can look at it. What evaluates it
+    /// joins the indices of `receiver`.
+    fn whole_array_argument(
         &mut self,
         call: &mut syn::ExprMethodCall,
-        arguments: impl FnOnce(&mut Self, &mut syn::ExprMethodCall),
-    ) {
-        let indexed = self.indexed_place(&call.receiver);
-        let access = match unwrapped(&call.receiver) {
-            Expr::Index(part) if !matches!(unwrapped(&part.index), Expr::Range(_)) => {
-                methods::on_element(&call.method)
-            }
-            Expr::Field(_) if indexed.is_some() => methods::on_element(&call.method),
-            _ => methods::on_array(&call.method),
+        receiver: &mut Operand,
+    ) -> Option<Argument> {
+        let is_fill = Known::of(call)?.effect == Effect::Fill;
+        let argument = call.args.first_mut()?;
+        if !is_fill {
+            let source = match argument {
+                Expr::Reference(borrow) => &mut *borrow.expr,
+                other => other,
+            };
+            let mut source = self
+                .may_look_at(source)
+                .then(|| self.look(source, Access::Read, true))??;
+            receiver.hoists.extend(std::mem::take(&mut source.hoists));
+            return Some(Argument::Source(Box::new(source)));
+        }
+        match unwrapped(argument) {
+            Expr::Closure(_) | Expr::Reference(_) => return None,
+            _ if place_path(argument).is_none() => receiver.hoists.extend(self.hoist(argument)),
+            _ => receiver.hoists.extend(
+                self.use_place(argument, Access::Read)
+                    .map(|it| quote!(#it,)),
+            ),
+        }
+        Some(Argument::Value(argument.clone().into()))
+    }
+
+    /// An expression that does a whole-array operation on the device if it can, and says so.
+    fn on_device(
+        &mut self,
+        it: &Ident,
+        known: Known,
+        argument: &Argument,
+        call: &Ident,
+    ) -> TokenStream {
+        let source = match argument {
+            Argument::Value(value) => return quote!(#it.fill(&#value)),
+            Argument::Source(source) => source,
         };
-        match self.place(&call.receiver) {
-            Some(place) => self.hook(&place, Hook::Method, access, first_span(&call.receiver)),
-            None => self.use_place(&mut call.receiver, access),
-        }
-        let before = self.activity;
-        arguments(self, call);
-        // The index was hooked before the arguments ran, and the method runs after them.
-        if let Some(array) = indexed.filter(|_| self.activity != before) {
-            self.hook(&array, Hook::Touch, access, call.method.span());
-        }
-    }
-
-    /// The place that `expr` is an element of, or a part of one.
-    fn indexed_place(&self, expr: &Expr) -> Option<Place> {
-        match unwrapped(expr) {
-            Expr::Index(part) => {
-                (self.place(&part.expr)).or_else(|| self.indexed_place(&part.expr))
-            }
-            Expr::Field(field) => self.indexed_place(&field.base),
-            _ => None,
-        }
-    }
-
-    fn plain_arguments<'e>(
-        &mut self,
-        callee: Option<&Ident>,
-        all: impl Iterator<Item = &'e mut Expr>,
-    ) {
-        all.for_each(|argument| self.plain_argument(callee, argument));
-    }
-
-    fn plain_argument(&mut self, callee: Option<&Ident>, argument: &mut Expr) {
-        match argument {
-            Expr::Closure(closure) => {
-                self.closure(closure, callee.is_none_or(runs_closures_at_once))
-            }
-            _ => self.visit_expr_mut(argument),
-        }
-    }
-
-    fn begin(&mut self, callee: Ident) -> Rewrite {
-        let (call, site) = (self.fresh("call"), tokens::site(callee.span()));
-        self.set_up(quote!(let #call = #Runtime::Call::new(#site);));
-        Rewrite {
-            call,
-            callee,
-            before: Vec::new(),
-        }
-    }
-
-    /// Walks the arguments, and says whether one of them tells the call that it is ready.
-    fn arguments<'e>(
-        &mut self,
-        rewrite: &mut Rewrite,
-        first_position: usize,
-        arguments: impl Iterator<Item = &'e mut Expr>,
-        offers: Vec<Argument>,
-    ) -> bool {
-        let mut last_to_run_code = None;
-        for (position, (argument, offer)) in (first_position..).zip(arguments.zip(offers)) {
-            let mut runs_code = !is_inert(argument);
-            match offer {
-                Argument::Place(offer) => {
-                    runs_code |= offer.may_be_managed;
-                    self.offer(rewrite, position, &offer);
-                    self.wrap(&rewrite.call, position, &offer, argument);
-                }
-                Argument::Element => {
-                    self.visit_expr_mut(argument);
-                    let call = &rewrite.call;
-                    emit::wrap(argument, |it| quote!(#call.inspect(#position, #it).0));
-                    emit::wrap(argument, |it| quote!(#call.close(#position, (), #it)));
-                }
-                Argument::Plain => self.plain_argument(Some(&rewrite.callee), argument),
-            }
-            last_to_run_code = runs_code.then_some(argument).or(last_to_run_code);
-        }
-        let call = &rewrite.call;
-        let wrap = |last| emit::wrap(last, |it| quote!(#call.ready(#it)));
-        last_to_run_code.map(wrap).is_some()
-    }
-
-    fn offer(&mut self, rewrite: &mut Rewrite, position: usize, offer: &Offer) {
-        let Offer {
-            place,
-            access,
-            referent,
-            may_be_managed,
+        let Begun {
+            statements,
+            it: from,
             ..
-        } = offer;
-        let (call, path) = (&rewrite.call, &place.path);
-        let links = self.verified_links(&place.variable);
-        if links.is_none() {
-            self.hook(place, Hook::Touch, *access, rewrite.callee.span());
-        } else if *access != Access::Shape {
-            self.function.note_pass(place, &rewrite.callee, position);
-        }
-        let links = emit::optional(links);
-        let offer =
-            quote!(#call.offer(#position, #links, #path, #access, #referent, #may_be_managed));
-        rewrite.before.push(offer);
+        } = self.begin(source, Looks::Always, None);
+        let clones = known.effect == Effect::CloneFrom;
+        let note = (!clones).then(|| quote!(#call.is_copy();));
+        quote!(#statements #note #it.copy_from(#from, #clones))
     }
 
-    /// Lets the call see an argument's index, and the `Deref` of a `Managed`.
-    fn wrap(&mut self, call: &Ident, position: usize, offer: &Offer, argument: &mut Expr) {
-        let opened = match (offer.form, &mut *argument) {
-            (Form::Indexed, Expr::Reference(borrow)) => {
-                if let Expr::Index(part) = &mut *borrow.expr {
-                    self.visit_expr_mut(&mut part.index);
-                    let is_range = matches!(unwrapped(&part.index), Expr::Range(_));
-                    emit::wrap(&mut part.index, |it| quote!(#call.index(#position, #it)));
-                    if !is_range {
-                        emit::wrap(argument, |it| quote!(#call.inspect(#position, #it).0));
-                    }
-                }
-                quote!(())
+    /// Evaluates `before`, a list with a comma after each item, just before the call `expr`.
+    fn surround(
+        &mut self,
+        expr: &mut Expr,
+        before: &TokenStream,
+        handle: Option<Handle>,
+        sibling: Option<&Ident>,
+    ) {
+        let Some(handle) = handle else {
+            if !before.is_empty() {
+                emit::precede(expr, &quote!((#before)));
             }
-            (Form::AsSlice, _) => quote!({ #call.index(#position, ..); }),
-            (Form::View, _) => quote!(#call.open_view(#position)),
-            _ if offer.may_be_managed => quote!(#call.open(#position)),
-            _ => return,
+            return;
         };
-        emit::wrap(argument, |it| quote!(#call.close(#position, #opened, #it)));
+        let (call, site) = (&handle.name, self.function.call_site(&handle, sibling));
+        self.set_up(quote!(let #call = #Runtime::Call::new(#site);));
+        emit::wrap(expr, |it| {
+            emit::between(&quote!((#before)), it, &quote!(#call.finish()))
+        });
     }
 }
 
-/// How a call learns the type of its receiver.
-enum Receiver {
-    /// From this `Referent`.
-    Place(TokenStream),
-    /// From the value on its way to the method.
-    Temporary,
-}
-
-impl Receiver {
-    fn of(receiver: &Expr) -> Option<Self> {
-        let at = |place| Self::Place(quote!(#Runtime::Referent::at(&raw const #place)));
-        match (place_path(receiver), unwrapped(receiver)) {
-            (Some((root, _)), _) if root.segments.iter().any(|it| is_capitalised(&it.ident)) => {
-                Some(Self::Place(quote!(#Runtime::Referent::of(&#receiver))))
-            }
-            (Some(_), place) => Some(at(without_derefs(place))),
-            (_, place @ Expr::Index(part)) if is_inert(&part.expr) && is_inert(&part.index) => {
-                Some(Self::Place(quote!(#Runtime::Referent::of(&#place))))
-            }
-            (_, Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_)) => Some(Self::Temporary),
-            _ => None,
-        }
-    }
+/// Whether `call` may be `fill`, `copy_from_slice` or the like.
+pub fn is_whole_array(call: &syn::ExprMethodCall) -> bool {
+    Known::of(call)
+        .is_some_and(|it| matches!(it.effect, Effect::Fill | Effect::Copy | Effect::CloneFrom))
 }
 
 /// Whether `function` is `Box::new` or the like, whose argument is coerced by the type that is
@@ -313,20 +329,4 @@ fn is_standard_wrapper(function: &Expr) -> bool {
     let owner = place_path(function).and_then(|(path, _)| path.segments.iter().nth_back(1));
     let wrappers = ["Box", "Rc", "Arc", "Cell", "RefCell", "Mutex"];
     owner.is_some_and(|owner| wrappers.iter().any(|name| owner.ident == name))
-}
-
-/// Whether evaluating `expr` runs none of the user's code.
-fn is_inert(expr: &Expr) -> bool {
-    match unwrapped(expr) {
-        Expr::Lit(_) | Expr::Closure(_) | Expr::Path(_) => true,
-        Expr::Reference(borrow) => is_inert(&borrow.expr),
-        other => place_path(other).is_some(),
-    }
-}
-
-/// Whether a function of this name is likely to be done with a closure before the block ends.
-fn runs_closures_at_once(callee: &Ident) -> bool {
-    let name = callee.to_string();
-    let keeps = ["spawn", "new", "push", "insert", "set", "from_fn"];
-    !is_capitalised(callee) && !keeps.iter().any(|word| name.starts_with(word))
 }

@@ -4,24 +4,90 @@
 //! borrows keep kernels from changing anything. A closure that merely wraps some steps, as in
 //! `time(|| step(&mut a))`, takes a copy of the links along instead.
 
+use super::emit::{self, Access};
+use super::methods::{Effect, Known};
+use super::places::{Begun, Looks, Operand, first_span};
 use super::variables::{Place, Tracking, Variable, declare_hooks};
 use super::walk::{Walker, block};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::visit_mut::VisitMut;
-use syn::{Ident, Pat};
+use syn::{Expr, Ident, Pat};
 
 pub struct Closure {
-    /// The position of the unit that makes it.
-    pub unit: usize,
+    /// The statements that must run just before it is made.
+    pub hooks: TokenStream,
     pub moves: bool,
     pub is_async: bool,
     /// It may outlive the variables whose referents it borrows.
     pub may_escape: bool,
 }
 
+/// Where a closure is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// By a `let`.
+    Named,
+    /// For a call that is likely to be done with it before the block ends.
+    Argument,
+    /// Anywhere else.
+    Loose,
+}
+
+/// How a closure uses a place that it captures.
+#[derive(Clone, Copy)]
+pub enum Captured {
+    Whole(Access),
+    /// It makes this access to an element.
+    Indexed(Access),
+    /// It calls a method that, if it is the library's, writes nothing.
+    Receiver(Known),
+}
+
 impl Walker<'_> {
+    /// If `expr` is a place that the enclosing closures borrow from outside, and that has links
+    /// there, puts a hook that looks at it where they are made.
+    pub fn hook_captured(&mut self, expr: &Expr, captured: Captured) -> bool {
+        let Some(place) = self.place(expr).filter(|it| !self.is_renamed(it)) else {
+            return false;
+        };
+        let depth = place.variable.tracking.borrow().as_ref().map(|it| it.depth);
+        let Some(depth) = depth.filter(|it| *it < self.closures.len()) else {
+            return false;
+        };
+        if !place.variable.only_borrows && self.closures[depth..].iter().any(|it| it.moves) {
+            return false;
+        }
+        let expression = emit::expression(first_span(expr), &place.text());
+        let operand = Operand::new(place, expr, expression);
+        let (known, access) = match captured {
+            Captured::Receiver(known) => (Some(known), Access::Write),
+            Captured::Whole(access) | Captured::Indexed(access) => (None, access),
+        };
+        if !known.is_some_and(|it| it.effect == Effect::Shape && it.is_of_slices()) {
+            self.function.note_read(&operand.place);
+        }
+        let Begun {
+            mut statements,
+            it,
+            is_library,
+        } = self.begin(&operand, Looks::IfLinked, known);
+        statements
+            .extend(matches!(captured, Captured::Indexed(_)).then(|| quote!(#it.is_indexed();)));
+        let (rebinds, touch) = (operand.rebinding(&it, access), quote!(#it.touch_in_closure));
+        let read = known
+            .filter(|it| it.effect != Effect::Shape)
+            .map(|_| Access::Read)
+            .map(|it| quote!(#touch(#it);));
+        statements.extend(match is_library {
+            Some(is_library) => quote!(if #is_library { #read } else { #rebinds #touch(#access); }),
+            None => quote!(#rebinds #touch(#access);),
+        });
+        self.closures[depth].hooks.extend(quote!({ #statements }));
+        true
+    }
+
     /// Whether the code may be suspended, and so should hold nothing that is tied to a thread.
     pub fn is_async(&self) -> bool {
         (self.closures.last()).map_or(self.function.is_async, |closure| closure.is_async)
@@ -36,13 +102,13 @@ impl Walker<'_> {
             && self.closures.iter().any(|it| it.may_escape && !it.moves)
     }
 
-    /// `is_local` says that it is unlikely to outlive the enclosing block.
-    pub fn closure(&mut self, closure: &mut syn::ExprClosure, is_local: bool) {
+    /// Gives the statements that must precede it.
+    pub fn closure(&mut self, closure: &mut syn::ExprClosure, standing: Standing) -> TokenStream {
         let (moves, is_async) = (closure.capture.is_some(), closure.asyncness.is_some());
-        let may_escape = !is_local || self.function.may_return_a_closure;
+        let may_escape = standing == Standing::Loose || self.function.may_return_a_closure;
         let may_share = !may_escape && !moves && !is_async;
         let shared = if may_share {
-            self.shareable(closure)
+            self.shareable(closure, standing == Standing::Named)
         } else {
             Vec::new()
         };
@@ -54,29 +120,26 @@ impl Walker<'_> {
             opening.extend(declare_hooks(links));
             set_depth(variable, self.closures.len() + 1);
         }
-        let before = self.activity;
-        self.inside(moves, is_async, may_escape, |this| {
+        let hooks = self.inside(moves, is_async, may_escape, |this| {
             for input in &closure.inputs {
                 this.declare_pattern(input, None, None);
             }
-            this.own_unit(&mut closure.body);
+            this.own_unit(&mut closure.body, &mut Self::visit_expr_mut);
         });
         for (variable, _) in &shared {
             set_depth(variable, self.closures.len());
         }
-        if shared.is_empty() {
-            self.activity = before;
-        } else {
-            self.sharing_closures += 1;
+        if !shared.is_empty() {
             let body = &closure.body;
             *closure.body = block(quote!(#opening #body));
         }
+        hooks
     }
 
-    pub fn async_block(&mut self, task: &mut syn::ExprAsync) {
+    pub fn async_block(&mut self, task: &mut syn::ExprAsync) -> TokenStream {
         self.inside(task.capture.is_some(), true, true, |this| {
             this.visit_block_mut(&mut task.block)
-        });
+        })
     }
 
     fn inside(
@@ -85,19 +148,19 @@ impl Walker<'_> {
         is_async: bool,
         may_escape: bool,
         walk: impl FnOnce(&mut Self),
-    ) {
+    ) -> TokenStream {
         self.closures.push(Closure {
-            unit: self.units.len().saturating_sub(1),
+            hooks: TokenStream::new(),
             moves,
             is_async,
             may_escape,
         });
         self.scoped(walk);
-        self.closures.pop();
+        self.closures.pop().map(|it| it.hooks).unwrap_or_default()
     }
 
     /// The variables whose links `closure` takes along, with the names of those.
-    fn shareable(&self, closure: &syn::ExprClosure) -> Vec<(Rc<Variable>, Ident)> {
+    fn shareable(&self, closure: &syn::ExprClosure, is_named: bool) -> Vec<(Rc<Variable>, Ident)> {
         let tracked = (self.declared.iter()).filter_map(|it| Some((it.clone(), self.links(it)?)));
         let mut tracked: Vec<_> = tracked.collect();
         if tracked.is_empty() {
@@ -109,9 +172,11 @@ impl Walker<'_> {
         tracked.retain(
             |(variable, _)| match uses(&body, &variable.ident.to_string()) {
                 _ if variable.is_rebindable() || !launches && !takes_nothing => false,
+                // A macro that calls the closure would use the variable with no hook between.
+                _ if is_named && self.macro_words.contains(&variable.ident.to_string()) => false,
                 Uses::None => launches,
                 Uses::Borrowed => true,
-                Uses::Any => variable.reference.is_some(),
+                Uses::Any => variable.only_borrows,
             },
         );
         tracked

@@ -1,10 +1,11 @@
 //! Finds a declared global that one side sets and the other reads, with no `update!` and no call
 //! between. Names alone do not tell which items are declared, so each candidate becomes a rule.
 
-use super::emit::{self, Runtime};
+use super::emit::Runtime;
 use super::globals::{self, Rule};
+use super::methods::{Effect, Known};
 use super::variables::Bindings;
-use super::{Launch, macros, methods, regions, statements};
+use super::{Launch, macros, regions, statements};
 use crate::directive::{DataClause, Directive, Kind, place_path};
 use crate::errors::Errors;
 use crate::names::{is_capitalised, unwrapped};
@@ -249,7 +250,7 @@ impl Flow<'_> {
                 self.updated(&global, true);
                 self.change(Source::Host(global));
             }
-            _ if methods::on_array(&call.method) == emit::Access::Shape => {}
+            _ if Known::of(call).is_some_and(|it| it.effect == Effect::Shape) => {}
             _ => self.changes.clear(),
         }
     }

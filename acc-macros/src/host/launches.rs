@@ -1,18 +1,15 @@
 //! Gives each launch the homes of its captures, and checks them against the enclosing clauses.
 
 use super::emit::{self, Access, Runtime};
-use super::places::Hook;
 use super::variables::Place;
 use super::walk::Walker;
 use super::{Launch, LaunchCapture, globals};
 use crate::directive::{DataClause, DefaultData, place_text};
-use crate::tokens;
 use proc_macro2::TokenStream;
 use quote::quote;
 
 impl Walker<'_> {
     pub fn launch(&mut self, launch: &Launch) -> TokenStream {
-        self.activity += 1;
         let mut before = globals::launch_checks(&launch.uses);
         for capture in &launch.captures {
             let place = self.place(&capture.place);
@@ -37,13 +34,13 @@ impl Walker<'_> {
             place.and_then(|it| Some((it, self.verified_links(&it.variable)?)))
         else {
             if let Some(place) = place {
-                self.hook(place, Hook::Touch, Access::Write, launch.span);
+                self.hook(place, Access::Write, launch.span);
             }
             return quote!(let #home = #Runtime::Home::UNTRACKED;);
         };
-        let (found, path, site) = (self.fresh("found"), &place.path, tokens::site(launch.span));
+        let (found, path) = (self.fresh("found"), &place.path);
         quote! {
-            let #found = #links.find(#path, #site);
+            let #found = #links.find(#path);
             let #home = #found.home();
         }
     }

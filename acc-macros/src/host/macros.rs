@@ -1,19 +1,20 @@
 //! Macro calls in host code. The standard ones take expressions; any other may do anything to the
 //! variables that it names.
 
-use super::emit::Access;
-use super::places::Hook;
+use super::emit::{self, Access};
 use super::statements;
 use super::variables::{Place, Variable};
 use super::walk::Walker;
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
+use std::collections::HashSet;
 use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
+use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Macro, Token};
+use syn::{Expr, Ident, Lit, Macro, Token, parse_quote};
 
 /// Macros that only borrow their arguments, apart from the destination of `write!`.
 const FORMATTING: &str = "print println eprint eprintln format format_args panic unreachable \
@@ -43,44 +44,161 @@ pub fn launch_number(call: &Macro) -> Option<usize> {
     (call.path.is_ident("__acc_launch")).then(|| call.tokens.to_string().parse().ok())?
 }
 
+/// Every word in the macros of `body` whose arguments are not walked as expressions.
+pub fn words_in_unknown_macros(body: &syn::Block) -> HashSet<String> {
+    struct Words(HashSet<String>);
+    impl Visit<'_> for Words {
+        fn visit_macro(&mut self, call: &Macro) {
+            if let Some(arguments) = arguments(call) {
+                arguments.iter().for_each(|it| self.visit_expr(it));
+            } else if statements::kind_of(call).is_none() {
+                self.0
+                    .extend(words(&call.tokens.to_string()).map(str::to_owned));
+            }
+        }
+    }
+    let mut found = Words(HashSet::new());
+    found.visit_block(body);
+    found.0
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_')
+}
+
+/// The names that a format string may capture.
+fn placeholders(text: &str) -> Vec<String> {
+    let text = text.replace("{{", "");
+    let insides = text
+        .split('{')
+        .skip(1)
+        .filter_map(|it| it.split('}').next());
+    let names = insides.flat_map(|inside| {
+        let (name, format) = inside.split_once(':').unwrap_or((inside, ""));
+        let widths = format
+            .split_inclusive('$')
+            .filter_map(|it| words(it.strip_suffix('$')?).last());
+        std::iter::once(name.trim()).chain(widths)
+    });
+    names.map(str::to_owned).collect()
+}
+
+/// Where the format string stands among the arguments of a standard macro.
+fn format_position(name: &str) -> usize {
+    match name.trim_start_matches("debug_") {
+        "assert_eq" | "assert_ne" => 2,
+        "assert" | "write" | "writeln" => 1,
+        _ => 0,
+    }
+}
+
 impl Walker<'_> {
-    /// Walks a macro call, and returns the block that replaces it if it is one of ours.
-    pub fn macro_call(&mut self, call: &mut Macro) -> Option<TokenStream> {
-        if let Some(launch) = launch_number(call).and_then(|number| self.launches.get(number)) {
-            return Some(self.launch(launch));
+    /// The block that replaces a macro call, if it is one of ours.
+    pub fn directive_macro(&mut self, call: &Macro) -> Option<TokenStream> {
+        match launch_number(call).and_then(|number| self.launches.get(number)) {
+            Some(launch) => Some(self.launch(launch)),
+            None => Some(self.data_statement(statements::kind_of(call)?, call)),
         }
-        if let Some(kind) = statements::kind_of(call) {
-            return Some(self.data_statement(kind, call));
-        }
-        if let (Some(name), Some(arguments)) = (standard_name(call), arguments(call)) {
-            self.standard_macro(&name, arguments, call);
-        } else {
-            self.opaque_tokens(&call.tokens);
-        }
-        if !self.local_macros.is_empty() && standard_name(call).is_none() {
-            self.scan(&self.local_macros.clone(), true);
-        }
-        None
     }
 
-    fn standard_macro(&mut self, name: &str, mut arguments: Vec<Expr>, call: &mut Macro) {
+    /// Walks any other macro call, and gives the statements that must precede it.
+    pub fn macro_call(&mut self, call: &mut Macro) -> TokenStream {
+        if let (Some(name), Some(arguments)) = (standard_name(call), arguments(call)) {
+            return self.standard_macro(&name, arguments, call);
+        }
+        let mut hooks = self
+            .slice_macro(call)
+            .unwrap_or_else(|| self.opaque_tokens(&call.tokens));
+        hooks.extend(self.scan(&self.local_macros.clone(), true));
+        hooks
+    }
+
+    /// Walks `ndarray`'s `s![..]`. Another macro of that name could do no more with a range than
+    /// to evaluate it.
+    fn slice_macro(&mut self, call: &mut Macro) -> Option<TokenStream> {
+        (call.path.segments.last()?.ident == "s").then_some(())?;
+        let mut axes = Punctuated::<Expr, Token![,]>::parse_terminated
+            .parse2(call.tokens.clone())
+            .ok()?;
+        let mut hooks = TokenStream::new();
+        for axis in &mut axes {
+            match axis {
+                Expr::Range(_) | Expr::Binary(_) => self.visit_expr_mut(axis),
+                _ => hooks.extend(self.opaque_tokens(&quote!(#axis))),
+            }
+        }
+        call.tokens = quote!(#axes);
+        Some(hooks)
+    }
+
+    /// Walks an argument that a formatting macro borrows.
+    fn formatted(&mut self, argument: &mut Expr) {
+        if let Some(hooks) = self.use_place(argument, Access::Read) {
+            emit::wrap(argument, |it| quote!(*(match #hooks { _ => &#it })));
+        }
+    }
+
+    /// Named arguments for the resident variables that a format string captures, so that each is
+    /// hooked when it is evaluated.
+    fn captured(&mut self, text: &syn::LitStr, arguments: &[Expr]) -> Vec<Expr> {
+        let is_named = |name: &Ident, it: &Expr| matches!(it, Expr::Assign(it) if crate::names::as_ident(&it.left) == Some(name));
+        let mut captured = Vec::new();
+        for name in placeholders(&text.value()) {
+            let Ok(mut name) = syn::parse_str::<Ident>(&name) else {
+                continue;
+            };
+            name.set_span(text.span());
+            let mut value: Expr = parse_quote!(#name);
+            if !arguments
+                .iter()
+                .chain(&captured)
+                .any(|it| is_named(&name, it))
+            {
+                self.formatted(&mut value);
+                if matches!(value, Expr::Verbatim(_)) {
+                    let mut named: syn::ExprAssign = parse_quote!(#name = #name);
+                    *named.right = value;
+                    captured.push(named.into());
+                }
+            }
+        }
+        captured
+    }
+
+    fn standard_macro(
+        &mut self,
+        name: &str,
+        mut arguments: Vec<Expr>,
+        call: &mut Macro,
+    ) -> TokenStream {
         let written = quote!(#(#arguments),*);
+        let mut before = TokenStream::new();
         for (position, argument) in arguments.iter_mut().enumerate() {
             match argument {
-                Expr::Lit(text) => {
-                    self.scan_text(&quote!(#text).to_string(), text.lit.span(), false)
+                _ if name == "vec" || position == 0 && name.ends_with("assert") => {
+                    self.visit_expr_mut(argument)
                 }
-                Expr::Assign(named) => self.use_place(&mut named.right, Access::Read),
                 _ if position == 0 && name.starts_with("write") => {
-                    self.use_place(argument, Access::Write);
+                    before.extend(
+                        self.use_place(argument, Access::Write)
+                            .map(|it| quote!(let _ = #it;)),
+                    );
                 }
-                _ if name == "vec" => self.visit_expr_mut(argument),
-                _ => self.use_place(argument, Access::Read),
+                Expr::Assign(named) => self.formatted(&mut named.right),
+                _ => self.formatted(argument),
             }
+        }
+        if let Some(Expr::Lit(syn::ExprLit {
+            lit: Lit::Str(text),
+            ..
+        })) = arguments.get(format_position(name))
+        {
+            let captured = self.captured(&text.clone(), &arguments);
+            arguments.extend(captured);
         }
         let rewritten = quote!(#(#arguments),*);
         if rewritten.to_string() == written.to_string() {
-            return;
+            return before;
         }
         call.tokens = match &arguments[..] {
             [Expr::Array(list)] if name == "vec" => quote::ToTokens::to_token_stream(&list.elems),
@@ -94,14 +212,14 @@ impl Walker<'_> {
             }
             _ => rewritten,
         };
+        before
     }
 
     /// A macro in statement position may declare a variable of any name that it is given.
     pub fn note_possible_declarations(&self, call: &Macro) {
         if standard_name(call).is_none() {
             let text = call.tokens.to_string();
-            let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
-            for variable in words
+            for variable in words(&text)
                 .filter(|word| *word != "self")
                 .flat_map(|word| self.named(word, false))
             {
@@ -110,48 +228,41 @@ impl Walker<'_> {
         }
     }
 
-    /// Hooks every variable that `tokens` name.
-    pub fn opaque_tokens(&mut self, tokens: &TokenStream) {
-        self.scan(tokens, false);
+    /// The hooks for every variable that `tokens` name.
+    pub fn opaque_tokens(&mut self, tokens: &TokenStream) -> TokenStream {
+        self.scan(tokens, false)
     }
 
     /// `also_shadowed` is for a macro's definition, which sees the variables of its own time.
-    fn scan(&mut self, tokens: &TokenStream, also_shadowed: bool) {
+    fn scan(&mut self, tokens: &TokenStream, also_shadowed: bool) -> TokenStream {
         let tokens: Vec<TokenTree> = tokens.clone().into_iter().collect();
+        let mut hooks = TokenStream::new();
         for (at, token) in tokens.iter().enumerate() {
-            match token {
-                TokenTree::Group(group) => self.scan(&group.stream(), also_shadowed),
+            let (names, path, access) = match token {
+                TokenTree::Group(group) => {
+                    hooks.extend(self.scan(&group.stream(), also_shadowed));
+                    continue;
+                }
                 TokenTree::Literal(text) => {
-                    self.scan_text(&text.to_string(), text.span(), also_shadowed)
+                    (placeholders(&text.to_string()), String::new(), Access::Read)
                 }
-                TokenTree::Ident(word) => {
-                    let path = leading_fields(&tokens[at + 1..]);
-                    for variable in self.named(&word.unraw().to_string(), also_shadowed) {
-                        let path = path.clone();
-                        self.hook(
-                            &Place { variable, path },
-                            Hook::Touch,
-                            Access::Write,
-                            word.span(),
-                        );
-                    }
-                }
-                TokenTree::Punct(_) => {}
+                TokenTree::Ident(word) => (
+                    vec![word.unraw().to_string()],
+                    leading_fields(&tokens[at + 1..]),
+                    Access::Write,
+                ),
+                TokenTree::Punct(_) => continue,
+            };
+            for variable in Vec::from_iter(
+                names
+                    .iter()
+                    .flat_map(|name| self.named(name, also_shadowed)),
+            ) {
+                let path = path.clone();
+                hooks.extend(self.hook(&Place { variable, path }, access, token.span()));
             }
         }
-    }
-
-    /// Hooks the variables that a format string captures.
-    fn scan_text(&mut self, text: &str, span: Span, also_shadowed: bool) {
-        for placeholder in text.split('{').skip(1) {
-            let inside = placeholder.split('}').next().unwrap_or_default();
-            for word in inside.split(|it: char| !it.is_alphanumeric() && it != '_') {
-                for variable in self.named(word, also_shadowed) {
-                    let path = String::new();
-                    self.hook(&Place { variable, path }, Hook::Touch, Access::Read, span);
-                }
-            }
-        }
+        hooks
     }
 
     fn named(&self, name: &str, also_shadowed: bool) -> Vec<Rc<Variable>> {

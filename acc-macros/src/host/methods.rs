@@ -1,36 +1,205 @@
-//! What the methods of slices, `Vec`s and `ndarray` arrays do to the elements.
+//! What the library's methods do to the elements of an array.
+//!
+//! A name here is only a guess. Generated code asks rustc what the receiver is, and whether method
+//! lookup finds anything before it comes to the library's method. Any other call may do anything.
 
-use super::emit::Access;
+use super::emit::Runtime;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use std::collections::BTreeSet;
 use syn::Ident;
 
-const SHAPE: &str = "len is_empty capacity dim raw_dim shape ndim nrows ncols len_of strides \
-    is_standard_layout is_square";
-
-const READ: &str = "iter clone to_vec to_owned first last get contains starts_with ends_with \
-    chunks chunks_exact rchunks as_chunks windows split_at split_first split_last binary_search \
-    binary_search_by partition_point is_sorted concat repeat as_slice as_ref as_ptr as_flattened \
-    eq ne par_iter par_chunks view slice t row column rows columns lanes diag index_axis \
-    axis_iter outer_iter indexed_iter sum sum_axis mean product fold map mapv dot for_each \
-    as_slice_memory_order";
-
-/// Methods of numbers and rows that no struct of the user's is likely to have with `&mut self`.
-const READ_ELEMENT: &str = "len iter clone to_vec to_string to_bits is_nan is_finite abs sqrt \
-    powi powf exp ln sin cos total_cmp partial_cmp norm norm_sqr";
-
-fn is_among(method: &Ident, names: &str) -> bool {
-    names.split_whitespace().any(|name| method == name)
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// It needs no element.
+    Shape,
+    Read,
+    Reorder,
+    /// It gives one view of some of the elements.
+    View,
+    /// It gives all of them in another form, or in parts.
+    Parts,
+    /// It iterates over references to them.
+    Items,
+    Fill,
+    Copy,
+    CloneFrom,
 }
 
-/// What `method` does to an array. One that is not listed may do anything.
-pub fn on_array(method: &Ident) -> Access {
-    if is_among(method, SHAPE) {
-        Access::Shape
-    } else {
-        Access::of_borrow(!is_among(method, READ))
+/// The families of types, by their initials: slice, `Vec`, fixed array, `ndarray`, matrix and number.
+#[derive(Clone, Copy)]
+struct Families(&'static str);
+
+/// For each effect: who has the methods, who has them before any deref, and each name with a `'`
+/// for each argument.
+const TABLE: &[(Effect, &str, &str, &str)] = &[
+    (Effect::Shape, "SVFNM", "VN", "len is_empty"),
+    (Effect::Shape, "NM", "N", "shape nrows ncols is_square"),
+    (Effect::Shape, "V", "V", "capacity"),
+    (
+        Effect::Shape,
+        "N",
+        "N",
+        "dim raw_dim ndim len_of' strides is_standard_layout",
+    ),
+    (
+        Effect::Read,
+        "SVFN",
+        "",
+        "to_vec to_owned first last get' windows'",
+    ),
+    (Effect::Read, "VFN", "", "clone as_ptr"),
+    (
+        Effect::Read,
+        "SVF",
+        "",
+        "contains' starts_with' ends_with' split_first split_last is_sorted \
+        binary_search' binary_search_by' partition_point' rchunks' concat repeat' as_flattened",
+    ),
+    (
+        Effect::Read,
+        "N",
+        "",
+        "rows columns lanes' diag axis_iter' outer_iter indexed_iter sum \
+        sum_axis' mean product fold'' map' mapv' dot' for_each' as_slice_memory_order",
+    ),
+    (
+        Effect::Read,
+        "#",
+        "",
+        "abs sqrt powi' powf' exp ln sin cos max' min' is_nan is_finite to_bits",
+    ),
+    (
+        Effect::Reorder,
+        "SVF",
+        "",
+        "swap'' reverse rotate_left' rotate_right'",
+    ),
+    (
+        Effect::View,
+        "N",
+        "",
+        "slice' slice_mut' row' row_mut' column' column_mut' index_axis'' index_axis_mut''",
+    ),
+    (Effect::Parts, "N", "", "view view_mut t"),
+    (Effect::Parts, "VFNM", "VF", "as_slice"),
+    (Effect::Parts, "VFM", "VF", "as_mut_slice"),
+    (Effect::Parts, "N", "N", "as_slice_mut"),
+    (
+        Effect::Parts,
+        "SVF",
+        "",
+        "split_at' split_at_mut' chunks' chunks_mut' chunks_exact' chunks_exact_mut'",
+    ),
+    (Effect::Items, "SVFNM", "", "iter iter_mut"),
+    (Effect::Fill, "SVFNM", "", "fill'"),
+    (Effect::Copy, "SVF", "", "copy_from_slice'"),
+    (Effect::CloneFrom, "SVF", "", "clone_from_slice'"),
+    (Effect::CloneFrom, "N", "", "assign'"),
+];
+
+/// A method of the library that a call may mean.
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub effect: Effect,
+    name: &'static str,
+    arguments: usize,
+    has: Families,
+    inherent: Families,
+}
+
+impl Known {
+    pub fn of(call: &syn::ExprMethodCall) -> Option<Self> {
+        let called = call.method.to_string();
+        TABLE.iter().find_map(|&(effect, has, inherent, names)| {
+            let entry = names
+                .split_whitespace()
+                .find(|it| it.trim_end_matches('\'') == called)?;
+            (entry.len() == called.len() + call.args.len()).then(|| Self {
+                effect,
+                name: &entry[..called.len()],
+                arguments: call.args.len(),
+                has: Families(has),
+                inherent: Families(inherent),
+            })
+        })
+    }
+
+    /// Whether what it gives may be written through.
+    pub fn is_mutable(self) -> bool {
+        self.name.split('_').any(|word| word == "mut")
+    }
+
+    /// Whether it leaves the elements as they are.
+    pub fn only_reads(self) -> bool {
+        use Effect::{Items, Parts, Read, Shape, View};
+        matches!(self.effect, Shape | Read | View | Parts | Items) && !self.is_mutable()
+    }
+
+    /// Whether a slice has it, so that on a slice no other method can be meant.
+    pub fn is_of_slices(self) -> bool {
+        self.has.0.contains('S')
+    }
+
+    /// Whether lookup finds a method of this name on the container that `inspect` leads to. One that
+    /// takes `&self` can only read, so for a read that does not count.
+    pub fn is_found(self, inspect: &Ident, decoys: &mut Decoys) -> TokenStream {
+        decoys.0.insert((self.name, self.arguments));
+        let (name, arguments) = (
+            format_ident!("{}", self.name),
+            (0..self.arguments).map(|_| quote!(#Runtime::any())),
+        );
+        let call = quote!(|it| { it }.#name(#(#arguments),*));
+        let shared = (self.effect != Effect::Read).then(|| quote!(#inspect.finds_shared(#call) ||));
+        quote!({ #[allow(unused_imports)] use __acc_decoys::Decoys as _; #shared #inspect.finds_exclusive(#call) })
+    }
+
+    /// Whether the call on the `Use` in `it` is the library's.
+    pub fn is_confirmed(self, it: &Ident, found: &Ident) -> TokenStream {
+        let Self { has, inherent, .. } = self;
+        quote!(#it.is_library(#has, #inherent, #found))
     }
 }
 
-/// What `method` does to one element of an array.
-pub fn on_element(method: &Ident) -> Access {
-    Access::of_borrow(!is_among(method, READ_ELEMENT))
+impl ToTokens for Families {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let names = self.0.chars().map(|initial| match initial {
+            'S' => quote!(Slice),
+            'V' => quote!(Vec),
+            'F' => quote!(Fixed),
+            'N' => quote!(Strided),
+            'M' => quote!(Matrix),
+            _ => quote!(Float),
+        });
+        let families = names.map(|name| quote!(#Runtime::Family::#name));
+        tokens.extend(quote!(&[#(#families),*]));
+    }
+}
+
+/// The methods that a function asks about. Each has a decoy, which lookup comes to just before it
+/// would follow the container's `Deref`.
+#[derive(Default)]
+pub struct Decoys(BTreeSet<(&'static str, usize)>);
+
+impl ToTokens for Decoys {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let methods = self.0.iter().map(|&(name, arguments)| {
+            let (name, arguments) = (
+                format_ident!("{name}"),
+                (0..arguments).map(|_| quote!(_: ())),
+            );
+            quote!(fn #name(&mut self, #(#arguments),*) -> #Runtime::Absent { #Runtime::Absent })
+        });
+        let allow = crate::tokens::allow_all();
+        tokens.extend((!self.0.is_empty()).then(|| {
+            quote! {
+                #allow
+                mod __acc_decoys {
+                    pub trait Decoys { #(#methods)* }
+                    impl<T: ?::core::marker::Sized> Decoys for &T {}
+                    impl<T: ?::core::marker::Sized> Decoys for &mut T {}
+                }
+            }
+        }));
+    }
 }

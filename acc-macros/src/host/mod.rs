@@ -1,20 +1,23 @@
 //! The second pass over an offload function: data regions, and the host code around them.
 //!
 //! The user's variables keep their types and borrows. Beside each one that may lead to a device
-//! copy stands a `Links` value, and every use of the variable by host code is preceded by a hook on
-//! that. `acc_runtime::residency` is the other half.
+//! copy stands a `Links` value, and every use of the variable reports to that, at the point where
+//! Rust evaluates it. `acc_runtime::residency` is the other half, and has the design.
 
-mod aliases;
+mod arguments;
+mod assign;
 mod calls;
+mod carry;
 mod closures;
+mod control;
 mod emit;
 mod flow;
 mod globals;
 mod launches;
 mod macros;
 mod methods;
-mod offers;
 mod parameters;
+mod patterns;
 mod places;
 mod regions;
 mod statements;
@@ -23,6 +26,7 @@ mod walk;
 
 pub use flow::compute_region_marker;
 pub use globals::{declare, routine_checks, routine_summary};
+pub use parameters::track_caller;
 pub use statements::{data_statement, wait};
 
 use crate::directive::DefaultData;
@@ -85,9 +89,8 @@ pub fn expand_function(
 ) {
     flow::check_updates(signature, body, &launches);
     let function = parameters::Function::new(signature, owner);
-    let mut walker = walk::Walker::new(function, &launches, errors);
+    let mut walker = walk::Walker::new(function, body, &launches, errors);
     let links = walker.declare_parameters(signature);
     walker.visit_block_mut(body);
-    let prologue = walker.function.prologue(&links);
-    body.stmts.insert(0, tokens::opaque(prologue));
+    (body.stmts).splice(..0, [walker.function.prologue(), links].map(tokens::opaque));
 }

@@ -2,8 +2,7 @@
 
 use super::emit::{self, Access, Runtime};
 use super::globals;
-use super::places::Hook;
-use super::variables::{Contents, Place, Reference, Tracking, Variable, declare_hooks, path_of};
+use super::variables::{Place, Reference, Tracking, Variable, declare_hooks, path_of};
 use super::walk::{Walker, block};
 use crate::directive::{DataClause, DataItem, Directive, Kind, place_path, place_text};
 use crate::names::{as_ident, is_capitalised, unwrapped};
@@ -49,16 +48,16 @@ impl Walker<'_> {
                     Kind::HostData => this.enter_host_data(directive),
                     _ => this.enter_data(directive, &mut restores),
                 };
-                entries.extend(quote!(#before #entry));
+                entries.extend(quote!(#(#before)* #entry));
             }
-            entries.extend(this.unit(|this| this.whole_unit(expr)));
+            entries.extend(this.unit(|this| this.visit_expr_mut(expr)));
         });
         for Restore(variable, tracking) in restores.into_iter().rev() {
             variable.tracking.replace(tracking);
         }
         self.clauses.truncate(clauses);
         self.renamings.truncate(renamings);
-        (self.default, self.activity) = (default, self.activity + 1);
+        self.default = default;
         *expr = match &*expr {
             Expr::Block(body) if body.label.is_none() => {
                 let statements = &body.block.stmts;
@@ -119,11 +118,21 @@ impl Walker<'_> {
             if item.clause == DataClause::Present {
                 let named = self.named_item(&place, item, directive.span);
                 code.extend(quote!(if #active { #storage.require_present(#named); }));
+            } else if item.clause == DataClause::NoCreate {
+                let named = self.named_item(&place, item, directive.span);
+                code.extend(quote!(if #active { #storage.check_range(#named); }));
             } else {
                 code.extend(self.ensure_links(&place, directive.span, restores));
                 let named = self.named_item(&place, item, directive.span);
                 let (guard, reach) = (self.fresh("region"), reach(&item.place));
-                let discards = item.clause == DataClause::Create;
+                let is_kept = |it: &DataItem| {
+                    matches!(it.clause, DataClause::Copy | DataClause::CopyOut)
+                        && self
+                            .place(&it.place)
+                            .is_some_and(|it| it.contains(&place) || place.contains(&it))
+                };
+                let discards =
+                    item.clause == DataClause::Create && !directive.data.iter().any(is_kept);
                 let uploads = matches!(item.clause, DataClause::Copy | DataClause::CopyIn);
                 code.extend(quote! {
                     let #guard = if #active {
@@ -153,9 +162,8 @@ impl Walker<'_> {
         restores: &mut Vec<Restore>,
     ) -> TokenStream {
         let variable = &place.variable;
-        let owns_all = variable.contents == Contents::Array && variable.reference.is_none();
         let mut code = TokenStream::new();
-        if !variable.is_parameter && !owns_all {
+        if !variable.is_parameter {
             let (guard, name) = (self.fresh("data_region"), &variable.ident);
             code.extend(quote!(let #guard = #Runtime::Lifetimes::of(&raw const #name);));
         }
@@ -167,7 +175,6 @@ impl Walker<'_> {
                     path,
                     ..place.clone()
                 },
-                Hook::Touch,
                 Access::Write,
                 span,
             );
@@ -180,6 +187,11 @@ impl Walker<'_> {
 
     fn enter_host_data(&mut self, directive: &Directive) -> TokenStream {
         let (mut names, mut values, mut shadows) = (Vec::new(), Vec::new(), Vec::new());
+        let (clauses, queue, if_present) = (
+            self.fresh("clauses"),
+            emit::queue(directive),
+            directive.if_present,
+        );
         for item in &directive.data {
             let Some(place) = self.clause_place(&item.place) else {
                 let name = place_text(&item.place);
@@ -200,7 +212,7 @@ impl Walker<'_> {
                 None if variable.mutable => quote!(use_device_mut(&mut #expr, named)),
                 _ => quote!(use_device(&#expr, named)),
             };
-            values.push(quote!(match (#named,) { (named,) => #Runtime::#value }));
+            values.push(quote!(match (#named,) { (named,) => #clauses.#value }));
             if let Some(name) = as_ident(expr).filter(|name| *name != "self") {
                 names.push(name.clone());
                 shadows.push(Variable::unknown(name));
@@ -213,7 +225,10 @@ impl Walker<'_> {
         for shadow in shadows {
             self.declare(shadow);
         }
-        quote!(let (#(#names,)*) = (#(#values,)*);)
+        quote! {
+            let #clauses = #Runtime::HostData { queue: #queue, if_present: #if_present };
+            let (#(#names,)*) = (#(#values,)*);
+        }
     }
 
     pub fn is_renamed(&self, place: &Place) -> bool {
@@ -256,15 +271,9 @@ fn reach(place: &Expr) -> TokenStream {
             Expr::Unary(deref) => &deref.expr,
             _ => return reach,
         };
-        let (path, probe) = (path_of(inner), Ident::new("probe", Span::mixed_site()));
-        // Dead code is typed but not borrow-checked, so this borrows nothing.
+        let (path, (probe, typed)) = (path_of(inner), emit::type_of(inner));
         reach = quote!({
-            let #probe = #Runtime::fields::Probe::new();
-            #[allow(unreachable_code)]
-            if false {
-                ::core::unreachable!();
-                #probe.of(&#inner);
-            }
+            #typed
             use #Runtime::fields::*;
             if (&&&&&&#probe).has_other_fields() { #path } else { #reach }
         });

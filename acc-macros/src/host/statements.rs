@@ -9,10 +9,8 @@ use crate::names::is_capitalised;
 use crate::tokens;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Macro, Token};
+use syn::{Ident, Macro};
 
 /// The data directive that `call` is. A bare name must go on like one, as it may be the user's own.
 pub fn kind_of(call: &Macro) -> Option<Kind> {
@@ -49,21 +47,22 @@ pub fn data_statement(kind: Kind, clauses: TokenStream) -> TokenStream {
 }
 
 /// `wait!`.
-pub fn wait(queues: TokenStream) -> TokenStream {
-    match Punctuated::<Expr, Token![,]>::parse_terminated.parse2(queues) {
-        Ok(queues) => {
-            let waits = emit::waits(&Vec::from_iter(queues));
-            quote!({ #waits })
-        }
-        Err(error) => error.to_compile_error(),
-    }
+pub fn wait(clauses: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let directive = Directive::parse(Kind::Wait, Span::call_site(), clauses, &mut errors);
+    let queues = directive.waits.as_deref().unwrap_or_default();
+    let code = match directive.queue {
+        Some(_) => emit::waits_on(queues, &emit::queue(&directive)),
+        None => emit::waits(queues),
+    };
+    let (code, errors) = (conditional(&directive, code), errors.into_tokens());
+    quote!({ #errors #code })
 }
 
 impl Walker<'_> {
     pub fn data_statement(&mut self, kind: Kind, call: &Macro) -> TokenStream {
         let mut directive = parse(kind, call.path.span(), call.tokens.clone(), self.errors);
         self.clause_expressions(&mut directive);
-        self.activity += 1;
         let code = expand(&directive, |item| {
             let place = self.clause_place(&item.place)?;
             if item.clause == DataClause::Host {
@@ -99,7 +98,7 @@ fn expand(
 ) -> TokenStream {
     let queue = Ident::new("queue", Span::mixed_site());
     let each = directive.data.iter().map(|item| {
-        let operation = operation(item.clause);
+        let operation = operation(item.clause, directive.finalize);
         let place = &item.place;
         let (target, named) = match local(item) {
             Some(named) if directive.kind == Kind::Update => (emit::storage(place), named),
@@ -125,18 +124,23 @@ fn expand(
         let #queue: ::core::option::Option<#Runtime::QueueId> = #number;
         #each
     };
+    conditional(directive, code)
+}
+
+fn conditional(directive: &Directive, code: TokenStream) -> TokenStream {
     match &directive.condition {
         Some(condition) => quote!(if ::core::convert::identity(#condition) { #code }),
         None => code,
     }
 }
 
-fn operation(clause: DataClause) -> TokenStream {
+fn operation(clause: DataClause, finalize: bool) -> TokenStream {
     let name = match clause {
         DataClause::Host => quote!(Download),
         DataClause::Create => quote!(Create),
-        DataClause::CopyOut => quote!(CopyOut),
-        DataClause::Delete => quote!(Delete),
+        DataClause::CopyOut => quote!(CopyOut { finalize: #finalize }),
+        DataClause::Delete => quote!(Delete { finalize: #finalize }),
+        DataClause::CopyIn => quote!(CopyIn),
         _ => quote!(Upload),
     };
     quote!(#Runtime::Operation::#name)

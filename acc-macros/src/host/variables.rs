@@ -1,6 +1,7 @@
 //! The variables of an offload function, and the places below them.
 
-use super::emit::Runtime;
+use super::carry::{Sink, Slot};
+use super::emit;
 use super::walk::Walker;
 use crate::directive::place_path;
 use crate::names::{is_capitalised, unwrapped};
@@ -17,8 +18,11 @@ use syn::{Expr, Ident, Pat, Type};
 pub enum Contents {
     #[default]
     Unknown,
-    /// A slice, `Vec` or fixed array, whose methods are not the user's.
-    Array,
+    /// A slice, none of whose methods a trait can hide.
+    Slice,
+    Vec,
+    /// A fixed array.
+    Fixed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +50,8 @@ pub struct Tracking {
 pub struct Origin {
     pub position: usize,
     pub path: String,
+    /// The variable is all of that place, and not some part or holder of it.
+    pub is_exact: bool,
 }
 
 pub struct Variable {
@@ -57,11 +63,15 @@ pub struct Variable {
     pub is_item: bool,
     /// Set if it surely is one.
     pub reference: Option<Reference>,
-    /// Set if it is an `ndarray` view that a caller may have lent.
-    pub view: Option<Reference>,
+    /// It is a reference or a view, or holds those, and so owns no array that has links.
+    pub only_borrows: bool,
+    /// rustc knows its type in full by now, as it comes from a parameter or a clause.
+    pub is_settled: bool,
+    /// It got its links from another variable.
+    pub is_carried: bool,
     pub contents: Contents,
-    /// What it refers to.
-    pub origin: Option<Origin>,
+    /// What it may refer to.
+    pub origins: Vec<Origin>,
     pub tracking: RefCell<Option<Tracking>>,
     /// A macro has named it, and may have declared another variable of its name.
     pub may_be_hidden: Cell<bool>,
@@ -75,9 +85,11 @@ impl Variable {
             is_parameter: false,
             is_item: false,
             reference: None,
-            view: None,
+            only_borrows: false,
+            is_settled: true,
+            is_carried: false,
             contents: Contents::Unknown,
-            origin: None,
+            origins: Vec::new(),
             tracking: RefCell::new(None),
             may_be_hidden: Cell::new(false),
         }
@@ -93,33 +105,55 @@ impl Variable {
         Self {
             mutable: name.mutability.is_some(),
             reference: reference.map(Reference::new),
+            only_borrows: reference.is_some(),
             contents: contents.unwrap_or_default(),
             ..Self::unknown(&name.ident)
         }
     }
 
-    /// Whether it may come to hold another reference than the one that its links came with.
-    pub fn is_rebindable(&self) -> bool {
-        self.mutable && self.reference.or(self.view).is_some()
-    }
-
-    /// What this reference or view now points at. `exposes` lets hooks write there.
-    fn referent(&self, exposes: bool) -> TokenStream {
-        let name = &self.ident;
-        match self.reference {
-            None => quote!(#Runtime::Referent::of_view(#name.as_ptr(), #name.len())),
-            Some(Reference::Mutable) if exposes => quote!(#Runtime::Referent::of_mut(&mut *#name)),
-            Some(_) => quote!(#Runtime::Referent::of(&*#name)),
+    /// `declared`, which a pattern binds at `slot` of what has gone to `sink`.
+    pub fn carried(declared: Self, slot: &Slot, sink: &Sink) -> Self {
+        let sources: Vec<_> = sink
+            .sources
+            .iter()
+            .filter(|it| it.slot.is_related(slot))
+            .collect();
+        let is_exact = sources
+            .iter()
+            .all(|it| it.slot.is_alone && slot.is_alone && it.slot.path == slot.path);
+        let reference = sources.first().and_then(|it| it.reference);
+        let reference =
+            reference.filter(|_| is_exact && sources.iter().all(|it| it.reference == reference));
+        let origins = sources
+            .iter()
+            .flat_map(|it| it.origins.iter().cloned())
+            .map(|origin| Origin {
+                is_exact: origin.is_exact
+                    && reference.is_some()
+                    && declared.contents == Contents::Unknown,
+                ..origin
+            });
+        Self {
+            origins: origins.collect(),
+            is_carried: true,
+            reference: declared.reference.or(reference),
+            only_borrows: declared.only_borrows || sources.iter().all(|it| it.only_borrows),
+            is_settled: sources.iter().all(|it| it.is_settled),
+            ..declared
         }
     }
 
-    /// Completes the expression `links`, which makes the links of this reference.
-    pub fn initial_links(&self, links: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
-        let referent = self.referent(true);
-        let links = links(&referent);
-        match self.is_rebindable() {
-            true => quote!(#links.rebindable(#referent)),
-            false => links,
+    /// Whether it may come to hold another reference than the one that its links came with.
+    pub fn is_rebindable(&self) -> bool {
+        self.mutable && (self.only_borrows || self.is_carried)
+    }
+
+    /// An expression for the `Referent` of what it holds.
+    pub fn referent(&self) -> TokenStream {
+        let inspect = emit::inspect(&self.ident);
+        match self.is_settled {
+            true => quote!((#inspect).referent()),
+            false => quote!((#inspect).outline()),
         }
     }
 }
@@ -136,10 +170,10 @@ impl Contents {
     fn of_type(ty: &Type) -> Self {
         match ungrouped(ty) {
             Type::Reference(inner) => Self::of_type(&inner.elem),
-            Type::Slice(_) | Type::Array(_) => Self::Array,
+            Type::Slice(_) => Self::Slice,
+            Type::Array(_) => Self::Fixed,
             Type::Path(path) => match path.path.segments.last() {
-                Some(last) if last.ident == "Vec" => Self::Array,
-
+                Some(last) if last.ident == "Vec" => Self::Vec,
                 _ => Self::Unknown,
             },
             _ => Self::Unknown,
@@ -148,8 +182,8 @@ impl Contents {
 
     fn of_value(value: &Expr) -> Self {
         match unwrapped(value) {
-            Expr::Array(_) | Expr::Repeat(_) => Self::Array,
-            Expr::Macro(call) if call.mac.path.is_ident("vec") => Self::Array,
+            Expr::Array(_) | Expr::Repeat(_) => Self::Fixed,
+            Expr::Macro(call) if call.mac.path.is_ident("vec") => Self::Vec,
             _ => Self::Unknown,
         }
     }
@@ -179,10 +213,16 @@ impl Place {
         self.contains(other) && self.path == other.path
     }
 
-    pub fn origin(&self) -> Option<Origin> {
-        let Origin { position, path } = self.variable.origin.clone()?;
-        let path = path + &self.path;
-        Some(Origin { position, path })
+    pub fn origins(&self) -> Vec<Origin> {
+        let mut origins = self.variable.origins.clone();
+        (origins.iter_mut().filter(|it| it.is_exact)).for_each(|it| it.path += &self.path);
+        origins
+    }
+
+    /// As messages name it.
+    pub fn text(&self) -> String {
+        let text = format!("{}.{}", self.variable.ident, self.path);
+        text.trim_end_matches('.').to_owned()
     }
 }
 
@@ -255,11 +295,11 @@ impl Walker<'_> {
     }
 
     /// Declares the variables of a `for` loop.
-    pub fn declare_items(&mut self, pat: &Pat, source: &Expr) {
+    pub fn declare_items(&mut self, pat: &Pat, is_item: bool) {
         for name in Bindings::of(pat).0 {
             self.declare(Variable {
                 mutable: name.mutability.is_some() && name.by_ref.is_none(),
-                is_item: !matches!(unwrapped(source), Expr::Range(_)),
+                is_item,
                 ..Variable::unknown(&name.ident)
             });
         }
@@ -283,27 +323,36 @@ impl Walker<'_> {
     /// A reference to those links, for code that finds device copies by them.
     pub fn verified_links(&self, variable: &Variable) -> Option<TokenStream> {
         let links = self.links(variable)?;
-        let (name, now) = (&variable.ident, variable.referent(false));
-        if variable.may_be_hidden.get() {
-            let (text, site) = (name.to_string(), tokens::site(name.span()));
-            let verify = variable.is_rebindable().then(|| quote!(.verify(#now)));
-            return Some(quote!(#links.check(&raw const #name, #text, #site) #verify));
+        if !variable.may_be_hidden.get() {
+            return Some(quote!((&#links)));
         }
-        Some(match variable.is_rebindable() {
-            true => quote!(#links.verify(#now)),
-            false => quote!((&#links)),
-        })
+        let name = &variable.ident;
+        let (text, site) = (name.to_string(), tokens::site(name.span()));
+        Some(quote!(#links.check(&raw const #name, #text, #site)))
+    }
+
+    /// Notes that the generated variable `links` holds those of `variable`, which has no name.
+    pub fn tracked(&self, variable: Variable, links: &Ident) -> Place {
+        self.set_links(&variable, links);
+        Place {
+            variable: Rc::new(variable),
+            path: String::new(),
+        }
+    }
+
+    fn set_links(&self, variable: &Variable, links: &Ident) {
+        variable.tracking.replace(Some(Tracking {
+            links: links.clone(),
+            depth: self.closures.len(),
+        }));
     }
 
     /// Gives `variable` the links that `value` makes, by the statements that this returns.
     pub fn track(&mut self, variable: &Variable, value: &TokenStream) -> TokenStream {
         let links = self.fresh("links");
-        variable.tracking.replace(Some(Tracking {
-            links: links.clone(),
-            depth: self.closures.len(),
-        }));
-        let (name, hooks) = (&variable.ident, declare_hooks(&links));
-        quote!(let #links = #value.beside(&raw const #name); #hooks)
+        self.set_links(variable, &links);
+        let (name, mutable, hooks) = (&variable.ident, variable.mutable, declare_hooks(&links));
+        quote!(let #links = #value.beside(&raw const #name, #mutable); #hooks)
     }
 }
 

@@ -1,33 +1,33 @@
-//! Walks host code in order, keeping its scopes, and puts the hooks where they must run.
+//! Walks host code in order, keeping its scopes, and puts each hook at the point of its use.
 //!
-//! A hook cannot wrap a place without changing what it is, so the hooks for whole places go before
-//! the *unit* that names them: a statement, a loop condition, a `match` arm, the right side of `&&`.
-//! They run again after any part of the unit that may have run a kernel.
+//! The variables that generated code needs are declared before the *unit* that uses them: a
+//! statement, a loop's condition, a `match` arm or a closure's body.
 
 use super::Launch;
-use super::closures::Closure;
-use super::emit::{self, Access, Runtime};
+use super::assign::is_compound;
+use super::closures::{Closure, Standing};
+use super::control::Value;
+use super::emit::{self, Access};
 use super::parameters::Function;
+use super::places::is_place;
 use super::regions::{OpenClause, Renaming};
-use super::variables::{Bindings, Variable};
+use super::variables::Variable;
 use crate::directive::{DefaultData, Directive, Kind};
 use crate::errors::Errors;
 use crate::names::{Names, unwrapped};
-use crate::tokens;
+use crate::{tagged, tokens};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use std::collections::HashSet;
 use std::rc::Rc;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Expr, Ident, Stmt, parse_quote};
+use syn::{Attribute, BinOp, Block, Expr, Ident, Item, Pat, Stmt, parse_quote};
 
-/// What must precede one unit.
-#[derive(Default)]
-pub struct Unit {
-    /// Declarations that its rewritten calls and closures use.
-    pub setup: TokenStream,
-    pub hooks: TokenStream,
-    /// The closure that repeats the hooks, if anything calls it.
-    again: Option<Ident>,
+/// A function or an import that a block declares.
+pub struct LocalItem {
+    pub name: Ident,
+    /// It is a function with no directive.
+    pub is_plain: bool,
 }
 
 pub struct Walker<'a> {
@@ -37,23 +37,27 @@ pub struct Walker<'a> {
     pub names: Names<Rc<Variable>>,
     /// The variables in scope, shadowed ones too.
     pub declared: Vec<Rc<Variable>>,
-    /// The units that enclose this code, outermost first; and likewise below.
-    pub units: Vec<Unit>,
+    /// The statements for before each unit that encloses this code, outermost first; and likewise below.
+    units: Vec<Vec<TokenStream>>,
     pub closures: Vec<Closure>,
     pub clauses: Vec<OpenClause>,
     pub renamings: Vec<Renaming>,
+    pub items: Vec<LocalItem>,
     pub default: Option<DefaultData>,
     /// The bodies of the function's own `macro_rules!`, which may name its variables.
     pub local_macros: TokenStream,
-    /// Counts the launches, and the calls that may launch.
-    pub activity: usize,
-    /// Counts the closures that took links along, and so may launch when anything calls them.
-    pub sharing_closures: usize,
-    generated: usize,
+    /// The words in all the function's macros that acc does not know.
+    pub macro_words: HashSet<String>,
+    pub generated: usize,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(function: Function, launches: &'a [Launch], errors: &'a mut Errors) -> Self {
+    pub fn new(
+        function: Function,
+        body: &Block,
+        launches: &'a [Launch],
+        errors: &'a mut Errors,
+    ) -> Self {
         Self {
             function,
             launches,
@@ -64,10 +68,10 @@ impl<'a> Walker<'a> {
             closures: Vec::new(),
             clauses: Vec::new(),
             renamings: Vec::new(),
+            items: Vec::new(),
             default: None,
             local_macros: TokenStream::new(),
-            activity: 0,
-            sharing_closures: 0,
+            macro_words: super::macros::words_in_unknown_macros(body),
             generated: 0,
         }
     }
@@ -78,158 +82,91 @@ impl<'a> Walker<'a> {
     }
 
     pub fn scoped<R>(&mut self, walk: impl FnOnce(&mut Self) -> R) -> R {
-        let (mark, count) = (self.names.mark(), self.declared.len());
+        let (mark, count, items) = (self.names.mark(), self.declared.len(), self.items.len());
         let result = walk(self);
         self.names.leave(mark);
         self.declared.truncate(count);
+        self.items.truncate(items);
         result
     }
 
     /// Walks one unit, and returns the statements that must precede it.
-    pub fn unit(&mut self, walk: impl FnOnce(&mut Self)) -> TokenStream {
-        self.units.push(Unit::default());
+    pub fn unit(&mut self, walk: impl FnOnce(&mut Self)) -> Vec<TokenStream> {
+        self.units.push(Vec::new());
         walk(self);
-        let Unit {
-            setup,
-            hooks,
-            again,
-        } = self.units.pop().unwrap_or_default();
-        match again {
-            Some(again) => quote!(#setup let #again = || { #hooks }; #again();),
-            None => quote!(#setup #hooks),
-        }
+        self.units.pop().unwrap_or_default()
     }
 
-    pub fn set_up(&mut self, statements: TokenStream) {
+    /// Puts one statement before the current unit.
+    pub fn set_up(&mut self, statement: TokenStream) {
         if let Some(unit) = self.units.last_mut() {
-            unit.setup.extend(statements);
+            unit.push(statement);
         }
     }
 
     /// Walks an expression that is a unit, and whose temporaries end with it.
-    pub fn own_unit(&mut self, expr: &mut Expr) {
-        let before = self.unit(|this| this.matched(expr, false));
-        if !before.is_empty() {
+    pub fn own_unit(&mut self, expr: &mut Expr, walk: &mut Value<'_, 'a>) {
+        let setup = self.unit(|this| walk(this, expr));
+        if !setup.is_empty() {
             let value = unwrapped(expr);
-            *expr = block(quote!(#before #value));
+            *expr = block(quote!(#(#setup)* #value));
         }
     }
 
-    /// Walks an expression after which nothing of the current unit runs.
-    pub fn whole_unit(&mut self, expr: &mut Expr) {
-        if let Some(directives) = self.take_regions(expr) {
-            return self.regions(directives, expr);
-        }
-        match expr {
-            Expr::Call(_) | Expr::MethodCall(_) => self.call(expr),
-            Expr::Macro(call) => {
-                if let Some(expansion) = self.macro_call(&mut call.mac) {
-                    let attributes = &call.attrs;
-                    *expr = Expr::Verbatim(quote!(#(#attributes)* #expansion));
-                }
-            }
-            Expr::While(_) => self.while_loop(expr),
-            Expr::If(branch) => self.branch(branch),
-            Expr::Match(choice) => self.choice(choice),
-            Expr::ForLoop(each) => {
-                self.visit_attributes_mut(&mut each.attrs);
-                self.visit_expr_mut(&mut each.expr);
-                self.scoped(|this| {
-                    this.declare_items(&each.pat, &each.expr);
-                    this.visit_block_mut(&mut each.body);
-                });
-            }
-            _ => visit_mut::visit_expr_mut(self, expr),
-        }
-    }
-
-    /// Walks an operand, and repeats the unit's hooks after it if it may run a kernel.
-    fn operand(&mut self, expr: &mut Expr) {
-        let before = (self.activity, self.sharing_closures);
-        let was_call = matches!(expr, Expr::Call(_) | Expr::MethodCall(_));
-        self.whole_unit(expr);
-        // The operands of a plain call have repeated the hooks themselves.
-        let is_plain = was_call && !matches!(expr, Expr::Verbatim(_));
-        if self.sharing_closures != before.1 || self.activity != before.0 && !is_plain {
-            self.repeat_hooks_after(expr, was_call);
-        }
-    }
-
-    /// The expected type coerces a block's value, and so must reach it, but only guides a call's.
-    fn repeat_hooks_after(&mut self, expr: &mut Expr, is_call: bool) {
-        let fresh = self.fresh("hooks");
-        if let Some(unit) = self.units.last_mut() {
-            let again = unit.again.get_or_insert(fresh);
-            emit::wrap(expr, |it| match is_call {
-                true => emit::between(&quote!(()), it, &quote!(#again())),
-                false => quote!(#Runtime::first(#it, #[allow(unreachable_code)] #again())),
-            });
-        }
-    }
-
-    /// Walks the value of a `let` or the like, which is all of its unit.
-    pub fn matched(&mut self, value: &mut Expr, borrows_mutably: bool) {
-        match value {
-            _ if borrows_mutably => self.use_place(value, Access::Write),
-            _ if runs_statements(value) => self.whole_unit(value),
-            _ => self.visit_expr_mut(value),
-        }
-    }
-
-    fn branch(&mut self, branch: &mut syn::ExprIf) {
-        self.visit_attributes_mut(&mut branch.attrs);
+    /// Walks a block, and with `value` the expression at its end.
+    pub fn block(&mut self, block: &mut Block, value: &mut Value<'_, 'a>) {
         self.scoped(|this| {
-            this.visit_expr_mut(&mut branch.cond);
-            this.visit_block_mut(&mut branch.then_branch);
+            block.stmts.iter().for_each(|it| this.note_item(it));
+            let count = block.stmts.len();
+            for (position, mut statement) in
+                std::mem::take(&mut block.stmts).into_iter().enumerate()
+            {
+                let conditions = conditions_of(&mut statement);
+                let mut after = TokenStream::new();
+                let setup = this.unit(|this| match &mut statement {
+                    Stmt::Expr(expr, None) if position + 1 == count => this.attributed(expr, value),
+                    statement => after = this.statement(statement),
+                });
+                let setup = setup.iter().map(|it| quote!(#(#conditions)* #it)).collect();
+                let generated =
+                    |code: TokenStream| (!code.is_empty()).then(|| tokens::opaque(code));
+                block.stmts.extend(generated(setup));
+                block.stmts.push(statement);
+                block.stmts.extend(generated(after));
+            }
         });
-        if let Some((_, otherwise)) = &mut branch.else_branch {
-            self.own_unit(otherwise);
+    }
+
+    fn note_item(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Item(Item::Fn(function)) => self.items.push(LocalItem {
+                name: function.sig.ident.clone(),
+                is_plain: function
+                    .attrs
+                    .iter()
+                    .all(|it| it.path().is_ident("doc") || it.path().is_ident("inline")),
+            }),
+            Stmt::Item(Item::Use(import)) => tokens::each_ident(quote!(#import), &mut |name| {
+                self.items.push(LocalItem {
+                    name,
+                    is_plain: false,
+                });
+            }),
+            _ => {}
         }
     }
 
-    fn choice(&mut self, choice: &mut syn::ExprMatch) {
-        self.visit_attributes_mut(&mut choice.attrs);
-        let borrows = |arm: &syn::Arm| Bindings::of(&arm.pat).borrow_mutably();
-        self.matched(&mut choice.expr, choice.arms.iter().any(borrows));
-        for arm in &mut choice.arms {
-            self.scoped(|this| {
-                this.declare_bindings(&arm.pat, false);
-                if let Some((_, guard)) = &mut arm.guard {
-                    this.condition(guard);
-                }
-                this.own_unit(&mut arm.body);
-                arm.comma.get_or_insert_default();
-            });
-        }
-    }
-
-    /// Walks a condition that may not be evaluated. One that binds names cannot become a block.
-    fn condition(&mut self, condition: &mut Expr) {
-        match binds(condition) {
-            true => self.visit_expr_mut(condition),
-            false => self.own_unit(condition),
-        }
-    }
-
-    fn while_loop(&mut self, expr: &mut Expr) {
-        let Expr::While(repeat) = expr else { return };
-        self.visit_attributes_mut(&mut repeat.attrs);
-        let before = self.scoped(|this| {
-            let before = this.unit(|this| this.condition(&mut repeat.cond));
-            this.visit_block_mut(&mut repeat.body);
-            before
-        });
-        if !before.is_empty() {
-            let syn::ExprWhile {
-                attrs,
-                label,
-                cond,
-                body,
-                ..
-            } = repeat;
-            let keyword = syn::Token![if](repeat.while_token.span);
-            let test = quote!(#keyword #cond #body else { break });
-            *expr = Expr::Verbatim(quote!(#(#attrs)* #label loop { #before #test }));
+    /// Walks the expression of a statement, whose attributes must stay in front.
+    fn attributed(&mut self, expr: &mut Expr, walk: &mut Value<'_, 'a>) {
+        let has_region = super::regions::region_attributes(expr).is_some();
+        let attributes = tagged::attributes_mut(expr)
+            .filter(|_| !has_region)
+            .map(std::mem::take);
+        let mut attributes = attributes.unwrap_or_default();
+        self.visit_attributes_mut(&mut attributes);
+        walk(self, expr);
+        if !attributes.is_empty() {
+            *expr = Expr::Verbatim(quote!(#(#attributes)* #expr));
         }
     }
 
@@ -237,18 +174,27 @@ impl<'a> Walker<'a> {
     fn statement(&mut self, statement: &mut Stmt) -> TokenStream {
         match statement {
             Stmt::Local(local) => return self.local(local),
-            Stmt::Item(syn::Item::Macro(definition)) => {
-                self.local_macros.extend(definition.mac.tokens.clone());
+            Stmt::Item(Item::Macro(definition)) => {
+                self.local_macros.extend(definition.mac.tokens.clone())
             }
             Stmt::Item(_) => {}
-            Stmt::Expr(expr, _) => self.matched(expr, false),
+            Stmt::Expr(expr, _) => self.attributed(expr, &mut |this, expr| {
+                this.name_views(expr);
+                this.visit_expr_mut(expr);
+            }),
             Stmt::Macro(call) => {
                 self.visit_attributes_mut(&mut call.attrs);
-                if let Some(expansion) = self.macro_call(&mut call.mac) {
+                if let Some(expansion) = self.directive_macro(&call.mac) {
                     let attributes = &call.attrs;
-                    let expansion = Expr::Verbatim(quote!(#(#attributes)* #expansion));
-                    *statement = Stmt::Expr(expansion, call.semi_token);
+                    *statement = Stmt::Expr(
+                        Expr::Verbatim(quote!(#(#attributes)* #expansion)),
+                        call.semi_token,
+                    );
                 } else {
+                    let hooks = self.macro_call(&mut call.mac);
+                    if !hooks.is_empty() {
+                        self.set_up(quote!({ #hooks }));
+                    }
                     self.note_possible_declarations(&call.mac);
                 }
             }
@@ -258,31 +204,109 @@ impl<'a> Walker<'a> {
 
     fn local(&mut self, local: &mut syn::Local) -> TokenStream {
         self.visit_attributes_mut(&mut local.attrs);
-        if let Some(aliases) = self.aliases(local) {
-            return aliases;
-        }
-        let value = local.init.as_ref().map(|init| outline(&init.expr));
-        if let Some(init) = &mut local.init {
-            match &mut *init.expr {
-                Expr::Closure(closure) => self.closure(closure, true),
-                value => self.matched(value, Bindings::of(&local.pat).borrow_mutably()),
+        let Some(init) = &mut local.init else {
+            self.declare_pattern(&local.pat, None, None);
+            return TokenStream::new();
+        };
+        let outline = outline(&init.expr);
+        if let Expr::Closure(closure) = &mut *init.expr {
+            let hooks = self.closure(closure, Standing::Named);
+            if !hooks.is_empty() {
+                self.set_up(quote!({ #hooks }));
             }
-            if let Some((_, otherwise)) = &mut init.diverge {
-                self.whole_unit(otherwise);
+            self.declare_pattern(&local.pat, None, None);
+            return TokenStream::new();
+        }
+        let may_carry = !local.attrs.iter().any(is_condition);
+        let mut matched = self.scrutinee(&mut init.expr, &[&local.pat], may_carry);
+        match (matched.prefix.take(), &local.pat) {
+            (None, _) => {}
+            (Some(prefix), Pat::Ident(name)) if name.by_ref.is_none() => {
+                emit::precede(&mut init.expr, &prefix)
+            }
+            (Some(prefix), _) => self.set_up(quote!(let _ = #prefix;)),
+        }
+        match &mut init.diverge {
+            Some((_, otherwise)) => {
+                self.visit_expr_mut(otherwise);
                 self.declare_bindings(&local.pat, false);
-                return TokenStream::new();
             }
+            None => self.declare_pattern(&local.pat, None, Some(&outline)),
         }
-        self.declare_pattern(&local.pat, None, value.as_ref());
-        TokenStream::new()
+        self.bind_pattern(&local.pat, &matched)
     }
+
+    /// Walks the operands of a comparison, which it borrows.
+    fn comparison(&mut self, expr: &mut Expr) {
+        let Expr::Binary(pair) = expr else { return };
+        let left = self.use_place(&mut pair.left, Access::Read);
+        let mut right = self.use_place(&mut pair.right, Access::Read);
+        if !super::arguments::is_inert(&pair.left)
+            && left.is_none()
+            && let Some(hooks) = right.take()
+        {
+            emit::follow(&mut pair.left, &hooks);
+        }
+        if left.is_some() || right.is_some() {
+            let hooks = left.into_iter().chain(right);
+            emit::precede(expr, &quote!((#(#hooks,)*)));
+        }
+    }
+
+    fn struct_literal(&mut self, expr: &mut Expr) {
+        let Expr::Struct(literal) = expr else { return };
+        for field in &mut literal.fields {
+            match field.attrs.is_empty() {
+                true => self.visit_expr_mut(&mut field.expr),
+                false => self.own_unit(&mut field.expr, &mut Self::visit_expr_mut),
+            }
+            emit::spell_out(field);
+        }
+        let Some(hooks) = literal
+            .rest
+            .as_mut()
+            .and_then(|rest| self.use_place(rest, Access::Value))
+        else {
+            return;
+        };
+        match literal
+            .fields
+            .iter_mut()
+            .rfind(|it| !super::arguments::is_inert(&it.expr) && it.attrs.is_empty())
+        {
+            Some(last) => emit::follow_value(&mut last.expr, &hooks),
+            None => emit::precede(expr, &hooks),
+        }
+    }
+}
+
+fn is_condition(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("cfg")
+}
+
+/// The `cfg` attributes of a statement, which what is declared for it must share.
+fn conditions_of(statement: &mut Stmt) -> Vec<Attribute> {
+    let attributes = match statement {
+        Stmt::Local(local) => Some(&mut local.attrs),
+        Stmt::Macro(call) => Some(&mut call.attrs),
+        Stmt::Expr(expr, _) => tagged::attributes_mut(expr),
+        Stmt::Item(_) => None,
+    };
+    attributes
+        .into_iter()
+        .flatten()
+        .filter(|it| is_condition(it))
+        .map(|it| it.clone())
+        .collect()
 }
 
 /// A copy of as much of `value` as tells its type, before it is rewritten.
 fn outline(value: &Expr) -> Expr {
-    match runs_statements(value) && !matches!(value, Expr::Macro(_)) {
-        true => Expr::Verbatim(TokenStream::new()),
-        false => value.clone(),
+    match unwrapped(value) {
+        Expr::Reference(_) | Expr::Tuple(_) | Expr::Array(_) | Expr::Repeat(_) | Expr::Macro(_) => {
+            value.clone()
+        }
+        _ => Expr::PLACEHOLDER,
     }
 }
 
@@ -292,25 +316,8 @@ pub fn block(statements: TokenStream) -> Expr {
     Expr::Block(block)
 }
 
-/// Whether a kernel may run as a direct part of `expr`.
-fn runs_statements(expr: &Expr) -> bool {
-    use Expr::{Block, Call, ForLoop, If, Loop, Macro, Match, MethodCall, Unsafe, While};
-    matches!(
-        expr,
-        Block(_)
-            | Call(_)
-            | ForLoop(_)
-            | If(_)
-            | Loop(_)
-            | Macro(_)
-            | Match(_)
-            | MethodCall(_)
-            | Unsafe(_)
-            | While(_)
-    )
-}
-
-fn binds(condition: &Expr) -> bool {
+/// Whether a condition declares variables.
+pub fn binds(condition: &Expr) -> bool {
     match unwrapped(condition) {
         Expr::Let(_) => true,
         Expr::Binary(both) => binds(&both.left) || binds(&both.right),
@@ -320,46 +327,81 @@ fn binds(condition: &Expr) -> bool {
 
 impl VisitMut for Walker<'_> {
     fn visit_block_mut(&mut self, block: &mut Block) {
-        self.scoped(|this| {
-            for mut statement in std::mem::take(&mut block.stmts) {
-                let mut after = TokenStream::new();
-                let before = this.unit(|this| after = this.statement(&mut statement));
-                let generated =
-                    |code: TokenStream| (!code.is_empty()).then(|| tokens::opaque(code));
-                block.stmts.extend(generated(before));
-                block.stmts.push(statement);
-                block.stmts.extend(generated(after));
-            }
-        });
+        self.block(block, &mut Self::visit_expr_mut);
     }
 
     /// Walks an expression whose value is used.
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        match expr {
-            _ if runs_statements(expr) => self.operand(expr),
-            Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => self.use_value(expr),
-            Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => self.use_value(expr),
-            Expr::Reference(borrow) => {
-                self.use_place(
-                    &mut borrow.expr,
-                    Access::of_borrow(borrow.mutability.is_some()),
-                );
+        use BinOp::{Eq, Ge, Gt, Le, Lt, Ne};
+        if let Some(directives) = self.take_regions(expr) {
+            return self.regions(directives, expr);
+        }
+        if matches!(expr, Expr::MethodCall(_))
+            && self.gives_parts(expr)
+            && self.is_worth_a_look(expr)
+        {
+            return self.with_parts(expr, |this, part| {
+                let touch = this.touch(part, Access::Value);
+                quote!(#touch;)
+            });
+        }
+        let prefix = match expr {
+            Expr::Call(_) => return self.function_call(expr),
+            Expr::MethodCall(_) => return self.method_call(expr, None),
+            Expr::If(_) | Expr::Match(_) => return self.choice(expr, &mut Self::visit_expr_mut),
+            Expr::While(_) => return self.while_loop(expr),
+            Expr::ForLoop(each) => return self.for_loop(each),
+            Expr::Let(_) => return self.chained_let(expr),
+            Expr::Assign(_) => return self.assignment(expr),
+            Expr::Struct(_) => return self.struct_literal(expr),
+            Expr::Binary(pair) if is_compound(pair.op) => return self.compound_assignment(expr),
+            Expr::Binary(syn::ExprBinary {
+                op: Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_),
+                ..
+            }) => {
+                return self.comparison(expr);
             }
+            Expr::Const(_) => None,
+            Expr::Paren(_) | Expr::Group(_) => return visit_mut::visit_expr_mut(self, expr),
+            Expr::Reference(borrow) => self.use_place(
+                &mut borrow.expr,
+                Access::of_borrow(borrow.mutability.is_some()),
+            ),
             Expr::RawAddr(borrow) => self.use_place(&mut borrow.expr, Access::Write),
-            Expr::Assign(_) => self.assignment(expr),
-            Expr::Binary(pair) => self.binary(pair),
-            Expr::Let(test) => {
-                match Bindings::of(&test.pat).borrow_mutably() {
-                    true => self.use_place(&mut test.expr, Access::Write),
-                    false => self.visit_expr_mut(&mut test.expr),
+            // The type that is expected of these says nothing of their operand's.
+            Expr::Cast(syn::ExprCast { expr: operand, .. })
+            | Expr::Unary(syn::ExprUnary {
+                op: syn::UnOp::Neg(_) | syn::UnOp::Not(_),
+                expr: operand,
+                ..
+            }) => self.use_place(operand, Access::Value),
+            Expr::Macro(call) => match self.directive_macro(&call.mac) {
+                Some(expansion) => return *expr = Expr::Verbatim(expansion),
+                None => {
+                    let hooks = self.macro_call(&mut call.mac);
+                    return emit::open_with(expr, &hooks);
                 }
-                self.declare_bindings(&test.pat, false);
+            },
+            Expr::Closure(closure) => {
+                let hooks = self.closure(closure, Standing::Loose);
+                return emit::open_with(expr, &hooks);
             }
-            Expr::Closure(closure) => self.closure(closure, false),
-            Expr::Async(task) => self.async_block(task),
-            Expr::Const(_) => {}
-            Expr::Verbatim(tokens) => self.opaque_tokens(tokens),
-            _ => visit_mut::visit_expr_mut(self, expr),
+            Expr::Async(task) => {
+                let hooks = self.async_block(task);
+                return emit::open_with(expr, &hooks);
+            }
+            Expr::Verbatim(tokens) => {
+                let hooks = self.opaque_tokens(tokens);
+                if !hooks.is_empty() {
+                    *expr = block(quote!(#hooks #tokens));
+                }
+                return;
+            }
+            _ if is_place(expr) => self.use_place(expr, Access::Value),
+            _ => return visit_mut::visit_expr_mut(self, expr),
+        };
+        if let Some(prefix) = prefix {
+            emit::precede(expr, &prefix);
         }
     }
 
@@ -377,33 +419,4 @@ impl VisitMut for Walker<'_> {
     }
 
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
-}
-
-impl Walker<'_> {
-    fn binary(&mut self, pair: &mut syn::ExprBinary) {
-        use BinOp::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
-        self.visit_attributes_mut(&mut pair.attrs);
-        match pair.op {
-            And(_) | Or(_) => {
-                self.visit_expr_mut(&mut pair.left);
-                let before = self.activity;
-                self.condition(&mut pair.right);
-                if self.activity != before && !binds(&pair.right) {
-                    self.repeat_hooks_after(&mut pair.right, true);
-                }
-            }
-            Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_) => {
-                self.use_place(&mut pair.left, Access::Read);
-                self.use_place(&mut pair.right, Access::Read);
-            }
-            op if quote!(#op).to_string().ends_with('=') => {
-                self.use_place(&mut pair.left, Access::Write);
-                self.visit_expr_mut(&mut pair.right);
-            }
-            _ => {
-                self.visit_expr_mut(&mut pair.left);
-                self.visit_expr_mut(&mut pair.right);
-            }
-        }
-    }
 }

@@ -8,8 +8,9 @@ pub use launch::GlobalRef;
 pub(crate) use launch::LockedGlobal;
 
 use crate::cpu::Project;
-use crate::residency::{Mirror, Part};
+use crate::residency::{Bytes, HostAccess, Mirror};
 use crate::site::Site;
+use crate::trace::{Cause, Reason};
 use lock::{Held, Hold, Lock};
 use std::cell::{Cell, UnsafeCell};
 use std::fmt;
@@ -78,7 +79,7 @@ impl<T> Global<T> {
     #[inline]
     #[track_caller]
     pub fn set(&self, value: T) {
-        let _held = self.hold(true, Mirror::discard);
+        let _held = self.hold(true, Mirror::clear);
         // SAFETY: the lock is held for writing.
         unsafe { *self.as_ptr() = value };
     }
@@ -90,7 +91,8 @@ impl<T> Global<T> {
     #[inline]
     #[track_caller]
     pub fn read(&self) -> GlobalReadGuard<'_, T> {
-        let fetch = |mirror: &Mirror, site| mirror.use_on_host(&Part::Whole, None, false, site);
+        let fetch =
+            |mirror: &Mirror, cause| mirror.use_on_host(&Bytes::ALL, HostAccess::Read, cause);
         GlobalReadGuard {
             _held: self.hold(false, fetch),
             value: NonNull::from(&self.value).cast(),
@@ -104,7 +106,8 @@ impl<T> Global<T> {
     #[inline]
     #[track_caller]
     pub fn write(&self) -> GlobalWriteGuard<'_, T> {
-        let fetch = |mirror: &Mirror, site| mirror.use_on_host(&Part::Whole, None, true, site);
+        let fetch =
+            |mirror: &Mirror, cause| mirror.use_on_host(&Bytes::ALL, HostAccess::Free, cause);
         GlobalWriteGuard {
             _held: self.hold(true, fetch),
             value: NonNull::from(&self.value).cast(),
@@ -121,7 +124,7 @@ impl<T> Global<T> {
     /// Takes the lock and lets `prepare` transfer, unless a launch has done both for this thread.
     #[inline]
     #[track_caller]
-    fn hold(&self, writes: bool, prepare: fn(&Mirror, Site)) -> Option<Held<'_>> {
+    fn hold(&self, writes: bool, prepare: fn(&Mirror, Cause)) -> Option<Held<'_>> {
         if self.lock.covers_this_thread() {
             return None;
         }
@@ -145,7 +148,7 @@ fn hold_on_host<'a>(
     lock: &'a Lock,
     mirror: &OnceLock<Mirror>,
     writes: bool,
-    prepare: fn(&Mirror, Site),
+    prepare: fn(&Mirror, Cause),
 ) -> Held<'a> {
     HOST_USES.set(HOST_USES.get().wrapping_add(1));
     let by_launch = false;
@@ -156,7 +159,7 @@ fn hold_on_host<'a>(
         );
     };
     if let Some(mirror) = mirror.get() {
-        prepare(mirror, Site::caller());
+        prepare(mirror, Cause::new(Site::caller(), Reason::Owner));
     }
     held
 }

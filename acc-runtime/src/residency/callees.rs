@@ -3,38 +3,126 @@
 //! A caller must know that before the call, and stable Rust cannot ask it of a callee's type. So
 //! each offload function registers itself at link time, and is found by its `type_name`.
 
+use super::type_names::{Name, is_instance, split_last, without_pointers};
+use crate::mutex::lock;
+use crate::trace::Expression;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use std::sync::LazyLock;
+use std::panic::Location;
+use std::sync::{LazyLock, Mutex, OnceLock};
 
-/// An offload function that has reference parameters.
+/// An offload function whose parameters may hold references.
 pub struct Callee {
     /// The `type_name` of an item in its body.
     pub inner_item: fn() -> &'static str,
+    /// It is a `#[track_caller]` method.
+    pub tracks_caller: bool,
     /// The parameters that take loans.
     pub parameters: &'static [Parameter],
 }
 
-/// A reference parameter.
+/// A parameter that may hold references.
 pub struct Parameter {
     /// Counted from 0, with `self`.
     pub position: usize,
-    /// It is a `&mut`.
-    pub mutable: bool,
+    /// What its type shows.
+    pub kind: ParameterKind,
     /// The paths below it that host code reads.
     pub reads: &'static [&'static str],
     /// The calls that it is passed on to.
     pub passes: &'static [Pass],
 }
 
+/// What the shared references in a parameter point at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// It has none: it is a `&mut` or a view.
+    Exclusive,
+    /// A `Vec`, and not its elements.
+    Indirect,
+    /// A type with a name.
+    Struct,
+    /// A slice or a fixed array, or who knows what.
+    Elements,
+}
+
 /// A call that a parameter, or a field of it, is passed on to.
 pub struct Pass {
     /// The field.
     pub path: &'static str,
-    /// The last word of the function's name.
-    pub function: &'static str,
+    /// The call.
+    pub call: &'static CallSite,
     /// The position of the argument.
     pub position: usize,
+}
+
+/// A call in an offload function, and what has been learnt of it.
+pub struct CallSite {
+    pub(super) expression: Expression,
+    /// The path of the function if that is one of the caller's own module, where rustc looks first.
+    sibling: Option<&'static str>,
+    /// The offload function that it calls, whatever the caller's type parameters are.
+    callee: OnceLock<&'static Callee>,
+    /// For each type of receiver that has been tried, whether an offload method took the loan.
+    trials: Mutex<Vec<(&'static str, bool)>>,
+}
+
+impl CallSite {
+    /// A call that has not run.
+    pub const fn new(expression: Expression, sibling: Option<&'static str>) -> Self {
+        Self {
+            expression,
+            sibling,
+            callee: OnceLock::new(),
+            trials: Mutex::new(Vec::new()),
+        }
+    }
+
+    pub(super) fn resolve(&self, callee: &'static Callee) {
+        self.callee.get_or_init(|| callee);
+    }
+
+    pub(super) fn is_resolved(&self) -> bool {
+        self.callee.get().is_some()
+    }
+
+    pub(super) fn recall(&self, target: Target) -> Option<bool> {
+        let Target::Method { receiver, .. } = target else {
+            return None;
+        };
+        let trials = lock(&self.trials);
+        trials.iter().find(|it| it.0 == receiver).map(|it| it.1)
+    }
+
+    /// Inside a macro's expansion all calls have one location, so a loan that is taken proves nothing.
+    pub(super) fn remember(&self, target: Target, at: Option<&Location<'_>>, is_taken: bool) {
+        let is_proof = !is_taken || at.is_some_and(|at| at.line() == self.expression.site.line);
+        if let (Target::Method { receiver, .. }, true) = (target, is_proof) {
+            lock(&self.trials).push((receiver, is_taken));
+            if let Some(found) = find(target).filter(|it| is_taken && it.is_sure) {
+                self.resolve(found.callee);
+            }
+        }
+    }
+
+    /// The offload function that it surely calls. `caller` is the function that it stands in.
+    fn callee(&self, caller: &Callee) -> Option<&'static Callee> {
+        if let (None, Some(sibling)) = (self.callee.get(), self.sibling) {
+            // A function that is nested in another may see an item of that one instead.
+            let owner = caller.name()?.owner;
+            let is_method =
+                split_last(owner, "::").is_some_and(|it| it.1.starts_with(char::is_uppercase));
+            let module = split_last(sibling, "::")?.0;
+            let around = if is_method {
+                split_last(owner, "::")?.0
+            } else {
+                owner
+            };
+            (around == module).then_some(())?;
+            self.resolve(find(Target::Function(sibling))?.callee);
+        }
+        self.callee.get().copied()
+    }
 }
 
 /// An entry of the link-time registry.
@@ -43,37 +131,55 @@ pub struct Registered(pub &'static Callee);
 inventory::collect!(Registered);
 
 /// How far a search follows a parameter from call to call.
-const DEEPEST_PASS: usize = 8;
+const DEEPEST_PASS: usize = 16;
 
 impl Callee {
+    #[inline]
     pub(super) fn parameter(&self, position: usize) -> Option<&'static Parameter> {
         self.parameters.iter().find(|it| it.position == position)
     }
-}
 
-impl Parameter {
-    /// Whether host code is expected to read the array at `path`, here or further down. The calls
-    /// are known by name alone; after a wrong guess the hooks transfer later.
-    #[inline]
-    pub(super) fn is_read_on_host(&self, path: &str) -> bool {
-        (!self.reads.is_empty() || !self.passes.is_empty())
-            && self.is_read_within(path, DEEPEST_PASS)
+    fn name(&self) -> Option<Name<'static>> {
+        Name::parse(split_last((self.inner_item)(), "::")?.0)
     }
 
-    fn is_read_within(&self, path: &str, depth: usize) -> bool {
-        let reads = |pass: &Pass| {
-            let Some(rest) = path.strip_prefix(pass.path) else {
-                return pass.path.starts_with(path);
+    /// Whether host code may read the array at `path` below a parameter, here or further down.
+    pub(super) fn reads(&self, parameter: &Parameter, path: &str) -> bool {
+        self.reads_within(parameter, path, &mut Vec::new())
+    }
+
+    /// `callers` are the parameters that the search has come through.
+    fn reads_within(
+        &self,
+        parameter: &Parameter,
+        path: &str,
+        callers: &mut Vec<*const Parameter>,
+    ) -> bool {
+        let is_related = |other: &str| path.starts_with(other) || other.starts_with(path);
+        let is_recursion = path.is_empty() && callers.contains(&std::ptr::from_ref(parameter));
+        if parameter.reads.iter().any(|read| is_related(read)) || callers.len() == DEEPEST_PASS {
+            return true;
+        }
+        let mut passes = parameter
+            .passes
+            .iter()
+            .filter(|pass| !is_recursion && is_related(pass.path));
+        passes.any(|pass| {
+            let callee = pass.call.callee(self);
+            let Some((callee, next)) =
+                callee.and_then(|it| Some((it, it.parameter(pass.position)?)))
+            else {
+                return true;
             };
-            let reads_there = |entry: &Entry| {
-                let parameter = entry.callee.parameter(pass.position);
-                parameter.is_none_or(|it| depth > 0 && it.is_read_within(rest, depth - 1))
-            };
-            let entries = REGISTERED.get(pass.function);
-            entries.is_none_or(|entries| entries.iter().all(reads_there))
-        };
-        let related = |read: &&str| path.starts_with(read) || read.starts_with(path);
-        self.reads.iter().any(related) || self.passes.iter().any(reads)
+            callers.push(parameter);
+            let reads = callee.reads_within(
+                next,
+                path.strip_prefix(pass.path).unwrap_or_default(),
+                callers,
+            );
+            callers.pop();
+            reads
+        })
     }
 }
 
@@ -86,25 +192,47 @@ pub(super) enum Target {
         /// The `type_name` of the receiver.
         receiver: &'static str,
         name: &'static str,
+        /// The receiver is behind a `&`, so no method that takes `&mut self` can be meant.
+        is_shared: bool,
         /// The caller knows the receiver as a type parameter, so only a trait's method can be meant.
         is_opaque: bool,
     },
 }
 
+impl Target {
+    /// Whether it is likely to be code that the user cannot change. Only advice depends on that.
+    pub(super) fn is_library(self) -> bool {
+        let (Self::Function(name) | Self::Method { receiver: name, .. }) = self;
+        let name = without_pointers(name);
+        let has_path = name.split('<').next().is_some_and(|it| it.contains("::"));
+        let crates = ["[", "core::", "alloc::", "std::", "ndarray::"];
+        !has_path && !name.starts_with('<') || crates.iter().any(|it| name.starts_with(it))
+    }
+}
+
+/// An offload function that a call may mean.
+#[derive(Clone, Copy)]
+pub(super) struct Found {
+    pub(super) callee: &'static Callee,
+    /// It is no trait's, and rustc comes to it before any pointer's methods.
+    pub(super) is_sure: bool,
+}
+
 /// The offload function that `target` is, if there is exactly one that it can be.
-pub(super) fn find(target: Target) -> Option<&'static Callee> {
+pub(super) fn find(target: Target) -> Option<Found> {
     /// A string constant's address and length identify it, and are cheap to hash.
-    type Key = ([*const str; 2], bool);
+    type Key = ([*const str; 2], [bool; 2]);
     thread_local! {
-        static KNOWN: RefCell<FxHashMap<Key, Option<&'static Callee>>> = RefCell::default();
+        static KNOWN: RefCell<FxHashMap<Key, Option<Found>>> = RefCell::default();
     }
     let key: Key = match target {
-        Target::Function(name) => ([name, ""], false),
+        Target::Function(name) => ([name, ""], [false; 2]),
         Target::Method {
             receiver,
             name,
+            is_shared,
             is_opaque,
-        } => ([receiver, name], is_opaque),
+        } => ([receiver, name], [is_shared, is_opaque]),
     };
     let recall = |known: &RefCell<FxHashMap<_, _>>| {
         *(known.borrow_mut().entry(key)).or_insert_with(|| search(target))
@@ -112,36 +240,49 @@ pub(super) fn find(target: Target) -> Option<&'static Callee> {
     KNOWN.try_with(recall).unwrap_or_else(|_| search(target))
 }
 
-fn search(target: Target) -> Option<&'static Callee> {
-    let matching = |function, owner, wanted: &dyn Fn(Option<&str>) -> bool| -> Vec<&Entry> {
+fn search(target: Target) -> Option<Found> {
+    let matching = |function, owner, wanted: &dyn Fn(&Entry) -> bool| -> Vec<&Entry> {
         let entries = REGISTERED.get(function).into_iter().flatten();
-        let fits = |it: &&Entry| is_instance(owner, it.name.owner) && wanted(it.name.of_trait);
-        entries.filter(fits).collect()
+        entries
+            .filter(|it| is_instance(owner, it.name.owner) && wanted(it))
+            .collect()
     };
-    let found = match target {
+    let (found, is_direct) = match target {
         Target::Function(path) => {
             let name = Name::parse(path)?;
-            let of_trait = name.of_trait.map(without_arguments);
-            let same = |other: Option<&str>| other.map(without_arguments) == of_trait;
-            matching(name.function, name.owner, &same)
+            let is_same = |it: &Entry| match (name.of_trait, it.name.of_trait) {
+                (Some(called), Some(defined)) => is_instance(called, defined),
+                (called, defined) => called == defined,
+            };
+            (matching(name.function, name.owner, &is_same), true)
         }
         Target::Method {
             receiver,
             name,
+            is_shared,
             is_opaque,
         } => {
-            let receiver = without_pointers(receiver);
-            let inherent = matching(name, receiver, &|of_trait| of_trait.is_none());
-            match is_opaque || inherent.is_empty() {
-                true => matching(name, receiver, &|of_trait| of_trait.is_some()),
-                false => inherent,
+            let pointee = without_pointers(receiver);
+            let fits = |it: &Entry, of_trait| {
+                let receiver = it.callee.parameter(0).map(|it| it.kind);
+                it.name.of_trait.is_some() == of_trait
+                    && !(is_shared && receiver == Some(ParameterKind::Exclusive))
+            };
+            let mut found = matching(name, pointee, &|it| !is_opaque && fits(it, false));
+            if found.is_empty() {
+                found = matching(name, pointee, &|it| fits(it, true));
             }
+            (
+                found,
+                receiver.trim_start_matches("&mut ").trim_start_matches('&') == pointee,
+            )
         }
     };
-    match found[..] {
-        [only] => Some(only.callee),
-        _ => None,
-    }
+    let [only] = found[..] else { return None };
+    Some(Found {
+        callee: only.callee,
+        is_sure: is_direct && only.name.of_trait.is_none(),
+    })
 }
 
 struct Entry {
@@ -153,141 +294,10 @@ struct Entry {
 static REGISTERED: LazyLock<FxHashMap<&'static str, Vec<Entry>>> = LazyLock::new(|| {
     let mut registered = FxHashMap::<_, Vec<_>>::default();
     for &Registered(callee) in inventory::iter::<Registered> {
-        let function = split_last((callee.inner_item)(), "::").map(|(function, _)| function);
-        if let Some(name) = function.and_then(Name::parse) {
+        if let Some(name) = callee.name() {
             let entries = registered.entry(name.function).or_default();
             entries.push(Entry { name, callee });
         }
     }
     registered
 });
-
-/// A function's `type_name`, in parts.
-#[derive(Debug, PartialEq)]
-struct Name<'a> {
-    /// Its module or type.
-    owner: &'a str,
-    of_trait: Option<&'a str>,
-    function: &'a str,
-}
-
-impl<'a> Name<'a> {
-    fn parse(path: &'a str) -> Option<Self> {
-        let (prefix, last) = split_last(path, "::")?;
-        let parent = split_last(prefix, "::").map_or(prefix, |(_, parent)| parent);
-        let header = parent.strip_prefix('<').and_then(|it| it.strip_suffix('>'));
-        let (owner, of_trait) = match header.map(|it| (it, it.strip_prefix("impl "))) {
-            None => (prefix, None),
-            Some((_, Some(header))) => split_last(header, " for ")
-                .map_or((header, None), |(of_trait, owner)| (owner, Some(of_trait))),
-            Some((header, None)) => split_last(header, " as ")
-                .map_or((header, None), |(owner, of_trait)| (owner, Some(of_trait))),
-        };
-        let function = last.split('<').next()?;
-        Some(Self {
-            owner,
-            of_trait,
-            function,
-        })
-    }
-}
-
-/// Each character of `text` with its offset, and the number of angle brackets that enclose it.
-fn nested(text: &str) -> impl Iterator<Item = (usize, char, usize)> {
-    text.char_indices()
-        .scan(0usize, move |depth, (at, symbol)| {
-            *depth += usize::from(symbol == '<');
-            let here = *depth;
-            let closes = symbol == '>' && !text[..at].ends_with('-');
-            *depth = depth.saturating_sub(usize::from(closes));
-            Some((at, symbol, here))
-        })
-}
-
-/// Splits at the last `separator` outside angle brackets.
-fn split_last<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let is_separator = |&(at, _, depth): &_| depth == 0 && text[at..].starts_with(separator);
-    let (at, ..): (usize, char, usize) = nested(text).filter(is_separator).last()?;
-    Some((&text[..at], &text[at + separator.len()..]))
-}
-
-fn without_arguments(name: &str) -> String {
-    let outside = nested(name).filter(|(.., depth)| *depth == 0);
-    outside.map(|(_, symbol, _)| symbol).collect()
-}
-
-/// Whether the type `actual` is `pattern`, in which `_` and bare capitalised words are parameters.
-fn is_instance(actual: &str, pattern: &str) -> bool {
-    let mut words = pattern.split(|symbol| "<>[](),;& ".contains(symbol));
-    let is_generic = words.any(|word| word == "_" || word.starts_with(char::is_uppercase));
-    actual == pattern || is_generic && without_arguments(actual) == without_arguments(pattern)
-}
-
-/// A `type_name` without the references and smart pointers around it.
-#[inline]
-pub(super) fn without_pointers(mut name: &'static str) -> &'static str {
-    loop {
-        name = match name.as_bytes() {
-            [b'&', b'm', b'u', b't', b' ', ..] => &name[5..],
-            [b'&', ..] => &name[1..],
-            [b'a', b'l', ..] if let Some(inner) = owned_by(name) => inner,
-            _ => return name,
-        };
-    }
-}
-
-fn owned_by(pointer: &'static str) -> Option<&'static str> {
-    const OWNING: [&str; 3] = ["alloc::boxed::Box<", "alloc::rc::Rc<", "alloc::sync::Arc<"];
-    (OWNING.iter()).find_map(|it| pointer.strip_prefix(it)?.strip_suffix('>'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::any::{type_name, type_name_of_val};
-
-    struct Grid<T>(T);
-
-    trait Step {
-        fn step(&self) -> &'static str;
-    }
-
-    macro_rules! enclosing_function {
-        () => {{
-            struct Inner;
-            split_last(type_name::<Inner>(), "::").unwrap().0
-        }};
-    }
-
-    impl<T> Step for Grid<T> {
-        fn step(&self) -> &'static str {
-            enclosing_function!()
-        }
-    }
-
-    mod elsewhere {
-        use super::*;
-
-        impl Grid<f32> {
-            pub(super) fn single() -> &'static str {
-                enclosing_function!()
-            }
-        }
-    }
-
-    /// rustc does not promise the form of a `type_name`, so this pins what lending relies on.
-    #[test]
-    fn understands_the_names_that_rustc_gives() {
-        let defined = Name::parse(Grid(0u8).step()).unwrap();
-        let called = Name::parse(type_name_of_val(&Grid::<fn() -> u8>::step)).unwrap();
-        assert_eq!((defined.function, called.function), ("step", "step"));
-        assert!(defined.of_trait.is_some() && defined.of_trait == called.of_trait);
-        assert!(is_instance(called.owner, defined.owner));
-
-        let single = Name::parse(Grid::single()).unwrap();
-        let receiver = without_pointers(type_name::<&mut Box<Grid<f32>>>());
-        assert_eq!(single.of_trait, None);
-        assert!(is_instance(receiver, single.owner));
-        assert!(!is_instance(type_name::<Grid<f64>>(), single.owner));
-    }
-}

@@ -1,19 +1,23 @@
 //! Data regions, `present`, `update!`, `enter_data!` and `exit_data!`.
 
-use super::callees::{Callee, Parameter, Registered};
-use super::links::{Access, Link, Links};
+use super::callees::{Callee, Parameter, ParameterKind, Registered};
+use super::copies::{Bytes, HostAccess};
+use super::device_copy::Target;
+use super::home::resolve;
+use super::links::{Link, Links};
 use super::loan::Loan;
-use super::mirror::Mirror;
-use super::part::{Layout, Part};
-use super::pending::Work;
-use super::ranges::{Addresses, EVERYTHING};
-use super::referent::Referent;
+use super::mirror::{Clause, Mirror, Wanted};
+use super::part::Part;
+use super::ranges::{self, Addresses, EVERYTHING};
+use super::referent::{Holder, Referent};
 use crate::device;
 use crate::global::{Global, GlobalRef};
 use crate::managed::Managed;
 use crate::queues::{self, QueueId};
-use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Storage};
+use crate::reflect::{ByteSpan, Holds, HoldsMut, Storage};
 use crate::site::Site;
+use crate::trace::Cause;
+use acc_kernels::facts::Footprint;
 use acc_kernels::typed::Shape;
 use std::marker::PhantomData;
 
@@ -34,7 +38,6 @@ pub struct Named<'l> {
 /// The storage that a directive names.
 pub struct Place<'a> {
     pub(super) span: ByteSpan,
-    pub(super) geometry: Geometry,
     shape: fn() -> Shape,
     pub(super) owner: Option<&'a Mirror>,
 }
@@ -42,16 +45,24 @@ pub struct Place<'a> {
 /// What a statement directive does to a place.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
-    /// `update!(device(..))` and `enter_data!(copyin(..))`.
+    /// `update!(device(..))`.
     Upload,
+    /// `enter_data!(copyin(..))`.
+    CopyIn,
     /// `update!(host(..))`.
     Download,
     /// `enter_data!(create(..))`.
     Create,
     /// `exit_data!(copyout(..))`.
-    CopyOut,
+    CopyOut {
+        /// It ends every `enter_data!` that is open.
+        finalize: bool,
+    },
     /// `exit_data!(delete(..))`.
-    Delete,
+    Delete {
+        /// It ends every `enter_data!` that is open.
+        finalize: bool,
+    },
 }
 
 impl<'a> Place<'a> {
@@ -60,8 +71,6 @@ impl<'a> Place<'a> {
         let reached = place.reach();
         Self {
             span: reached.span,
-            // SAFETY: the storage is borrowed, and its geometry lies apart from its elements.
-            geometry: unsafe { &*reached.storage }.geometry(),
             shape: S::shape,
             owner: reached.owner,
         }
@@ -72,7 +81,12 @@ impl<'a> Place<'a> {
         start..start + self.span.bytes
     }
 
-    /// The addresses that the directive names. A range of an `ndarray` names all of it.
+    /// Whether it is one array or one plain value, and not something that holds arrays.
+    fn is_flat(&self) -> bool {
+        !matches!((self.shape)(), Shape::Tree { .. })
+    }
+
+    /// The addresses that the directive names. A range of an `ndarray` or a list names all of it.
     ///
     /// # Panics
     /// If its range is out of bounds.
@@ -81,7 +95,7 @@ impl<'a> Place<'a> {
         let Part::Elements(start, end) = named.part else {
             return all;
         };
-        if stride == 0 || Layout::of(&(self.shape)()) == Layout::Strided {
+        if stride == 0 || !matches!((self.shape)(), Shape::Slice(_) | Shape::Value(_)) {
             return all;
         }
         named.part.within(&all, stride).unwrap_or_else(|| {
@@ -95,12 +109,32 @@ impl<'a> Place<'a> {
         })
     }
 
-    fn is_present(&self, links: Option<&Links>, path: &str) -> bool {
+    /// The mirror that has charge of the place, and the array that the place is a part of.
+    fn mirror(&self, links: Option<&Links>, path: &str) -> Option<(Mirror, Addresses)> {
+        let all = self.addresses();
+        if let Some(owner) = self.owner {
+            return Some((owner.clone(), all));
+        }
+        let list = links?.list.borrow();
+        let link = resolve(&list, (path, ""), &all)?;
+        Some((link.mirror.clone(), link.array_around(&all).clone()))
+    }
+
+    pub(super) fn is_present(&self, links: Option<&Links>, path: &str) -> bool {
+        let has_parts = |links: &Links| links.list.borrow().iter().any(|it| it.concerns(path));
         self.span.bytes == 0
-            || self.owner.map_or_else(
-                || links.is_some_and(|links| links.covering(path).is_some()),
-                Mirror::is_present,
-            )
+            || self
+                .mirror(links, path)
+                .is_some_and(|(mirror, _)| mirror.is_present())
+            || links.is_some_and(has_parts) && !self.is_flat()
+    }
+
+    /// The `no_create` clause: what is resident stays so, and a launch copies anything else.
+    ///
+    /// # Panics
+    /// If its range is out of bounds.
+    pub fn check_range(&self, named: &Named<'_>) {
+        self.select(named);
     }
 
     /// The `present` clause.
@@ -127,60 +161,92 @@ impl<'a> Place<'a> {
 
     /// A statement directive. An array that is not resident is already where it should be.
     pub fn perform(&self, operation: Operation, named: &Named<'_>, queue: Option<QueueId>) {
-        let (run, site) = (self.select(named), named.site);
-        let link = named.links.and_then(|links| links.covering(named.path));
-        let Some(mirror) = self.owner.or(link.as_ref().map(|link| &link.mirror)) else {
+        let (run, cause) = (self.select(named), Cause::requested(named.site));
+        let fetch = |mirror: &Mirror, run: &Addresses| match queue {
+            None => mirror.use_on_host(&Bytes::run(run.clone()), HostAccess::Read, cause),
+            Some(queue) => mirror.edit(|state| {
+                (state.copies).edit_run(run, |copy, piece| copy.start_fetch(piece, queue, cause));
+            }),
+        };
+        if let (Operation::Download, None, Some(links)) = (operation, self.owner, named.links) {
+            let is_run = self.is_flat() && self.span.dense;
+            return links.each(named.path, |link| match &link.window {
+                _ if is_run => fetch(&link.mirror, &run),
+                window => fetch(
+                    &link.mirror,
+                    window.as_ref().map_or(&EVERYTHING, |it| &it.hull),
+                ),
+            });
+        }
+        let Some((mirror, array)) = self.mirror(named.links, named.path) else {
             return;
         };
-        match (operation, queue) {
-            (Operation::Upload | Operation::Create, _) => {
-                mirror.set_present(true);
-                self.send(mirror, operation, named, queue);
+        match operation {
+            Operation::Download => fetch(&mirror, if self.span.dense { &run } else { &EVERYTHING }),
+            Operation::Upload | Operation::CopyIn | Operation::Create => {
+                if operation != Operation::Upload {
+                    mirror.enter();
+                    mirror.set_present(true);
+                }
+                if mirror.is_present() {
+                    self.send(
+                        (&mirror, &array),
+                        named,
+                        operation != Operation::Create,
+                        queue,
+                    );
+                }
             }
-            (Operation::Download, None) => mirror.edit(|books| books.fetch(&run, site)),
-            (Operation::Download, Some(queue)) => {
-                mirror.edit(|books| books.start_fetch(&run, queue, site));
-            }
-            (Operation::CopyOut | Operation::Delete, _) => {
-                close(
-                    mirror,
-                    (operation == Operation::Delete).then_some(&named.part),
-                    site,
-                );
+            Operation::CopyOut { finalize } | Operation::Delete { finalize } => {
+                if !mirror.exit(finalize) {
+                    return;
+                }
+                if matches!(operation, Operation::Delete { .. }) {
+                    mirror.discard(&run);
+                }
+                mirror.close(named.site);
             }
         }
     }
 
-    fn send(&self, to: &Mirror, operation: Operation, named: &Named<'_>, queue: Option<QueueId>) {
-        let run = self.select(named);
-        if run.is_empty() || !self.span.dense {
+    /// Allocates what the directive names, and `uploads` it. The arrays of a struct or a list wait
+    /// for a kernel, which tells which of them it reaches.
+    fn send(
+        &self,
+        (to, array): (&Mirror, &Addresses),
+        named: &Named<'_>,
+        uploads: bool,
+        queue: Option<QueueId>,
+    ) {
+        let (all, run) = (self.addresses(), self.select(named));
+        if run.is_empty() || !self.span.dense || !self.is_flat() {
             return;
         }
+        let touched = ranges::shifted(&run, all.start.wrapping_neg());
+        let footprint = Footprint {
+            overwritten: if uploads { 0..0 } else { touched.clone() },
+            touched,
+            written: 0..0,
+        };
         let device = device::current();
-        let on = (device, &queues::get(device, queue));
-        let (array, work) = (self.addresses(), Work::reading(&run));
-        let skipped = if operation == Operation::Create {
-            run
-        } else {
-            0..0
+        let on = Target {
+            device,
+            queue: &queues::get(device, queue),
+            site: named.site,
         };
-        // SAFETY: the run lies in the array, which `self` borrows and `addresses` exposed.
-        to.edit_as(named.name, |books| unsafe {
-            books.prepare(on, &array, &work, &skipped, named.site);
-        });
+        // SAFETY: the storage is plain data, which `self` borrows and `addresses` exposed.
+        unsafe {
+            to.prepare(
+                on,
+                named.name,
+                Wanted::Part {
+                    run: &all,
+                    of: array,
+                },
+                &footprint,
+            )
+        };
     }
-}
-
-/// Takes an array off the device, copying back what is newer there apart from `discarded`.
-fn close(mirror: &Mirror, discarded: Option<&Part>, site: Site) {
-    mirror.set_present(false);
-    mirror.edit(|books| {
-        if let Some(run) = discarded.and_then(|part| books.locate(part, None)) {
-            books.discard(&run);
-        }
-        books.fetch(&EVERYTHING, site);
-        books.release();
-    });
 }
 
 /// Keeps one place on the device until it is dropped.
@@ -188,7 +254,7 @@ pub struct Region<'l> {
     links: &'l Links,
     mirror: Mirror,
     /// What a `create` clause names.
-    discarded: Option<Part>,
+    discarded: Addresses,
     site: Site,
 }
 
@@ -204,42 +270,28 @@ impl<'l> Region<'l> {
         upload_queue: Option<QueueId>,
     ) -> Option<Self> {
         let (links, path, site) = (named.links?, named.path, named.site);
-        let run = place.select(named);
-        let mut region = None;
-        if let Some(mirror) = place.owner {
-            mirror.set_present(true);
-        } else if let Some(outer) = links.covering(path) {
-            outer.mirror.edit(|books| books.expect(&run));
-        } else if links
-            .list
-            .borrow()
-            .iter()
-            .any(|it| it.path.starts_with(path))
-        {
-            // A field of this struct is resident on its own, and no byte may have two copies.
-            links.touch(path, Access::Write, site);
-        } else {
-            let layout = Layout::of(&(place.shape)());
-            let mirror = Mirror::new(Some(named.name), layout, place.span.element_bytes);
-            mirror.edit(|books| {
-                books.set_extent(&place.addresses(), &place.geometry, site);
-                books.expect(&run);
-            });
-            links.list.borrow_mut().push(Link {
-                path,
-                reach,
-                mirror: mirror.clone(),
-                window: None,
-                borrowed: false,
-                shared: false,
-                viewed: false,
-            });
+        let (run, mut region) = (place.select(named), None);
+        let mirror = place.mirror(Some(links), path).map(|(mirror, _)| mirror);
+        let mirror = mirror.unwrap_or_else(|| {
+            let array = place.is_flat().then_some(named.name);
+            let mirror = Mirror::of_clause(Clause { array, site });
+            (links.list.borrow_mut()).push(Link::own(mirror.clone(), path, reach));
+            let discarded = match named.part {
+                Part::Whole if discards => EVERYTHING,
+                Part::Elements(..) if discards && place.is_flat() => run.clone(),
+                _ => 0..0,
+            };
             region = Some(Self {
                 links,
-                mirror,
-                discarded: discards.then(|| named.part.clone()),
+                mirror: mirror.clone(),
+                discarded,
                 site,
             });
+            mirror
+        });
+        mirror.set_present(true);
+        if place.owner.is_none() && (region.is_some() || !mirror.minds(HostAccess::Free)) {
+            mirror.edit(|state| state.named = ranges::hull(&state.named, &run));
         }
         if upload_queue.is_some() {
             place.perform(Operation::Upload, named, upload_queue);
@@ -251,7 +303,10 @@ impl<'l> Region<'l> {
 impl Drop for Region<'_> {
     fn drop(&mut self) {
         (self.links.list.borrow_mut()).retain(|link| !link.mirror.is(&self.mirror));
-        close(&self.mirror, self.discarded.as_ref(), self.site);
+        if !self.discarded.is_empty() && !self.mirror.edit(|state| state.is_renamed) {
+            self.mirror.discard(&self.discarded);
+        }
+        self.mirror.close(self.site);
     }
 }
 
@@ -333,7 +388,6 @@ impl GlobalRef {
         let locked = self.lock(false, named.name, named.site);
         let place = Place {
             span: locked.span,
-            geometry: locked.geometry,
             shape: self.shape,
             owner: Some(locked.mirror()),
         };
@@ -355,14 +409,16 @@ pub fn is_present<S: Storage + ?Sized, Via, P: Holds<S, Via> + ?Sized>(data: &P)
     struct Inner;
     static THIS: Callee = Callee {
         inner_item: std::any::type_name::<Inner>,
+        tracks_caller: false,
         parameters: &[Parameter {
             position: 0,
-            mutable: false,
+            kind: ParameterKind::Exclusive,
             reads: &[],
             passes: &[],
         }],
     };
     inventory::submit!(Registered(&THIS));
-    let links = Loan::links(&Loan::take(&THIS), 0, Referent::of(data));
+    let referent = || Referent::of(data).behind::<&P>(Holder::Shared);
+    let links = Loan::links(&Loan::take(&THIS), 0, referent);
     Place::of(data).is_present(Some(&links), "")
 }

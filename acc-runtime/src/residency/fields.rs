@@ -18,7 +18,12 @@ impl<T: ?Sized> Probe<T> {
     }
 
     /// Never runs.
-    pub fn of(&self, _place: &T) {}
+    pub fn of(&self, _place: *const T) {}
+
+    /// Whether dropping the place frees memory or runs code.
+    pub fn needs_drop(&self) -> bool {
+        std::mem::needs_drop::<T>()
+    }
 }
 
 macro_rules! answer {

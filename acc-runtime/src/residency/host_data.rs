@@ -2,8 +2,9 @@
 
 use super::bindings::{Bindings, HostArray};
 use super::directives::{Named, Place};
-use super::links::Found;
+use super::home::{Found, Home};
 use crate::device;
+use crate::queues::QueueId;
 use crate::reflect::{ByteSpan, DeviceType, Holds, HoldsMut, Storage};
 use acc_kernels::facts::Footprint;
 use std::ffi::c_void;
@@ -39,9 +40,10 @@ where
 /// An array's elements on the device: what its name means inside
 /// `#[acc::host_data(use_device(..))]`.
 ///
-/// They are current for work on [`raw_stream`](Self::raw_stream). When the block ends, an array
-/// that could be borrowed mutably counts as written by that work. Work on any other stream must be
-/// ordered after this one, and have ended by then.
+/// They are current when the block starts; with `async`, only for work on
+/// [`raw_stream`](Self::raw_stream). When the block ends, an array that could be borrowed mutably
+/// counts as written. Later kernels come after work on that stream and on the default streams. Work
+/// on any other stream must have ended by then.
 pub struct DeviceSlice<'a, T> {
     address: u64,
     len: usize,
@@ -68,7 +70,7 @@ impl<T> DeviceSlice<'_, T> {
         self.len == 0
     }
 
-    /// The `CUstream` on which acc queues this thread's work, or null on any other device.
+    /// The `CUstream` on which acc queues this thread's work, or that of the `async` clause; null on any other device.
     pub fn raw_stream(&self) -> *mut c_void {
         self.stream
     }
@@ -100,76 +102,100 @@ impl<T> DeviceSlice<'_, T> {
 impl<T> Drop for DeviceSlice<'_, T> {
     fn drop(&mut self) {
         if let Some(mut bindings) = self.bindings.take() {
+            bindings.queue().follow_foreign_work();
             bindings.finish(false);
         }
     }
 }
 
-/// `use_device` of a place that cannot be written.
-pub fn use_device<'a, S: Elements + ?Sized, Via, P: Holds<S, Via> + ?Sized>(
-    place: &'a P,
-    named: &Named<'_>,
-) -> DeviceSlice<'a, S::Element> {
-    let storage = Place::of(place);
-    // SAFETY: the result borrows the place.
-    unsafe { bind(&storage, storage.span, false, named) }
+/// The clauses of a `host_data` directive, apart from its places.
+#[derive(Clone, Copy)]
+pub struct HostData {
+    /// `async`, which skips the wait.
+    pub queue: Option<QueueId>,
+    /// `if_present`: an array that is not on the device gives its host address.
+    pub if_present: bool,
 }
 
-/// `use_device` of a place that foreign code may write.
-pub fn use_device_mut<'a, S: Elements + ?Sized, Via, P>(
-    place: &'a mut P,
-    named: &Named<'_>,
-) -> DeviceSlice<'a, S::Element>
-where
-    P: Holds<S, Via> + HoldsMut<S, Via> + ?Sized,
-{
-    let span = place.reach_mut().span;
-    // SAFETY: the result borrows the place mutably.
-    unsafe { bind(&Place::of(place), span, true, named) }
-}
+impl HostData {
+    /// `use_device` of a place that cannot be written.
+    pub fn use_device<'a, S: Elements + ?Sized, Via, P: Holds<S, Via> + ?Sized>(
+        self,
+        place: &'a P,
+        named: &Named<'_>,
+    ) -> DeviceSlice<'a, S::Element> {
+        let storage = Place::of(place);
+        // SAFETY: the result borrows the place.
+        unsafe { self.bind(&storage, storage.span, false, named) }
+    }
 
-/// # Safety
-/// `span` is the place's, and stays borrowed for `'a`, mutably if `writes`.
-unsafe fn bind<'a, T>(
-    place: &Place<'_>,
-    span: ByteSpan,
-    writes: bool,
-    named: &Named<'_>,
-) -> DeviceSlice<'a, T> {
-    let Named { name, site, .. } = *named;
-    place.require_present(named);
-    assert!(
-        span.dense,
-        "acc: {site}: `use_device` needs the elements of `{name}` to lie in one run"
-    );
-    let (run, start) = (place.select(named), span.address.expose_provenance());
-    let touched = run.start - start..run.end - start;
-    let footprint = Footprint {
-        written: if writes { touched.clone() } else { 0..0 },
-        touched,
-        overwritten: 0..0,
-    };
-    let found = (named.links).map_or_else(Found::default, |links| links.find(named.path, site));
-    let array = HostArray {
-        name,
-        address: span.address,
-        bytes: span.bytes,
-        geometry: &place.geometry,
-        home: found.home(),
-        owner: place.owner,
-    };
-    let device = device::current();
-    let mut bindings = Bindings::for_foreign_work(device, site);
-    // SAFETY: the bindings are finished within `'a`.
-    let on_device = unsafe { bindings.bind(array, &footprint) };
-    DeviceSlice {
-        address: match device.shares_host_memory() {
-            true => run.start as u64,
-            false => on_device.wrapping_add(footprint.touched.start as u64),
-        },
-        len: run.len().checked_div(size_of::<T>()).unwrap_or(0),
-        stream: std::ptr::with_exposed_provenance_mut(bindings.queue().stream()),
-        bindings: Some(bindings.into_owned()),
-        borrow: PhantomData,
+    /// `use_device` of a place that foreign code may write.
+    pub fn use_device_mut<'a, S: Elements + ?Sized, Via, P>(
+        self,
+        place: &'a mut P,
+        named: &Named<'_>,
+    ) -> DeviceSlice<'a, S::Element>
+    where
+        P: Holds<S, Via> + HoldsMut<S, Via> + ?Sized,
+    {
+        let span = place.reach_mut().span;
+        // SAFETY: the result borrows the place mutably.
+        unsafe { self.bind(&Place::of(place), span, true, named) }
+    }
+
+    /// # Safety
+    /// `span` is the place's, and stays borrowed for `'a`, mutably if `writes`.
+    unsafe fn bind<'a, T>(
+        self,
+        place: &Place<'_>,
+        span: ByteSpan,
+        writes: bool,
+        named: &Named<'_>,
+    ) -> DeviceSlice<'a, T> {
+        let Named { name, site, .. } = *named;
+        assert!(
+            span.dense,
+            "acc: {site}: `use_device` needs the elements of `{name}` to lie in one run"
+        );
+        let (run, start) = (place.select(named), span.address.expose_provenance());
+        let mut slice = DeviceSlice {
+            address: run.start as u64,
+            len: run.len().checked_div(size_of::<T>()).unwrap_or(0),
+            stream: std::ptr::null_mut(),
+            bindings: None,
+            borrow: PhantomData,
+        };
+        let found = named.links.map(|links| links.find(named.path));
+        let array = HostArray {
+            name,
+            address: span.address,
+            bytes: span.bytes,
+            home: found.as_ref().map_or(Home::UNTRACKED, Found::home),
+            owner: place.owner,
+        };
+        if self.if_present && !place.is_present(named.links, named.path) {
+            array.use_on_host(writes, site);
+            return slice;
+        }
+        place.require_present(named);
+        let touched = run.start - start..run.end - start;
+        let footprint = Footprint {
+            written: if writes { touched.clone() } else { 0..0 },
+            touched,
+            overwritten: 0..0,
+        };
+        let device = device::current();
+        let mut bindings = Bindings::new(device, self.queue, site);
+        // SAFETY: the bindings are finished within `'a`.
+        let on_device = unsafe { bindings.bind(array, &footprint) };
+        if self.queue.is_none() {
+            device::raise(bindings.queue().finish().err());
+        }
+        if !device.shares_host_memory() {
+            slice.address = on_device.wrapping_add(footprint.touched.start as u64);
+        }
+        slice.stream = std::ptr::with_exposed_provenance_mut(bindings.queue().stream());
+        slice.bindings = Some(bindings.into_owned());
+        slice
     }
 }

@@ -1,94 +1,251 @@
-//! The device copies that one variable of an offload function leads to, and the hooks that host
-//! code calls before it uses that variable.
+//! The mirrors that one variable of an offload function leads to.
 //!
 //! A path names fields below the variable, each with a dot after it: `"grid.rho."`, or `""` for the
 //! variable itself. One place is then part of another if its path starts with the other's.
 
+use super::copies::{Bytes, HostAccess};
 use super::mirror::Mirror;
-use super::part::{Layout, Part};
-use super::ranges::Addresses;
-use super::referent::Referent;
+use super::ranges::{self, Addresses};
+use super::referent::{Contents, Holder, Referent};
+use super::uses::Use;
 use crate::site::Site;
+use crate::trace::{Cause, Expression, Reason};
 use smallvec::SmallVec;
-use std::cell::{Cell, Ref, RefCell};
+use std::any::TypeId;
+use std::cell::RefCell;
 
 /// What host code may do to a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// It asks for a length, or only borrows.
-    Shape,
-    /// It reads elements.
+    /// It reads through it.
     Read,
+    /// It takes its value, which is a read or a move as the type has it.
+    Value,
+    /// It reorders the elements, and does not look into them.
+    Reorder,
     /// Anything at all.
     Write,
 }
 
-#[derive(Clone)]
-pub(super) struct Link {
-    pub(super) path: &'static str,
-    /// The mirror stands for anything whose path starts with this. That is `path`, unless a user's
-    /// `Deref` on the way gives the array other names.
-    pub(super) reach: &'static str,
-    pub(super) mirror: Mirror,
-    /// The part of the mirror's array that the place is, if not all.
-    pub(super) window: Option<Addresses>,
-    /// It came with a reference, and not from a data region on this variable.
-    pub(super) borrowed: bool,
-    /// That reference is shared.
-    pub(super) shared: bool,
-    /// It came with an `ndarray` view, whose axes need not stay the array's.
-    pub(super) viewed: bool,
+/// How a variable is known to stand to a mirror.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tie {
+    /// The mirror was made for this variable.
+    Own,
+    /// The variable is a reference to something that the mirror stands for.
+    Borrowed,
+    /// The variable may hold, somewhere, a reference to the link's anchor.
+    Possible,
 }
 
-impl Link {
-    #[inline]
-    pub(super) fn concerns(&self, path: &str) -> bool {
-        path.starts_with(self.reach) || self.reach.starts_with(path)
-    }
+/// What was borrowed. It cannot move while the borrow lasts, so its address identifies it.
+#[derive(Clone, Default)]
+pub(super) struct Anchor {
+    pub(super) place: Addresses,
+    pub(super) type_id: Option<TypeId>,
+    pub(super) elements: Addresses,
+    /// Set if whoever has the reference may reallocate the elements: the mirror's generation when
+    /// they were seen.
+    generation: Option<usize>,
+}
 
-    /// Whether `path` is this array, so that its methods and indexing are known.
-    pub(super) fn is_array_at(&self, path: &str) -> bool {
-        self.mirror.layout() != Layout::Value && self.path == path
-    }
-
-    /// Whether `path` is this array, and `[lo..hi]` of it is a slice.
-    pub(super) fn has_ranges_at(&self, path: &str) -> bool {
-        self.mirror.layout().has_ranges() && self.path == path
-    }
-
-    pub(super) fn use_on_host(&self, part: &Part, access: Access, site: Site) {
-        if access != Access::Shape {
-            let writes = access == Access::Write && !self.shared;
-            (self.mirror).use_on_host(part, self.window.as_ref(), writes, site);
+impl Anchor {
+    pub(super) fn of(referent: &Referent) -> Self {
+        Self {
+            place: referent.place.clone(),
+            type_id: Some(referent.type_id),
+            elements: referent
+                .elements
+                .as_ref()
+                .map_or(0..0, |it| it.bytes.hull.clone()),
+            generation: None,
         }
     }
 
-    /// The link as seen through a reference to the place `path`, if it lies at or below that.
-    pub(super) fn borrow(&self, path: &str, shared: bool) -> Option<Self> {
-        Some(Self {
-            path: self.path.strip_prefix(path)?,
-            reach: self.reach.strip_prefix(path).unwrap_or_default(),
-            borrowed: true,
-            shared: shared || self.shared,
-            ..self.clone()
-        })
+    pub(super) fn is(&self, referent: &Referent) -> bool {
+        !self.place.is_empty()
+            && self.place == referent.place
+            && self.type_id == Some(referent.type_id)
     }
 }
+
+#[derive(Clone)]
+pub(super) struct Link {
+    pub(super) mirror: Mirror,
+    pub(super) tie: Tie,
+    /// The mirror stands for what lies at and below this path, from the variable or the anchor.
+    pub(super) path: &'static str,
+    /// That is `path`, or its start if a user's `Deref` on the way gives the arrays other names.
+    pub(super) reach: &'static str,
+    /// It stands for nothing else.
+    pub(super) is_whole: bool,
+    pub(super) anchor: Anchor,
+    /// The plain data that a slice or a view is confined to.
+    pub(super) window: Option<Bytes>,
+    /// The array that the anchor's elements are a part of.
+    pub(super) array: Addresses,
+    /// It came through a shared reference.
+    pub(super) shared: bool,
+    /// A `&T` parameter points at the window, so nothing may be downloaded there.
+    pub(super) frozen: bool,
+}
+
+impl Link {
+    pub(super) fn own(mirror: Mirror, path: &'static str, reach: &'static str) -> Self {
+        Self {
+            mirror,
+            tie: Tie::Own,
+            path,
+            reach,
+            is_whole: true,
+            anchor: Anchor::default(),
+            window: None,
+            array: 0..0,
+            shared: false,
+            frozen: false,
+        }
+    }
+
+    /// Whether the place `path` may lead to the mirror.
+    #[inline]
+    pub(super) fn concerns(&self, path: &str) -> bool {
+        self.tie == Tie::Possible || path.starts_with(self.reach) || self.reach.starts_with(path)
+    }
+
+    /// Whether the mirror surely stands for all of the place `path`, and for `below` that.
+    #[inline]
+    pub(super) fn covers(&self, path: &str, below: &str) -> bool {
+        let is_above = match self.path.strip_prefix(path) {
+            Some(rest) => below.starts_with(rest),
+            None => path.starts_with(self.path),
+        };
+        is_above && self.tie != Tie::Possible && !self.mirror.is_closed()
+    }
+
+    /// Whether `run` is a part of what was borrowed.
+    pub(super) fn anchor_contains(&self, run: &Addresses) -> bool {
+        let Anchor {
+            place,
+            elements,
+            generation,
+            ..
+        } = &self.anchor;
+        let are_current = generation.is_none_or(|it| it == self.mirror.generation());
+        !run.is_empty()
+            && (ranges::covers(place, run) || are_current && ranges::covers(elements, run))
+    }
+
+    /// Whether all that `referent` leads to in this mirror lies in its own bytes or elements.
+    pub(super) fn sees_plain(&self, referent: &Referent) -> bool {
+        let hull = referent.bytes().hull;
+        match referent.contents {
+            Contents::Plain => true,
+            // What a kernel reaches from this mirror's place through `&`, it cannot write.
+            Contents::Copy if self.tie != Tie::Possible => true,
+            _ if hull.is_empty() => referent.elements.is_some(),
+            _ => self.mirror.covers(&hull),
+        }
+    }
+
+    /// Prepares for host code that may use all that the link leads to.
+    pub(super) fn use_all(&self, writes: bool, cause: Cause) {
+        match (&self.window, writes) {
+            (_, false) => self.use_bytes(
+                self.window.as_ref().unwrap_or(&Bytes::ALL),
+                HostAccess::Read,
+                cause,
+            ),
+            (Some(window), true) => self.use_bytes(window, HostAccess::Write, cause),
+            (None, true) => self.use_bytes(&Bytes::ALL, HostAccess::Free, cause),
+        }
+    }
+
+    /// # Panics
+    /// If that would download behind a `&T`, which the call that lent it has failed to foresee.
+    pub(super) fn use_bytes(&self, bytes: &Bytes, access: HostAccess, cause: Cause) {
+        assert!(
+            !(self.frozen && self.mirror.is_stale(&bytes.hull)),
+            "acc: {}: host code reads `{}` through a shared reference, while the device has newer \
+             values\nhelp: put `acc::update!(host(..))` before the call that leads here",
+            cause.site,
+            cause.text
+        );
+        let access = if self.shared {
+            HostAccess::Read
+        } else {
+            access
+        };
+        if access == HostAccess::Free {
+            self.mirror.next_generation();
+        }
+        self.mirror.use_on_host(bytes, access, cause);
+    }
+
+    /// The link of a variable that holds `value`, from one that was carried to it. It says nothing
+    /// if `value` surely has no part in the mirror.
+    pub(super) fn narrowed(&self, value: &Referent) -> Option<Self> {
+        let (hull, mut link) = (value.bytes().hull, self.clone());
+        let is_inside = self.anchor_contains(&hull) || self.anchor_contains(&value.place);
+        if !value.is_reference() {
+            link.tie = Tie::Possible;
+            return (value.contents != Contents::Plain).then(|| link.kept());
+        } else if self.anchor.is(value) {
+            link.tie = Tie::Borrowed;
+        } else if self.path.is_empty() && (is_inside || self.tie == Tie::Borrowed) {
+            (link.tie, link.is_whole) = (Tie::Borrowed, false);
+        } else {
+            link.tie = Tie::Possible;
+            return Some(link.kept());
+        }
+        let is_part = value.elements.is_some() && ranges::covers(&link.array, &hull);
+        if !is_part {
+            link.array = 0..0;
+        }
+        if !value.owns_elements() && link.sees_plain(value) {
+            link.window = Some(value.bytes());
+        }
+        link.shared |= value.holder == Holder::Shared;
+        link.anchor = Anchor::of(value);
+        Some(link.kept())
+    }
+
+    /// For a variable that may reallocate the anchor's elements before they are looked for.
+    fn kept(mut self) -> Self {
+        if !self.shared && self.window.is_none() && self.anchor.place != self.anchor.elements {
+            self.anchor
+                .generation
+                .get_or_insert(self.mirror.generation());
+        }
+        self
+    }
+}
+
+pub(super) type LinkList = SmallVec<[Link; 1]>;
 
 /// The links of one variable.
 #[derive(Default)]
 pub struct Links {
-    pub(super) list: RefCell<SmallVec<[Link; 1]>>,
-    /// What the variable referred to when it got its borrowed links, if it may be given another
-    /// reference.
-    pub(super) referent: Cell<Option<Referent>>,
+    pub(super) list: RefCell<LinkList>,
+    /// The mirrors of an owner that was moved into the variable, and where that happened.
+    pub(super) adopted: Option<Box<Adopted>>,
     /// The variable's own address.
     variable: usize,
+    /// It is `mut`, so it may come to hold another reference.
+    is_mutable: bool,
+}
+
+/// Mirrors that end with a variable, as a region's do with its block.
+pub(super) struct Adopted(pub(super) Vec<Mirror>, pub(super) Site);
+
+impl Drop for Adopted {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|mirror| mirror.close(self.1));
+    }
 }
 
 /// A copy of a variable's links that a closure may take to any thread.
 pub struct SharedLinks {
-    list: SmallVec<[Link; 1]>,
+    list: LinkList,
     variable: usize,
 }
 
@@ -97,14 +254,14 @@ impl SharedLinks {
     pub fn open(&self) -> Links {
         Links {
             list: RefCell::new(self.list.clone()),
-            referent: Cell::new(None),
             variable: self.variable,
+            ..Links::default()
         }
     }
 }
 
 impl Links {
-    /// For a closure that uses the variable, which is not rebindable.
+    /// For a closure that uses the variable, and gives it no other reference.
     pub fn share(&self) -> SharedLinks {
         SharedLinks {
             list: self.list.borrow().clone(),
@@ -117,21 +274,68 @@ impl Links {
         self.list.borrow().is_empty()
     }
 
-    fn each(&self, path: &str, visit: impl FnMut(&Link)) {
+    pub(super) fn each(&self, path: &str, visit: impl FnMut(&Link)) {
         let list = self.list.borrow();
         list.iter().filter(|it| it.concerns(path)).for_each(visit);
+    }
+
+    /// Adds the links that `carried` make for a reference or other holder of references. A region
+    /// on the variable comes after them: it is not the outermost.
+    pub(super) fn borrow_from<'a>(
+        &self,
+        carried: impl Iterator<Item = &'a Link>,
+        value: &Referent,
+        cause: Cause,
+    ) {
+        let runs_code = value
+            .elements
+            .as_ref()
+            .map_or(value.needs_drop, |it| it.needs_drop);
+        if runs_code && !value.is_reference() {
+            // Its destructor is host code that no hook precedes.
+            return carried.for_each(|link| link.use_all(true, cause));
+        }
+        let mut new: LinkList = carried.filter_map(|link| link.narrowed(value)).collect();
+        if new
+            .iter()
+            .any(|it| it.tie == Tie::Borrowed && it.window.is_some())
+        {
+            let hull = value.bytes().hull;
+            new.retain(|it| it.tie == Tie::Borrowed || it.mirror.covers(&hull));
+        }
+        let mut list = self.list.borrow_mut();
+        for link in new {
+            let is_same = |it: &Link| {
+                it.mirror.is(&link.mirror)
+                    && (it.tie, it.path) == (link.tie, link.path)
+                    && it.anchor.place == link.anchor.place
+                    && it.anchor.elements == link.anchor.elements
+            };
+            if !link.mirror.is_closed() && !list.iter().any(is_same) {
+                list.insert(0, link);
+            }
+        }
+    }
+
+    /// Notes that code which cannot be seen may give the variable another reference.
+    pub(super) fn doubt(&self) {
+        for link in self.list.borrow_mut().iter_mut() {
+            if self.is_mutable && link.tie == Tie::Borrowed {
+                link.tie = Tie::Possible;
+            }
+        }
     }
 
     /// The hooks for as long as no region adds a link.
     #[inline]
     pub fn hooks(&self) -> Hooks<'_> {
-        Hooks((!self.is_empty()).then_some(self))
+        Hooks((self.is_mutable || !self.is_empty()).then_some(self))
     }
 
-    /// Notes where the variable itself lies.
+    /// Notes where the variable itself lies, and whether it is `mut`.
     #[inline]
-    pub fn beside<T>(mut self, variable: *const T) -> Self {
-        self.variable = variable.addr();
+    pub fn beside<T>(mut self, variable: *const T, is_mutable: bool) -> Self {
+        (self.variable, self.is_mutable) = (variable.addr(), is_mutable);
         self
     }
 
@@ -148,85 +352,16 @@ impl Links {
         self
     }
 
-    pub(super) fn touch(&self, path: &str, access: Access, site: Site) {
-        self.each(path, |link| link.use_on_host(&Part::Whole, access, site));
-    }
-
-    pub(super) fn method(&self, path: &str, access: Access, site: Site) {
-        self.use_part(path, &Part::Whole, access, Access::Write, site);
-    }
-
-    pub(super) fn index(&self, path: &str, access: Access, site: Site, part: Option<Part>) {
-        let otherwise = match access {
-            Access::Read => Access::Read,
-            Access::Shape | Access::Write => Access::Write,
+    pub(super) fn touch(&self, path: &str, access: Access, cause: Cause) {
+        // An element that is taken by value may be a `&mut`.
+        let writes = |link: &Link| match access {
+            Access::Read => false,
+            Access::Value => link.tie == Tie::Possible,
+            Access::Reorder | Access::Write => true,
         };
-        self.use_part(path, &part.unwrap_or(Part::ALL), access, otherwise, site);
-    }
-
-    /// Makes `access` to `part` of an array at `path`, and `otherwise` to all of anything else.
-    fn use_part(&self, path: &str, part: &Part, access: Access, otherwise: Access, site: Site) {
-        self.each(path, |link| match link.is_array_at(path) {
-            true => link.use_on_host(part, access, site),
-            false => link.use_on_host(&Part::Whole, otherwise, site),
-        });
-    }
-
-    /// The links of a new reference to the place `path`, or if `ranged` to a range of it.
-    #[inline]
-    pub fn alias(&self, path: &str, to: Referent, ranged: bool, site: Site) -> Self {
-        let alias = Self::default();
-        if self.is_empty() {
-            return alias;
-        }
-        self.each(path, |link| match link.borrow(path, !to.mutable) {
-            Some(mut borrowed) if !ranged || link.has_ranges_at(path) => {
-                borrowed.window = ranged.then(|| to.addresses()).or(borrowed.window);
-                alias.list.borrow_mut().push(borrowed);
-            }
-            _ if to.mutable => link.use_on_host(&Part::Whole, Access::Write, site),
-            _ => link.use_on_host(&Part::Whole, Access::Read, site),
-        });
-        alias
-    }
-
-    /// Notes that the variable, which refers to `referent`, may be given another reference.
-    #[inline]
-    pub fn rebindable(self, referent: Referent) -> Self {
-        self.referent.set(Some(referent));
-        self
-    }
-
-    /// Drops the links that came with a reference that the variable no longer holds. The
-    /// assignment counted as a write, so they have nothing to transfer.
-    #[inline]
-    pub fn verify(&self, now: Referent) -> &Self {
-        if (self.referent.get()).is_some_and(|then| then.addresses() != now.addresses()) {
-            self.list.borrow_mut().retain(|link| !link.borrowed);
-        }
-        self
-    }
-
-    /// The link that covers all of the place `path`.
-    #[inline]
-    pub(super) fn covering(&self, path: &str) -> Option<Ref<'_, Link>> {
-        let covers = |link: &&Link| path.starts_with(link.path);
-        Ref::filter_map(self.list.borrow(), |list| list.iter().find(covers)).ok()
-    }
-
-    /// The device copy of a place that a kernel captures. A kernel that reaches resident arrays in
-    /// any other way, such as through the struct around them, gets them from the host.
-    #[inline]
-    pub fn find(&self, path: &str, site: Site) -> Found<'_> {
-        let link = self.covering(path);
-        if link.is_none() && !self.is_empty() {
-            self.touch(path, Access::Write, site);
-        }
-        let exact =
-            |link: &Ref<'_, Link>| link.path == path && link.window.is_none() && !link.viewed;
-        Found {
-            is_whole: link.as_ref().is_some_and(exact),
-            link,
+        self.each(path, |link| link.use_all(writes(link), cause));
+        if access == Access::Write && path.is_empty() {
+            self.doubt();
         }
     }
 }
@@ -236,66 +371,32 @@ impl Links {
 #[derive(Clone, Copy)]
 pub struct Hooks<'a>(Option<&'a Links>);
 
-impl Hooks<'_> {
-    /// Before host code uses all of a place.
+impl<'a> Hooks<'a> {
+    /// For a variable with no links, which may still be or hold a `Managed`.
+    pub const NONE: Self = Self(None);
+
+    /// Begins a use of the place `path`, which the macro can look at.
     #[inline]
-    pub fn touch(self, path: &str, access: Access, site: Site) {
+    pub fn at(self, path: &'static str, expression: &'static Expression) -> Use<'a> {
+        Use::new(self.0, path, expression)
+    }
+
+    /// Before code that uses the place `path` where no hook can look: in a macro or a closure.
+    #[inline]
+    pub fn touch(self, path: &str, access: Access, expression: &'static Expression) {
         if let Some(links) = self.0 {
-            links.touch(path, access, site);
+            links.touch(path, access, expression.cause(Reason::Hidden));
         }
     }
 
-    /// Before a method call that makes this `access` if its receiver is an array.
+    /// Before an assignment drops the value of the place `path`, which may have been moved out.
     #[inline]
-    pub fn method(self, path: &str, access: Access, site: Site) {
-        if let Some(links) = self.0 {
-            links.method(path, access, site);
-        }
-    }
-
-    /// Before host code uses `place[index]`.
-    #[inline]
-    pub fn index<I>(self, path: &str, access: Access, site: Site, index: I) -> I {
-        if let Some(links) = self.0 {
-            links.index(path, access, site, Part::of_index(&index));
-        }
-        index
-    }
-}
-
-/// Keeps a [`Home`] alive.
-#[derive(Default)]
-pub struct Found<'a> {
-    link: Option<Ref<'a, Link>>,
-    /// The place is all of the mirror's array.
-    is_whole: bool,
-}
-
-impl Found<'_> {
-    /// What a launch needs.
-    #[inline]
-    pub fn home(&self) -> Home<'_> {
-        Home(Some(self))
-    }
-}
-
-/// What the enclosing function knows about a place's device copy.
-#[derive(Clone, Copy)]
-pub struct Home<'a>(Option<&'a Found<'a>>);
-
-impl<'a> Home<'a> {
-    /// A place that no data region or loan covers.
-    pub const UNTRACKED: Self = Self(None);
-
-    pub(super) fn mirror(self) -> Option<&'a Mirror> {
-        Some(&self.0?.link.as_ref()?.mirror)
-    }
-
-    pub(super) fn window(self) -> Option<&'a Addresses> {
-        self.0?.link.as_ref()?.window.as_ref()
-    }
-
-    pub(super) fn is_whole(self) -> bool {
-        self.0.is_some_and(|found| found.is_whole)
+    pub fn drop_value(self, path: &str, expression: &'static Expression) {
+        let Some(links) = self.0 else { return };
+        links.each(path, |link| {
+            if link.tie == Tie::Own || !path.is_empty() {
+                link.use_all(true, expression.cause(Reason::Write));
+            }
+        });
     }
 }

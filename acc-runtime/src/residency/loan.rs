@@ -1,101 +1,115 @@
 //! The links on their way from a call to the first statements of an offload function.
 
 use super::callees::Callee;
-use super::links::{Access, Link, Links};
-use super::part::Part;
-use super::referent::Referent;
-use crate::site::Site;
+use super::links::{Link, Links, Tie};
+use super::referent::{Holder, Referent};
+use crate::trace::Cause;
 use std::cell::{Cell, RefCell};
+use std::panic::Location;
 
-pub(super) struct Lent {
-    pub(super) position: usize,
-    pub(super) link: Link,
-    /// The argument is a range of the array.
-    pub(super) ranged: bool,
-    /// The `type_name` of the argument.
-    pub(super) argument: &'static str,
+/// Who may take the links.
+#[derive(Clone, Copy)]
+struct Token {
+    callee: &'static Callee,
+    /// Where it must have been called from, if it is a method.
+    caller: Option<&'static Location<'static>>,
+    /// The call.
+    cause: Cause,
+}
+
+#[derive(Default)]
+struct Loans {
+    /// Each link with the position of its argument.
+    lent: Vec<(usize, Link)>,
+    /// For each call in progress that has lent, whether its callee took the loan.
+    taken: Vec<bool>,
 }
 
 thread_local! {
-    /// Who may take the links, and the call. Set from the end of its arguments until the callee starts.
-    static TOKEN: Cell<Option<(&'static Callee, Site)>> = const { Cell::new(None) };
+    /// Set from the end of a call's arguments until the callee starts.
+    static TOKEN: Cell<Option<Token>> = const { Cell::new(None) };
     /// Kept between calls, so that lending does not allocate.
-    static LENT: RefCell<Vec<Lent>> = const { RefCell::new(Vec::new()) };
+    static LOANS: RefCell<Loans> = RefCell::default();
 }
 
-/// Lends `callee` what `fill` adds, and says whether that is anything.
+/// Lends `links` to `callee`. [`end`] must follow the call.
 ///
 /// # Panics
 /// If the thread's locals have been destroyed.
 pub(super) fn grant(
     callee: &'static Callee,
-    site: Site,
-    fill: impl FnOnce(&mut Vec<Lent>),
-) -> bool {
-    let is_any = LENT.with_borrow_mut(|lent| {
-        lent.clear();
-        fill(lent);
-        !lent.is_empty()
+    caller: Option<&'static Location<'static>>,
+    cause: Cause,
+    links: impl IntoIterator<Item = (usize, Link)>,
+) {
+    LOANS.with_borrow_mut(|loans| {
+        loans.lent.clear();
+        loans.lent.extend(links);
+        loans.taken.push(false);
     });
-    TOKEN.set(is_any.then_some((callee, site)));
-    is_any
+    TOKEN.set(Some(Token {
+        callee,
+        caller,
+        cause,
+    }));
+}
+
+/// Says whether the loan was taken.
+pub(super) fn end() -> bool {
+    TOKEN.set(None);
+    LOANS.with_borrow_mut(|loans| {
+        loans.lent.clear();
+        loans.taken.pop() == Some(true)
+    })
 }
 
 /// Whether this thread can still lend: the destructor of a user's thread-local may run too late.
 pub(super) fn is_possible() -> bool {
-    LENT.try_with(|_| ()).is_ok()
-}
-
-/// Takes back a loan that nobody has taken.
-#[inline]
-pub(super) fn recall() -> Option<Vec<Lent>> {
-    TOKEN.take().map(|_| LENT.take())
+    LOANS.try_with(|_| ()).is_ok()
 }
 
 /// The right to the links that the caller has lent.
-pub struct Loan(Site);
+pub struct Loan(Cause);
 
 impl Loan {
     /// Takes what the caller of `callee` has lent to it.
     #[inline]
+    #[track_caller]
     pub fn take(callee: &'static Callee) -> Option<Self> {
-        let (_, site) = TOKEN
-            .get()
-            .filter(|(meant, _)| std::ptr::eq(*meant, callee))?;
+        let token = TOKEN.get().filter(|it| std::ptr::eq(it.callee, callee))?;
+        let caller = Location::caller();
+        if token.caller.is_some_and(|it| it != caller) {
+            return None;
+        }
         TOKEN.set(None);
-        Some(Self(site))
+        LOANS.with_borrow_mut(|loans| loans.taken.last_mut().map(|taken| *taken = true));
+        Some(Self(token.cause))
     }
 
     /// The links of the parameter at `position`.
     #[inline(always)]
-    pub fn links(loan: &Option<Self>, position: usize, parameter: Referent) -> Links {
+    pub fn links(
+        loan: &Option<Self>,
+        position: usize,
+        parameter: impl FnOnce() -> Referent,
+    ) -> Links {
         let links = Links::default();
-        if let Some(loan) = loan {
-            LENT.with_borrow_mut(|lent| loan.claim(lent, position, parameter, &links));
+        if let Some(Self(cause)) = loan {
+            claim(position, &parameter(), &links, *cause);
         }
         links
     }
+}
 
-    fn claim(&self, all: &mut Vec<Lent>, position: usize, parameter: Referent, links: &Links) {
-        while let Some(at) = all.iter().position(|it| it.position == position) {
-            let Lent {
-                mut link,
-                ranged,
-                argument,
-                ..
-            } = all.swap_remove(at);
-            link.viewed |= parameter.is_view;
-            if ranged {
-                link.window = Some(parameter.addresses());
-            }
-            // A user's `Deref` may have turned the argument into something with other fields.
-            if link.is_array_at("")
-                || super::callees::without_pointers(argument) == parameter.pointee()
-            {
-                links.list.borrow_mut().push(link);
-            } else {
-                link.use_on_host(&Part::Whole, Access::Write, self.0);
-            }
+fn claim(position: usize, parameter: &Referent, links: &Links, cause: Cause) {
+    LOANS.with_borrow(|loans| {
+        let lent = loans.lent.iter().filter(|(at, _)| *at == position);
+        links.borrow_from(lent.map(|(_, link)| link), parameter, cause);
+    });
+    let elements = parameter.elements.as_ref().map(|it| &it.bytes.hull);
+    if parameter.holder == Holder::Shared && elements == Some(&parameter.place) {
+        for link in links.list.borrow_mut().iter_mut() {
+            link.frozen |= link.tie == Tie::Borrowed && link.window.is_some();
         }
     }
 }

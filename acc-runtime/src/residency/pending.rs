@@ -1,27 +1,27 @@
 //! The queued work on one device copy, and the order that it imposes on other queues.
 
-use super::ranges::{self, Addresses};
+use super::ranges::{self, Offsets};
 use crate::device::{KernelPanic, Queue};
 use std::sync::Arc;
 
 /// A kernel or a transfer.
 #[derive(Clone, Default)]
 pub(super) struct Work {
-    pub(super) touched: Addresses,
-    pub(super) written: Addresses,
+    pub(super) touched: Offsets,
+    pub(super) written: Offsets,
     /// It may have panicked, and nobody has looked.
     pub(super) may_panic: bool,
 }
 
 impl Work {
-    pub(super) fn reading(run: &Addresses) -> Self {
+    pub(super) fn reading(run: &Offsets) -> Self {
         Self {
             touched: run.clone(),
             ..Self::default()
         }
     }
 
-    pub(super) fn writing(run: &Addresses) -> Self {
+    pub(super) fn writing(run: &Offsets) -> Self {
         Self {
             written: run.clone(),
             ..Self::reading(run)
@@ -29,11 +29,8 @@ impl Work {
     }
 
     /// What it needs the values of, if it defines `overwritten` itself.
-    pub(super) fn touched_except(
-        &self,
-        overwritten: &Addresses,
-    ) -> impl Iterator<Item = Addresses> {
-        let Addresses { start, end } = self.touched;
+    pub(super) fn touched_except(&self, overwritten: &Offsets) -> impl Iterator<Item = Offsets> {
+        let Offsets { start, end } = self.touched;
         let sides = match ranges::overlap(overwritten, &self.touched) {
             true => [start..overwritten.start, overwritten.end..end],
             false => [start..end, 0..0],
@@ -103,12 +100,12 @@ impl Pending {
     }
 
     /// Waits for whatever writes `run`.
-    pub(super) fn finish_writes(&mut self, run: &Addresses) {
+    pub(super) fn finish_writes(&mut self, run: &Offsets) {
         self.finish_if(|record| ranges::overlap(&record.work.written, run));
     }
 
     /// Waits for the kernels that write `run` and may panic.
-    pub(super) fn finish_doubtful_writes(&mut self, run: &Addresses) {
+    pub(super) fn finish_doubtful_writes(&mut self, run: &Offsets) {
         self.finish_if(|record| {
             record.work.may_panic && ranges::overlap(&record.work.written, run)
         });
@@ -116,13 +113,6 @@ impl Pending {
 
     pub(super) fn finish_all(&mut self) {
         self.finish_if(|_| true);
-    }
-
-    pub(super) fn shift(&mut self, by: usize) {
-        for Record { work, .. } in &mut self.records {
-            work.touched = ranges::shifted(&work.touched, by);
-            work.written = ranges::shifted(&work.written, by);
-        }
     }
 
     fn finish_if(&mut self, wanted: impl Fn(&Record) -> bool) {

@@ -1,9 +1,12 @@
-//! Sets of host addresses.
+//! Runs of bytes, and sets of them.
 
 use std::ops::Range;
 
 /// A run of host addresses.
 pub(crate) type Addresses = Range<usize>;
+
+/// A run of bytes, counted from the start of a device copy.
+pub(super) type Offsets = Range<usize>;
 
 pub(crate) const EVERYTHING: Addresses = 0..usize::MAX;
 
@@ -35,16 +38,23 @@ pub(super) fn shifted(run: &Addresses, by: usize) -> Addresses {
     }
 }
 
-/// Runs in ascending order, none empty and no two touching.
-#[derive(Default)]
-pub(super) struct AddressSet(Vec<Addresses>);
+pub(super) fn are_disjoint(runs: &[Addresses]) -> bool {
+    let mut filled = Vec::from_iter(runs.iter().filter(|run| !run.is_empty()));
+    filled.sort_unstable_by_key(|run| run.start);
+    filled.windows(2).all(|pair| pair[0].end <= pair[1].start)
+}
 
-impl AddressSet {
+/// Runs in ascending order, none empty and no two touching.
+#[derive(Clone, Default)]
+pub(super) struct RangeSet(Vec<Addresses>);
+
+impl RangeSet {
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Whether the set is one run that covers `run`, as it is in a program's steady state.
+    #[inline]
     pub(super) fn simply_covers(&self, run: &Addresses) -> bool {
         matches!(&self.0[..], [only] if covers(only, run))
     }
@@ -90,8 +100,22 @@ impl AddressSet {
         .filter(|gap| !gap.is_empty())
     }
 
-    pub(super) fn shift(&mut self, by: usize) {
-        self.0.iter_mut().for_each(|run| *run = shifted(run, by));
+    /// Removes `runs`, which ascend, in one pass however many they are.
+    pub(super) fn remove_all(&mut self, runs: &[Addresses]) {
+        if let [only] = runs {
+            return self.remove(only);
+        }
+        let mut removed = Self::default();
+        runs.iter().for_each(|run| removed.insert(run));
+        self.0 = self
+            .0
+            .iter()
+            .flat_map(|held| removed.missing(held))
+            .collect();
+    }
+
+    pub(super) fn hull(&self) -> Option<Addresses> {
+        Some(self.0.first()?.start..self.0.last()?.end)
     }
 
     fn overlapping(&self, run: &Addresses) -> Range<usize> {
@@ -113,14 +137,14 @@ mod tests {
         let runs: Vec<Addresses> = (0..=6).flat_map(|a| (a..=6).map(move |b| a..b)).collect();
         let mask = |run: Addresses| run.map(|bit| 1u32 << bit).sum::<u32>();
         for code in 0..runs.len().pow(3) * 2 {
-            let (mut set, mut want) = (AddressSet::default(), 0);
+            let (mut set, mut want) = (RangeSet::default(), 0);
             let pick = |digit| &runs[code / 2 / runs.len().pow(digit) % runs.len()];
             for (digit, inserts) in [(0, true), (1, code % 2 == 0), (2, code % 2 == 1)] {
                 if inserts {
                     set.insert(pick(digit));
                     want |= mask(pick(digit).clone());
                 } else {
-                    set.remove(pick(digit));
+                    set.remove_all(&[0..0, pick(digit).clone()][digit as usize % 2..]);
                     want &= !mask(pick(digit).clone());
                 }
             }

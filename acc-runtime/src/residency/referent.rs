@@ -1,76 +1,562 @@
-//! What generated code can tell of a value whose type it does not know.
+//! What generated code can tell of a place whose type the macro does not know.
+//!
+//! Generated code calls a method on an [`Inspect`]. Lookup follows its chain of `Deref`s, and the
+//! first `impl` whose bounds hold answers. So rustc decides, and any type gets some answer.
 
-use super::callees::without_pointers;
+use super::copies::Bytes;
+use super::mirror::Mirror;
+use super::part::is_one_of;
 use super::ranges::Addresses;
-use std::any::type_name;
+use crate::reflect::{ByteSpan, DeviceType, Geometry, MAX_RANK};
+use acc_kernels::typed::Ty;
+use std::any::{TypeId, type_name};
+use std::cell::{Ref, RefMut};
+use std::mem::needs_drop;
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
-/// How the `type_name` of every `Managed` starts.
-const MANAGED: &str = "acc_runtime::managed::Managed<";
+/// The types that share one set of the library's methods.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    /// A slice.
+    Slice,
+    /// A `Vec`.
+    Vec,
+    /// A fixed array.
+    Fixed,
+    /// An `ndarray` array or view.
+    Strided,
+    /// nalgebra's `DMatrix` or `DVector`, whose methods come first in lookup.
+    Matrix,
+    /// `f32` and `f64`.
+    Float,
+}
 
-/// What a reference points at.
-#[derive(Clone, Copy)]
+/// How a place holds what it leads to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holder {
+    Value,
+    /// By `&`.
+    Shared,
+    /// By `&mut`, or as a view.
+    Exclusive,
+}
+
+/// What a value, or an element of an array, may lead to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contents {
+    /// No array that a kernel could use, beyond its own bytes.
+    Plain,
+    /// It is `Copy`, so at most what shared references point at.
+    Copy,
+    Unknown,
+}
+
+/// A place, with the references that it holds followed.
+#[derive(Clone)]
 pub struct Referent {
-    address: usize,
-    /// Unknown for a place that is passed as it is, which may or may not hold a reference.
-    pub(super) bytes: Option<usize>,
+    /// The bytes of the value itself. A view has none that matter.
+    pub(super) place: Addresses,
+    pub(super) type_id: TypeId,
+    /// Of the place as it is written, references included.
     pub(super) type_name: &'static str,
-    pub(super) mutable: bool,
-    pub(super) is_view: bool,
+    pub(super) holder: Holder,
+    pub(super) contents: Contents,
+    /// Dropping the value frees memory or runs code.
+    pub(super) needs_drop: bool,
+    pub(super) elements: Option<Elements>,
+    /// Set if it is a `Managed`.
+    pub(crate) owner: Option<Mirror>,
+}
+
+/// The elements of an array.
+#[derive(Clone)]
+pub(super) struct Elements {
+    pub(super) bytes: Bytes,
+    pub(super) family: Family,
+    /// The array owns them on the heap, so that whoever has it may free them.
+    pub(super) are_owned: bool,
+    /// They fill their bytes, with no gaps that may be someone else's.
+    pub(super) are_dense: bool,
+    /// The extents, if the elements fill their bytes in the order of the indices.
+    pub(super) shape: Option<[usize; MAX_RANK]>,
+    pub(super) type_id: TypeId,
+    pub(super) needs_drop: bool,
+    pub(super) are_numbers: bool,
+    /// Set if they are known to be a `DeviceType`.
+    pub(super) kernel_type: Option<fn() -> Ty>,
+}
+
+/// The bytes of `value`. Exposing them tells the optimiser that a download may write there.
+#[inline]
+pub(crate) fn addresses_of<T: ?Sized>(value: &T) -> Addresses {
+    let start = std::ptr::from_ref(value).expose_provenance();
+    start..start + size_of_val(value)
+}
+
+#[inline]
+fn contents_of<T: ?Sized>(alignment: usize) -> Contents {
+    // A packed struct may hide a pointer, but no kernel can borrow through one.
+    let is_plain = alignment < align_of::<usize>()
+        || is_one_of!(T: f64, i64, u64, isize, usize, i128, u128, String, std::path::PathBuf);
+    if is_plain {
+        Contents::Plain
+    } else {
+        Contents::Unknown
+    }
 }
 
 impl Referent {
-    /// What a shared reference points at.
+    /// What `value` is, as far as any type tells.
     #[inline]
-    pub fn of<T: ?Sized>(value: &T) -> Self {
+    pub(super) fn of<T: ?Sized>(value: &T) -> Self {
         Self {
-            bytes: Some(size_of_val(value)),
-            ..Self::at(value)
+            place: addresses_of(value),
+            contents: contents_of::<T>(align_of_val(value)),
+            ..Self::nowhere::<T>()
         }
     }
 
-    /// What a mutable reference points at. Exposing it tells the optimiser that a hook may write it.
     #[inline]
-    pub fn of_mut<T: ?Sized>(value: &mut T) -> Self {
+    fn nowhere<T: ?Sized>() -> Self {
         Self {
-            bytes: Some(size_of_val(value)),
-            mutable: true,
-            ..Self::at(std::ptr::from_mut(value))
-        }
-    }
-
-    /// The `len` elements of an `ndarray` view whose first is at `first`.
-    #[inline]
-    pub fn of_view<T>(first: *const T, len: usize) -> Self {
-        Self {
-            bytes: Some(len.saturating_mul(size_of::<T>())),
-            is_view: true,
-            ..Self::at(first)
-        }
-    }
-
-    /// A place that need not be aligned.
-    #[inline]
-    pub fn at<T: ?Sized>(place: *const T) -> Self {
-        Self {
-            address: place.expose_provenance(),
-            bytes: None,
+            place: 0..0,
+            type_id: typeid::of::<T>(),
             type_name: type_name::<T>(),
-            mutable: false,
-            is_view: false,
+            holder: Holder::Value,
+            contents: Contents::Unknown,
+            needs_drop: needs_drop::<T>(),
+            elements: None,
+            owner: None,
         }
     }
 
-    pub(super) fn addresses(self) -> Addresses {
-        self.address..self.address.saturating_add(self.bytes.unwrap_or(0))
+    #[inline]
+    fn at<T>(place: *const T) -> Self {
+        let start = place.expose_provenance();
+        Self {
+            place: start..start + size_of::<T>(),
+            contents: contents_of::<T>(align_of::<T>()),
+            ..Self::nowhere::<T>()
+        }
+    }
+
+    /// The array `self`, with these elements.
+    #[inline]
+    fn with_elements<T>(
+        self,
+        family: Family,
+        bytes: Bytes,
+        extents: &[usize],
+        in_order: bool,
+    ) -> Self {
+        let shape = Some(extents).filter(|it| in_order && it.len() <= MAX_RANK);
+        Self {
+            contents: contents_of::<T>(align_of::<T>()),
+            elements: Some(Elements {
+                are_owned: self.needs_drop && self.place != bytes.hull,
+                are_dense: bytes.hull.len() == extents.iter().product::<usize>() * size_of::<T>(),
+                bytes,
+                family,
+                shape: shape.map(|it| std::array::from_fn(|axis| it.get(axis).map_or(0, |n| *n))),
+                type_id: typeid::of::<T>(),
+                needs_drop: needs_drop::<T>(),
+                are_numbers: is_one_of!(T: f32, f64, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize),
+                kernel_type: None,
+            }),
+            ..self
+        }
     }
 
     #[inline]
-    pub(super) fn pointee(self) -> &'static str {
-        without_pointers(self.type_name)
+    fn with_slice<T>(self, family: Family, slice: &[T]) -> Self {
+        self.with_elements::<T>(
+            family,
+            Bytes::run(addresses_of(slice)),
+            &[slice.len()],
+            true,
+        )
+    }
+
+    /// As a reference of type `R` sees it.
+    #[inline]
+    pub(super) fn behind<R: ?Sized>(self, holder: Holder) -> Self {
+        Self {
+            type_name: type_name::<R>(),
+            holder: if self.holder == Holder::Shared {
+                self.holder
+            } else {
+                holder
+            },
+            ..self
+        }
+    }
+
+    /// As the `Box`, guard or other smart pointer `pointer` sees it, which may free it.
+    #[inline]
+    pub(crate) fn owned_by<P>(mut self, pointer: &P) -> Self {
+        if let Some(elements) = &mut self.elements {
+            elements.are_owned = true;
+        }
+        Self {
+            contents: self.contents,
+            elements: self.elements,
+            owner: self.owner,
+            ..Self::of(pointer)
+        }
+    }
+
+    /// The bytes of its elements, or else its own.
+    #[inline]
+    pub(crate) fn bytes(&self) -> Bytes {
+        (self.elements.as_ref())
+            .map_or_else(|| Bytes::run(self.place.clone()), |it| it.bytes.clone())
+    }
+
+    pub(super) fn is_reference(&self) -> bool {
+        self.holder != Holder::Value
+    }
+
+    /// Whether whoever may change it may also free its elements.
+    pub(super) fn owns_elements(&self) -> bool {
+        self.elements.as_ref().is_some_and(|it| it.are_owned)
     }
 
     #[inline]
-    pub(super) fn is_managed(self) -> bool {
-        self.pointee().starts_with(MANAGED)
+    pub(super) fn family(&self) -> Option<Family> {
+        let is_float = [typeid::of::<f32>(), typeid::of::<f64>()].contains(&self.type_id);
+        let float = (is_float && !self.is_reference()).then_some(Family::Float);
+        self.elements.as_ref().map(|it| it.family).or(float)
     }
+}
+
+/// One of the library's arrays, or a transparent pointer to one.
+pub trait Array {
+    /// The type of an element.
+    type Element;
+    /// What method lookup tries before it comes to the slice or the `ArrayRef`.
+    type Container: ?Sized;
+    /// That of `Self`.
+    const ALIGNMENT: usize = align_of::<usize>();
+
+    /// Where it lies. This reads no element.
+    fn referent(&self) -> Referent;
+}
+
+/// Stands for a type or a method that is not there.
+pub struct Absent;
+
+macro_rules! array {
+    ([$($generics:tt)*] $array:ty, $element:ty, $container:ty, |$this:ident| $referent:expr $(, $alignment:expr)?) => {
+        impl<$($generics)*> Array for $array {
+            type Element = $element;
+            type Container = $container;
+            $(const ALIGNMENT: usize = $alignment;)?
+
+            #[inline]
+            fn referent(&self) -> Referent {
+                let $this = self;
+                $referent
+            }
+        }
+    };
+}
+
+array!(
+    [T][T],
+    T,
+    Absent,
+    |it| Referent::of(it).with_slice(Family::Slice, it),
+    align_of::<T>()
+);
+array!([T] Vec<T>, T, Self, |it| Referent::of(it).with_slice(Family::Vec, it));
+array!([T, const N: usize] [T; N], T, Self, |it| Referent::of(it).with_slice(Family::Fixed, it), align_of::<T>());
+array!([T] Box<[T]>, T, Self, |it| <[T]>::referent(it).owned_by(it));
+array!([P: Array] Box<P>, P::Element, P::Container, |it| P::referent(it).owned_by(it));
+array!([P: Array + ?Sized] &P, P::Element, P::Container,
+    |it| P::referent(it).behind::<Self>(Holder::Shared));
+array!([P: Array + ?Sized] &mut P, P::Element, P::Container,
+    |it| P::referent(it).behind::<Self>(Holder::Exclusive));
+
+macro_rules! smart_pointers {
+    ($($pointer:ty),*) => {$(
+        array!([P: Array + ?Sized] $pointer, P::Element, P::Container, |it| P::referent(it).owned_by(it));
+    )*};
+}
+
+smart_pointers!(Rc<P>, Arc<P>, Ref<'_, P>, RefMut<'_, P>);
+smart_pointers!(
+    MutexGuard<'_, P>,
+    RwLockReadGuard<'_, P>,
+    RwLockWriteGuard<'_, P>
+);
+
+#[cfg(feature = "nalgebra")]
+array!(
+    [T, C: nalgebra::Dim] nalgebra::Matrix<T, nalgebra::Dyn, C, nalgebra::VecStorage<T, nalgebra::Dyn, C>>,
+    T,
+    Absent,
+    |it| Referent::of(it).with_slice(Family::Matrix, it.data.as_slice())
+);
+
+#[cfg(feature = "ndarray")]
+mod strided {
+    use super::{Absent, Array, Bytes, Family, Holder, Referent};
+    use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
+
+    array!([A, S: Data<Elem = A>, D: Dimension] ArrayBase<S, D, A>, A, Self, |it| {
+        let header = match std::mem::needs_drop::<S>() {
+            true => Referent::of(it),
+            false => Referent::nowhere::<Self>().behind::<Self>(Holder::Exclusive),
+        };
+        with_axes(header, it)
+    });
+    array!([A, D: Dimension] ArrayRef<A, D>, A, Absent, |it| {
+        let header = Referent::nowhere::<Self>();
+        with_axes(Referent { needs_drop: false, ..header }, it)
+    });
+
+    #[inline]
+    fn with_axes<A, D: Dimension>(header: Referent, array: &ArrayRef<A, D>) -> Referent {
+        let first = array.as_ptr().expose_provenance();
+        let bytes = Bytes::of_axes(first, size_of::<A>(), array.shape(), array.strides());
+        header.with_elements::<A>(
+            Family::Strided,
+            bytes,
+            array.shape(),
+            array.is_standard_layout(),
+        )
+    }
+}
+
+impl Bytes {
+    /// Those of a view with gaps.
+    pub(crate) fn of_view(span: &ByteSpan, view: &Geometry) -> Self {
+        Self::of_axes(
+            span.address.expose_provenance(),
+            span.element_bytes,
+            &view.extents[..view.rank],
+            &view.strides,
+        )
+    }
+
+    /// Those of an array whose first element is at `first`. The stripes are along the outermost axis.
+    #[inline]
+    fn of_axes(first: usize, size: usize, extents: &[usize], strides: &[isize]) -> Self {
+        if extents.contains(&0) {
+            return Self::run(0..0);
+        }
+        let (mut hull, mut pitch, mut steps) = (first..first + size, 0, 0);
+        for (&extent, &stride) in extents.iter().zip(strides).filter(|it| *it.0 > 1) {
+            let step = stride.unsigned_abs() * size;
+            match stride < 0 {
+                true => hull.start -= (extent - 1) * step,
+                false => hull.end += (extent - 1) * step,
+            }
+            (pitch, steps) = (pitch, steps).max((step, extent - 1));
+        }
+        let width = hull.len() - steps * pitch;
+        Self {
+            stripes: (width < pitch).then_some((width, pitch)),
+            ..Self::run(hull)
+        }
+    }
+}
+
+/// Declares the steps of the lookup, each of which derefs to the next.
+macro_rules! steps {
+    ($last:ident) => {
+        /// The last step of the lookup.
+        pub struct $last<T: ?Sized>(*const T);
+    };
+    ($step:ident $next:ident $($rest:ident)*) => {
+        /// One step of the lookup.
+        pub struct $step<T: ?Sized>($next<T>);
+
+        impl<T: ?Sized> Deref for $step<T> {
+            type Target = $next<T>;
+
+            #[inline(always)]
+            fn deref(&self) -> &$next<T> {
+                &self.0
+            }
+        }
+
+        steps!($next $($rest)*);
+    };
+}
+
+steps!(Inspect AnyArray CopyPointee AnyPointee CopyValue SizedValue AnyValue);
+
+impl<T: ?Sized> Inspect<T> {
+    /// # Safety
+    /// `place` holds a value that may be borrowed while this lives, were it aligned.
+    #[inline(always)]
+    pub unsafe fn new(place: *const T) -> Self {
+        Self(AnyArray(CopyPointee(AnyPointee(CopyValue(SizedValue(
+            AnyValue(place),
+        ))))))
+    }
+}
+
+impl<T: Array<Element: DeviceType> + ?Sized> Inspect<T> {
+    /// All that rustc can tell. The place's type must be known in full by now.
+    #[inline]
+    pub fn referent(&self) -> Referent {
+        self.outline().of_plain_data::<T::Element>()
+    }
+}
+
+impl<T: Array + ?Sized> AnyArray<T> {
+    /// See [`Inspect::referent`].
+    #[inline]
+    pub fn referent(&self) -> Referent {
+        self.outline()
+    }
+
+    /// What rustc can tell while it may still be inferring the type of the elements.
+    #[inline]
+    pub fn outline(&self) -> Referent {
+        self.value(T::ALIGNMENT)
+            .map_or_else(Referent::nowhere::<T>, T::referent)
+    }
+
+    /// Whether `call`, which never runs, finds a method that takes the container by `&`.
+    #[inline(always)]
+    pub fn finds_shared<'a, R>(&self, _call: impl FnOnce(&'a T::Container) -> R) -> bool
+    where
+        T::Container: 'a,
+    {
+        !is_one_of!(R: Absent)
+    }
+
+    /// Whether `call`, which never runs, finds a method that takes the container by `&mut`.
+    #[inline(always)]
+    pub fn finds_exclusive<'a, R>(&self, _call: impl FnOnce(&'a mut T::Container) -> R) -> bool
+    where
+        T::Container: 'a,
+    {
+        !is_one_of!(R: Absent)
+    }
+}
+
+macro_rules! references {
+    ($($reference:ty: $holder:ident),*) => {$(
+        impl<P: Copy> CopyPointee<$reference> {
+            /// See [`Inspect::referent`].
+            #[inline]
+            pub fn referent(&self) -> Referent {
+                self.outline().of_copy_type()
+            }
+        }
+
+        impl<P: ?Sized> AnyPointee<$reference> {
+            /// See [`Inspect::referent`].
+            #[inline]
+            pub fn referent(&self) -> Referent {
+                self.outline()
+            }
+
+            /// See [`AnyArray::outline`].
+            #[inline]
+            pub fn outline(&self) -> Referent {
+                let pointee = self.value(align_of::<$reference>()).map(|it| Referent::of::<P>(it));
+                pointee.unwrap_or_else(Referent::nowhere::<P>).behind::<$reference>(Holder::$holder)
+            }
+        }
+    )*};
+}
+
+references!(&P: Shared, &mut P: Exclusive);
+
+impl<T: Copy> CopyValue<T> {
+    /// See [`Inspect::referent`].
+    #[inline]
+    pub fn referent(&self) -> Referent {
+        self.outline().of_copy_type()
+    }
+}
+
+impl Referent {
+    /// Notes that its elements are `T`s.
+    #[inline]
+    pub(crate) fn of_plain_data<T: DeviceType>(mut self) -> Self {
+        if let Some(elements) = &mut self.elements {
+            elements.kernel_type = Some(T::kernel_type);
+            self.contents = Contents::Plain;
+        }
+        self
+    }
+
+    #[inline]
+    fn of_copy_type(mut self) -> Self {
+        if self.contents == Contents::Unknown {
+            self.contents = Contents::Copy;
+        }
+        self
+    }
+}
+
+impl<T> SizedValue<T> {
+    /// See [`Inspect::referent`].
+    #[inline]
+    pub fn referent(&self) -> Referent {
+        self.outline()
+    }
+
+    /// See [`AnyArray::outline`].
+    #[inline]
+    pub fn outline(&self) -> Referent {
+        Referent::at(self.0.0)
+    }
+}
+
+impl<T: ?Sized> AnyValue<T> {
+    /// The value, unless it is a field of a packed struct that no reference may point at.
+    #[inline]
+    fn value(&self, alignment: usize) -> Option<&T> {
+        // SAFETY: `new` was promised the value.
+        self.0
+            .addr()
+            .is_multiple_of(alignment)
+            .then(|| unsafe { &*self.0 })
+    }
+
+    /// See [`Inspect::referent`].
+    #[inline]
+    pub fn referent(&self) -> Referent {
+        self.outline()
+    }
+
+    /// See [`AnyArray::outline`].
+    #[inline]
+    pub fn outline(&self) -> Referent {
+        // What is unsized lies behind a reference.
+        self.value(1)
+            .map_or_else(Referent::nowhere::<T>, Referent::of)
+    }
+
+    /// Only the type's name, for a place whose type rustc may not know at all yet.
+    #[inline]
+    pub fn name(&self) -> Referent {
+        Referent::nowhere::<T>()
+    }
+
+    /// See [`AnyArray::finds_shared`].
+    #[inline(always)]
+    pub fn finds_shared<R>(&self, _call: impl FnOnce(&'static Absent) -> R) -> bool {
+        false
+    }
+
+    /// See [`AnyArray::finds_exclusive`].
+    #[inline(always)]
+    pub fn finds_exclusive<R>(&self, _call: impl FnOnce(&'static mut Absent) -> R) -> bool {
+        false
+    }
+}
+
+/// An argument for a call that never runs.
+pub fn any<T>() -> T {
+    unreachable!("a probe has run")
 }

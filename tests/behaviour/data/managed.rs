@@ -40,7 +40,7 @@ fn indexing_moves_only_what_it_names() {
         let mut a = Managed::new(vec![0; N]);
         ramp(&mut a);
         assert_eq!(a[9], 9);
-        a[20..30].fill(0);
+        a[20..30].iter_mut().for_each(|x| *x = 0);
         assert_eq!(total(&a[..30]), 190);
         ramp(&mut a[500..]);
     });

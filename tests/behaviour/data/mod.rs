@@ -1,18 +1,24 @@
 //! Data stays on the device, and host code never sees a stale value. Only a device with memory of
 //! its own can show staleness; the traffic is the same on all.
 
+mod clauses;
 mod faults;
+mod following;
 mod globals;
 mod host_code;
 mod lending;
 mod managed;
 mod model;
+mod namesakes;
+mod order;
 mod ordinary_rust;
 mod queues;
 mod regions;
 mod tracing;
+mod trees;
 #[cfg(feature = "ndarray")]
 mod views;
+mod whole_arrays;
 
 use crate::support::{panic_of, stderr_of};
 

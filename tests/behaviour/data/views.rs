@@ -2,7 +2,7 @@
 
 use super::moves;
 use acc::Managed;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, s};
 
 const SHAPE: (usize, usize) = (30, 40);
 const BYTES: usize = SHAPE.0 * SHAPE.1 * size_of::<i64>();
@@ -75,4 +75,55 @@ fn a_transposed_view_leaves_the_owner_its_axes() {
         add_transposed(from.view(), to.view_mut());
         assert_eq!(to[[7, 5]], 507);
     }
+}
+
+#[acc::parallel_loop(collapse(2))]
+fn number(mut part: ArrayViewMut2<i64>) {
+    for j in 0..part.nrows() {
+        for i in 0..part.ncols() {
+            part[[j, i]] = (100 * j + i) as i64;
+        }
+    }
+}
+
+#[test]
+#[acc::offload]
+fn a_kernel_works_on_a_view_with_gaps_where_it_lies() {
+    let trace = crate::support::stderr_of(&[("ACC_NOTIFY", "2")], || {
+        let mut a = Managed::new(Array2::from_elem(SHAPE, -1));
+        let mut want = a.clone().into_inner();
+        for _ in 0..5 {
+            number(a.slice_mut(s![1..29, 1..39]));
+            let turned = a.slice_mut(s![3..9;-2, ..;3]);
+            number(turned);
+        }
+        number(want.slice_mut(s![1..29, 1..39]));
+        number(want.slice_mut(s![3..9;-2, ..;3]));
+        assert_eq!(a, want);
+    });
+    let resident = trace.iter().flat_map(|it| it.lines()).count();
+    assert!(resident <= 8, "{trace:?}");
+}
+
+#[test]
+#[acc::offload]
+fn a_row_or_a_column_moves_alone() {
+    let (row, column) = (8 * SHAPE.1, 8 * SHAPE.0);
+    moves(
+        2 * BYTES + column - 16,
+        BYTES + row + 2 * column - 16,
+        || {
+            let (ones, mut a) = (Array2::ones(SHAPE), Array2::zeros(SHAPE));
+            #[acc::data(copyin(ones), copy(a))]
+            {
+                add(ones.view(), a.view_mut());
+                assert_eq!(a.row(4).sum() + a.index_axis(Axis(1), 7).sum(), 70);
+                a.column_mut(9).fill(5);
+                a.row_mut(0).fill(7);
+                a.row_mut(1).assign(&ones.row(1));
+                add(ones.view(), a.view_mut());
+            }
+            assert_eq!([a[[0, 9]], a[[1, 9]], a[[2, 9]], a[[2, 8]]], [8, 2, 6, 2]);
+        },
+    );
 }

@@ -1,0 +1,199 @@
+//! `fill`, `copy_from_slice` and their like, on the device.
+
+use super::copies::Bytes;
+use super::device_copy::Target;
+use super::home::resolve;
+use super::links::Access;
+use super::mirror::{Mirror, Prepared, Wanted};
+use super::part::is_one_of;
+use super::ranges::Addresses;
+use super::referent::Elements;
+use super::uses::{Step, Use};
+use crate::trace::Reason;
+use crate::{device, queues};
+use acc_kernels::facts::Footprint;
+use acc_kernels::typed::{RecordKind, Ty};
+use std::ptr::{copy_nonoverlapping, with_exposed_provenance, with_exposed_provenance_mut};
+
+/// Whether no `Clone` of the user's has a part in cloning a `ty`.
+pub(crate) fn clones_bitwise(ty: &Ty) -> bool {
+    match ty {
+        Ty::Scalar(_) | Ty::Char => true,
+        Ty::Array(element, _) => clones_bitwise(element),
+        Ty::Record(record) => {
+            !matches!(record.kind, RecordKind::Struct { .. })
+                && record.fields.iter().all(|field| clones_bitwise(&field.ty))
+        }
+        _ => false,
+    }
+}
+
+/// Plain elements that lie side by side in a mirror's charge.
+struct Resident<'a> {
+    elements: &'a Elements,
+    mirror: Mirror,
+    /// The array that they are a part of.
+    array: Addresses,
+    name: &'static str,
+}
+
+impl Resident<'_> {
+    fn run(&self) -> &Addresses {
+        &self.elements.bytes.hull
+    }
+
+    fn prepare(&self, on: Target<'_>, overwrites: bool) -> Option<Prepared> {
+        let all = 0..self.run().len();
+        let written = if overwrites { all.clone() } else { 0..0 };
+        let footprint = Footprint {
+            touched: all,
+            overwritten: written.clone(),
+            written,
+        };
+        let wanted = Wanted::Part {
+            run: self.run(),
+            of: &self.array,
+        };
+        // SAFETY: the elements are plain data, and the call that this replaces borrows them.
+        unsafe { self.mirror.prepare(on, self.name, wanted, &footprint) }
+    }
+}
+
+impl Use<'_> {
+    /// `place.fill(value)`. Says whether that is done, and else prepares for the call.
+    #[inline]
+    pub fn fill<T>(self, value: &T) -> bool {
+        let is_done = (self.links.is_some() || self.managed().is_some())
+            && self.fill_on_device(value).is_some();
+        if !is_done {
+            self.touch(Access::Write);
+        }
+        is_done
+    }
+
+    /// `place.copy_from_slice(source)`, or if it `clones`, `clone_from_slice` or `assign`. Says
+    /// whether that is done, and else prepares the place for the call.
+    #[inline]
+    pub fn copy_from(self, source: Use<'_>, clones: bool) -> bool {
+        let is_done = (source.links.is_some() || source.managed().is_some())
+            && self.copy_on_device(&source, clones).is_some();
+        if !is_done {
+            self.touch(Access::Write);
+        }
+        is_done
+    }
+
+    fn fill_on_device<T>(&self, value: &T) -> Option<()> {
+        let to = self
+            .resident(true)
+            .filter(|it| it.elements.type_id == typeid::of::<T>())?;
+        let count = to.run().len() / size_of::<T>();
+        self.on_device(|on| {
+            let work = to.prepare(on, true)?;
+            let element = std::ptr::from_ref(value);
+            if on.device.shares_host_memory() {
+                let first = with_exposed_provenance_mut::<T>(to.run().start);
+                // SAFETY: these are the elements, which the call borrows mutably, and they are `Copy`.
+                (0..count).for_each(|at| unsafe { first.add(at).write(element.read()) });
+            } else {
+                // SAFETY: the mirror keeps the buffer until the work has ended. Padding is only copied.
+                unsafe {
+                    let bytes = std::slice::from_raw_parts(element.cast(), size_of::<T>());
+                    on.queue.fill(work.address(), count, bytes);
+                }
+            }
+            to.mirror
+                .record(&work, on.queue, &work.overwritten)
+                .then_some(())
+        })
+    }
+
+    fn copy_on_device(&self, source: &Use<'_>, clones: bool) -> Option<()> {
+        let (elements, from) = (self.seen()?.elements.as_ref()?, source.resident(clones)?);
+        let kind = |it: &Elements| (it.type_id, it.shape, it.bytes.hull.len());
+        (kind(elements) == kind(from.elements)).then_some(())?;
+        let Some(to) = self.resident(clones) else {
+            return self.copy_to_host(&from, &elements.bytes.hull);
+        };
+        self.on_device(|on| {
+            let (read, written) = (from.prepare(on, false)?, to.prepare(on, true)?);
+            let bytes = to.run().len();
+            // SAFETY: the call borrows both, so they are apart, and each buffer lives until the
+            // queue has finished.
+            unsafe {
+                if on.device.shares_host_memory() {
+                    let source = with_exposed_provenance::<u8>(from.run().start);
+                    copy_nonoverlapping(source, with_exposed_provenance_mut(to.run().start), bytes);
+                } else {
+                    on.queue.copy(read.address(), written.address(), bytes);
+                }
+            }
+            if !from.mirror.record(&read, on.queue, &(0..0)) {
+                device::raise(on.queue.finish().err());
+            }
+            to.mirror
+                .record(&written, on.queue, &written.overwritten)
+                .then_some(())
+        })
+    }
+
+    /// The newer values go straight to `to`, since a shared reference may point at the source.
+    fn copy_to_host(&self, from: &Resident<'_>, to: &Addresses) -> Option<()> {
+        (self.managed().is_none() && from.mirror.is_stale(from.run())).then_some(())?;
+        self.use_on_host(Access::Write, None);
+        // SAFETY: the call borrows both, and `to` mutably.
+        unsafe {
+            from.mirror
+                .read_into(from.run(), to.start, self.expression.cause(Reason::Write))
+        };
+        Some(())
+    }
+
+    fn on_device<R>(&self, work: impl FnOnce(Target<'_>) -> R) -> R {
+        let device = device::current();
+        work(Target {
+            device,
+            queue: &queues::get(device, None),
+            site: self.expression.site,
+        })
+    }
+
+    fn resident(&self, clones: bool) -> Option<Resident<'_>> {
+        let elements = self.seen()?.elements.as_ref()?;
+        let Bytes { hull, .. } = &elements.bytes;
+        let is_bitwise = |kernel_type: fn() -> Ty| !clones || clones_bitwise(&kernel_type());
+        let is_plain = elements.are_numbers || elements.kernel_type.is_some_and(is_bitwise);
+        (elements.shape.is_some() && !hull.is_empty() && (is_plain || !clones)).then_some(())?;
+        let mut array = if self.step == Step::Range {
+            self.array.clone()
+        } else {
+            hull.clone()
+        };
+        let mirror = match self.managed() {
+            Some(owner) => owner.is_present().then(|| owner.clone())?,
+            None => {
+                let list = self.links?.list.borrow();
+                let link = resolve(&list, (self.path, ""), hull)?;
+                array = link.array_around(&array).clone();
+                link.mirror.clone()
+            }
+        };
+        (is_plain || mirror.covers(hull)).then_some(Resident {
+            elements,
+            mirror,
+            array,
+            name: self.expression.text,
+        })
+    }
+}
+
+/// The value of a call that has been done on the device.
+///
+/// # Panics
+/// If that is not `()`.
+#[inline]
+pub fn unit<R>() -> R {
+    assert!(is_one_of!(R: ()));
+    // SAFETY: `R` is `()`.
+    unsafe { std::mem::transmute_copy(&()) }
+}
