@@ -107,5 +107,6 @@ fn offload(
         }
     }
     construct::expand_function(signature, body, owner, errors);
+    crate::host::track_caller(attributes, signature, body);
     attributes.insert(0, allow_index_loops());
 }

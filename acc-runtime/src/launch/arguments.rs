@@ -1,15 +1,19 @@
 //! The host data of one launch: reads its parameters, and stores its results.
 
 use super::Input;
+use super::capture::Redirect;
 use super::kernel::Translation;
 use super::packed::Packed;
 use crate::device::{Instance, Plan};
 use crate::global::LockedGlobal;
 use crate::reflect::{ByteSpan, Column, Geometry};
-use crate::residency::{Home, HostArray, Mirror};
+use crate::residency::{Bindings, Bytes, Home, HostArray, Mirror, Snapshot};
 use crate::site::Site;
+use acc_kernels::facts::Footprint;
 use acc_kernels::typed::{Kernel, ParamSource, Shape};
 use smallvec::SmallVec;
+use std::cell::OnceCell;
+use std::ops::Range;
 
 /// The most bytes of read-only values that travel with one kernel's parameters.
 const INLINE_BYTES: usize = 2048;
@@ -28,6 +32,13 @@ pub(super) struct Argument<'a> {
     packed: Option<Packed>,
     /// The span is this column's dense copy.
     column: Option<&'a Column<'a>>,
+    /// The addresses of the column's values, if those stay on the device.
+    rows: Option<Vec<Range<usize>>>,
+    /// What the kernel may write of a column that does not.
+    to_scatter: Range<usize>,
+    snapshot: OnceCell<Option<Snapshot>>,
+    /// Tells the user's own Rust to read the snapshot.
+    redirect: Option<&'a Redirect>,
 }
 
 pub(super) struct Arguments<'a> {
@@ -44,18 +55,86 @@ impl Argument<'_> {
         self.span.dense
     }
 
-    /// The bytes that the device works on. On the CPU, those of a view with gaps only trace.
-    pub(super) fn array(&self) -> HostArray<'_> {
+    /// Makes `footprint` current on the device, and gives the address of byte 0 there.
+    ///
+    /// # Safety
+    /// As for [`Bindings::bind`].
+    #[inline]
+    pub(super) unsafe fn bind<'s>(
+        &'s self,
+        bindings: &mut Bindings<'s>,
+        footprint: &Footprint,
+    ) -> u64 {
         let whole = self.whole();
-        match &self.packed {
-            _ if self.span.dense => whole,
-            packed => HostArray {
-                address: packed.as_ref().map_or(whole.address, Packed::address),
-                home: Home::UNTRACKED,
-                owner: None,
-                ..whole
-            },
+        // On the CPU, the bytes of a copy that was not made only trace.
+        let copy = HostArray {
+            address: self.packed.as_ref().map_or(whole.address, Packed::address),
+            home: Home::UNTRACKED,
+            owner: None,
+            ..whole
+        };
+        // SAFETY: the caller vouches for the argument, which owns its copies.
+        unsafe {
+            match (self.column, &self.rows) {
+                (None, _) if self.span.dense => bindings.bind(whole, footprint),
+                (_, Some(rows)) => bindings.bind_rows(whole, rows, footprint),
+                (Some(table), _) if table.runs.is_empty() && !footprint.touched.is_empty() => {
+                    bindings.bind_table(whole, self.bytes())
+                }
+                _ => bindings.bind(copy, footprint),
+            }
         }
+    }
+
+    /// Makes the host's values current, for code that reads them and, if `writes`, changes them.
+    #[inline]
+    fn use_on_host(&self, writes: bool) {
+        let (whole, site) = (self.whole(), self.site);
+        match self.column {
+            Some(column) => {
+                whole.use_parts_on_host(|| column.rows().into_iter().map(Bytes::run), writes, site)
+            }
+            None if self.span.dense => whole.use_on_host(writes, site),
+            None => whole.use_parts_on_host(
+                || [Bytes::of_view(&self.span, self.geometry)],
+                writes,
+                site,
+            ),
+        }
+    }
+
+    /// Finds the column's rows on the device, or else gathers what the kernel touches of them.
+    fn prepare_column(&mut self, column: &Column<'_>, footprint: &Footprint, on_host: bool) {
+        if footprint.touched.is_empty() {
+            return;
+        }
+        let rows = (self.home.is_linked() && column.is_all_rows()).then(|| column.rows());
+        self.rows = rows.filter(|rows| self.whole().keeps_rows(rows));
+        if self.rows.is_none() {
+            self.use_on_host(!footprint.written.is_empty());
+            self.to_scatter = footprint.written.clone();
+            if !on_host {
+                // SAFETY: the runs are borrowed for the launch.
+                unsafe { column.gather(&footprint.touched) };
+            }
+        }
+    }
+
+    /// Where the current values may be read.
+    #[inline]
+    fn readable(&self) -> *mut u8 {
+        let snapshot = self.snapshot.get_or_init(|| {
+            self.column
+                .is_none()
+                .then(|| self.whole().snapshot(self.site))?
+        });
+        snapshot.as_ref().map_or_else(
+            || {
+                self.use_on_host(false);
+                self.span.address
+            },
+            Snapshot::address,
+        )
     }
 
     fn whole(&self) -> HostArray<'_> {
@@ -70,7 +149,6 @@ impl Argument<'_> {
             name,
             address: span.address,
             bytes: span.bytes,
-            geometry: self.geometry,
             home,
             owner,
         }
@@ -79,12 +157,12 @@ impl Argument<'_> {
     /// The current contents of a dense argument.
     pub(super) fn bytes(&self) -> &[u8] {
         assert!(self.span.dense, "a view with gaps is no run of bytes");
-        self.whole().use_on_host(false, self.site);
+        let address = self.readable();
         // SAFETY: the runs are borrowed for the launch.
         self.column
             .inspect(|it| unsafe { it.gather(&(0..self.len())) });
         // SAFETY: the span is borrowed for the launch. Padding is only ever copied or compared.
-        unsafe { std::slice::from_raw_parts(self.span.address, self.span.bytes) }
+        unsafe { std::slice::from_raw_parts(address, self.span.bytes) }
     }
 
     /// As the device sees it.
@@ -132,11 +210,16 @@ impl<'a> Arguments<'a> {
                 site,
                 packed: None,
                 column: None,
+                rows: None,
+                to_scatter: 0..0,
+                snapshot: OnceCell::new(),
+                redirect: None,
             }
         };
         for it in captures {
             each.push(Argument {
                 column: it.column,
+                redirect: it.redirect,
                 ..argument(
                     each.len(),
                     it.span,
@@ -166,6 +249,10 @@ impl<'a> Arguments<'a> {
         if let Some(input) = self.translation.inputs.get(self.each.len()) {
             self.each.push(Argument {
                 column: None,
+                rows: None,
+                to_scatter: 0..0,
+                snapshot: OnceCell::new(),
+                redirect: None,
                 name: &input.name,
                 span: crate::reflect::Storage::span(&[0u8; 0][..]),
                 geometry: &NOTHING,
@@ -194,7 +281,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn any_resident(&self) -> bool {
-        self.each.iter().any(|it| it.whole().is_resident())
+        self.each.iter().any(|it| it.whole().is_linked())
     }
 
     /// The bits of each of the kernel's parameters.
@@ -240,31 +327,29 @@ impl<'a> Arguments<'a> {
             let inline = argument.is_value
                 && !usage.written
                 && (1..=room).contains(&size)
-                && !argument.whole().is_resident();
+                && (argument.column.is_some() || !argument.whole().is_resident());
             room -= if inline { size } else { 0 };
             (argument, inline)
         })
     }
 
     /// Readies the host's side of what does not go through the bindings.
-    pub(super) fn prepare(&mut self, plan: &Plan, on_host: bool) {
+    pub(super) fn prepare(&mut self, plan: &Plan, params: &[u128], on_host: bool) {
         let kernel = &plan.instance.kernel;
         for result in &kernel.results {
             let argument = &self.each[result.input.index()];
-            argument.whole().use_on_host(true, argument.site);
+            argument.use_on_host(true);
         }
-        for (buffer, footprint) in kernel.buffers.iter().zip(&plan.facts.footprints) {
+        for (number, buffer) in kernel.buffers.iter().enumerate() {
             let argument = &mut self.each[buffer.input.index()];
-            if let (Some(column), false) = (argument.column, on_host) {
-                // SAFETY: the runs are borrowed for the launch.
-                unsafe { column.gather(&footprint.touched) };
+            if let Some(column) = argument.column {
+                let footprint = plan.facts.footprint(number, params, argument.len());
+                argument.prepare_column(column, &footprint, on_host);
             }
             if buffer.outlet.is_some() {
-                argument.whole().use_on_host(true, argument.site);
+                argument.use_on_host(true);
             } else if !argument.span.dense {
-                argument
-                    .whole()
-                    .use_on_host(self.translation.writes(buffer.input.index()), argument.site);
+                argument.use_on_host(self.translation.writes(buffer.input.index()));
                 // SAFETY: the span and the geometry are those of a view that the launch borrows.
                 argument.packed =
                     (!on_host).then(|| unsafe { Packed::gather(argument.span, argument.geometry) });
@@ -275,13 +360,11 @@ impl<'a> Arguments<'a> {
     /// Stores what a device with its own memory has made.
     pub(super) fn deliver(&self, plan: &Plan, results: &[u128]) {
         let kernel = &plan.instance.kernel;
-        for (buffer, footprint) in kernel.buffers.iter().zip(&plan.facts.footprints) {
-            if let Some(column) = self.each[buffer.input.index()].column {
-                // SAFETY: `fill` checked that what is written is borrowed mutably.
-                unsafe { column.scatter(&footprint.written) };
-            }
-        }
         for (position, argument) in self.each.iter().enumerate() {
+            if let Some(column) = argument.column {
+                // SAFETY: `fill` checked that what is written is borrowed mutably.
+                unsafe { column.scatter(&argument.to_scatter) };
+            }
             if let (Some(packed), true) = (&argument.packed, self.translation.writes(position)) {
                 // SAFETY: `fill` checked that the view is borrowed mutably.
                 unsafe { packed.scatter(argument.span, argument.geometry) };
@@ -296,7 +379,7 @@ impl<'a> Arguments<'a> {
                 result.offset + size <= argument.len(),
                 "a result lies outside its variable"
             );
-            argument.whole().use_on_host(true, argument.site);
+            argument.use_on_host(true);
             // SAFETY: the bytes lie in a value that `fill` checked is borrowed mutably.
             unsafe {
                 argument
@@ -311,9 +394,13 @@ impl<'a> Arguments<'a> {
     /// Makes everything current on the host, for code that runs there outside any plan.
     pub(super) fn use_on_host(&self) {
         for argument in &self.each {
-            argument
-                .whole()
-                .use_on_host(argument.writable, argument.site);
+            match argument
+                .redirect
+                .filter(|_| !argument.writable && argument.span.dense)
+            {
+                Some(redirect) => redirect.to(argument.span.address, argument.readable()),
+                None => argument.use_on_host(argument.writable),
+            }
         }
     }
 }

@@ -3,12 +3,38 @@
 use crate::reflect::{ByteSpan, Column, Geometry, Reached, Root, Structure};
 use crate::residency::{Home, Mirror};
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// A place that the kernel only reads.
 pub struct Captured<'a, S: ?Sized> {
     reached: Reached<'a, S>,
     is_reference: bool,
+    redirect: Redirect,
     borrow: PhantomData<&'a S>,
+}
+
+/// Where the CPU code finds the values of a capture, if they could not be downloaded to it.
+#[derive(Default)]
+pub(super) struct Redirect(AtomicPtr<u8>);
+
+impl Redirect {
+    /// `copy` must stay readable while the CPU code runs.
+    pub(super) fn to(&self, original: *mut u8, copy: *mut u8) {
+        if copy != original {
+            self.0.store(copy, Ordering::Relaxed);
+        }
+    }
+
+    #[inline]
+    fn apply<S: ?Sized>(&self, mut storage: *mut S) -> *mut S {
+        let copy = self.0.load(Ordering::Relaxed);
+        if !copy.is_null() {
+            // SAFETY: a pointer has room for an address. The assertion shows that it was the address.
+            unsafe { (&raw mut storage).cast::<*mut u8>().write(copy) };
+            assert_eq!(storage.addr(), copy.addr());
+        }
+        storage
+    }
 }
 
 /// A place that the kernel may write.
@@ -29,6 +55,8 @@ pub struct Input<'a> {
     pub(super) root: Root,
     /// The span is this column's dense copy.
     pub(super) column: Option<&'a Column<'a>>,
+    /// Set if the capture is the span itself, and not something that points at it.
+    pub(super) redirect: Option<&'a Redirect>,
     pub(super) home: Home<'a>,
     pub(super) owner: Option<&'a Mirror>,
 }
@@ -52,6 +80,7 @@ impl Naming {
         Captured {
             reached,
             is_reference: self.is_reference,
+            redirect: Redirect::default(),
             borrow: PhantomData,
         }
     }
@@ -69,15 +98,20 @@ impl<'a, S: ?Sized> Captured<'a, S> {
     /// The storage. Its contents are fresh only while the launch runs the CPU code.
     pub fn get(&self) -> &'a S {
         // SAFETY: the storage is borrowed for `'a`.
-        unsafe { &*self.reached.storage }
+        unsafe { &*self.redirect.apply(self.reached.storage) }
     }
 
     /// What the launch needs of it.
     #[inline]
     pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
-        let geometry = (self.reached.geometry)(self.get());
+        let (mut span, mut geometry) = (self.reached.span, (self.reached.geometry)(self.get()));
+        if !span.dense {
+            home.widen(&mut span, &mut geometry);
+        }
         Input {
-            span: self.reached.span,
+            span,
+            redirect: (self.reached.storage.addr() == span.address.addr())
+                .then_some(&self.redirect),
             geometry,
             structure: self.reached.structure,
             root: self.reached.root(&geometry),

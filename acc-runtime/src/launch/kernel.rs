@@ -151,7 +151,7 @@ impl SiteKernel {
             return host_code.run(threads, Some(&plan));
         }
 
-        arguments.prepare(&plan, threads.is_some());
+        arguments.prepare(&plan, &params, threads.is_some());
         let mut bindings = Bindings::new(device, options.queue, site);
         let mut command = Command {
             site,
@@ -296,7 +296,7 @@ fn bind<'a>(
             false => Binding::Device {
                 // SAFETY: the launch borrows each argument, mutably if it is written, until it
                 // finishes.
-                address: unsafe { bindings.bind(argument.array(), footprint) },
+                address: unsafe { argument.bind(bindings, footprint) },
                 bytes: argument.len(),
             },
         });

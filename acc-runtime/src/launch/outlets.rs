@@ -135,8 +135,8 @@ impl<'a> Outlets<'a> {
             variable: room.name,
             site: self.site,
             bytes,
-            resident: false,
-            device: self.device,
+            cause: trace::Cause::requested(self.site),
+            device: self.device.kind(),
         };
         let from = room.memory.address() + Outlet::HEADER_BYTES as u64;
         if bytes > 0 {

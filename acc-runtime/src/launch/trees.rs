@@ -7,8 +7,9 @@ use super::{CpuRun, Input, LaunchOptions, SiteKernel};
 use crate::device;
 use crate::mutex::lock;
 use crate::reflect::{Leaf, Leaves, Structure};
-use crate::residency::{Home, Part};
+use crate::residency::{Bytes, Home, HostAccess};
 use crate::site::Site;
+use crate::trace::{Cause, Reason};
 use crate::typing::{Description, Form};
 use acc_kernels::typed::Shape;
 use smallvec::SmallVec;
@@ -23,7 +24,14 @@ pub struct SiteKernels {
     new: Box<dyn Fn(Description) -> SiteKernel + Send + Sync>,
     /// The position and structure of each capture that is a tree.
     trees: OnceLock<Vec<(usize, Structure)>>,
-    forms: Mutex<Vec<(Vec<usize>, &'static SiteKernel)>>,
+    forms: Mutex<Vec<(Vec<usize>, &'static Variant)>>,
+}
+
+/// The kernel of one form.
+struct Variant {
+    kernel: SiteKernel,
+    /// The fields that lead to each leaf, each with a dot after it.
+    paths: Vec<String>,
 }
 
 impl SiteKernels {
@@ -66,6 +74,7 @@ impl SiteKernels {
             take_apart(&captures[*position], structure, &mut leaves);
             ends.push(leaves.each.len());
         }
+        let Variant { kernel, paths } = self.variant(captures, trees, &leaves.form);
         let mut inputs = Vec::with_capacity(captures.len() + leaves.each.len());
         inputs.extend(captures);
         let (on_host, mut start) = (device::current().shares_host_memory(), 0);
@@ -75,10 +84,9 @@ impl SiteKernels {
                 home: Home::UNTRACKED,
                 ..*root
             };
-            let own = &leaves.each[std::mem::replace(&mut start, end)..end];
-            inputs.extend(own.iter().map(|leaf| self.input(root, leaf, on_host)));
+            let own = std::mem::replace(&mut start, end)..end;
+            inputs.extend(own.map(|at| self.input(root, (&leaves.each[at], &paths[at]), on_host)));
         }
-        let kernel = self.kernel(captures, trees, &leaves.form);
         kernel.launch(&inputs, trips, options, &mut |run| {
             let mut each = leaves.each.iter().zip(&run.writes[captures.len()..]);
             let keeps_roots =
@@ -87,37 +95,58 @@ impl SiteKernels {
         });
     }
 
-    fn input<'a>(&self, root: &Input<'a>, leaf: &'a Leaf<'a>, on_host: bool) -> Input<'a> {
+    fn input<'a>(
+        &self,
+        root: &Input<'a>,
+        (leaf, path): (&'a Leaf<'a>, &'a str),
+        on_host: bool,
+    ) -> Input<'a> {
         // Rows are packed from the host's copy. The user's own Rust indexes a `Managed` through
         // its hooks, which are cheap only while the host has it.
         let packed = leaf.column.iter().flat_map(|column| &column.runs);
         let owners = packed.filter_map(|run| run.owner);
         for owner in owners.chain(leaf.owner.filter(|_| on_host)) {
-            owner.use_on_host(&Part::ALL, None, leaf.writable, self.site);
+            let access = if leaf.writable {
+                HostAccess::Write
+            } else {
+                HostAccess::Read
+            };
+            owner.use_on_host(&Bytes::ALL, access, Cause::new(self.site, Reason::OnCpu));
         }
         Input {
             span: leaf.span,
             geometry: leaf.geometry,
             writable: leaf.writable,
             column: leaf.column.as_ref(),
-            home: Home::UNTRACKED,
+            redirect: None,
+            home: if leaf.owner.is_some() {
+                Home::UNTRACKED
+            } else {
+                root.home.below(path)
+            },
             owner: leaf.owner.filter(|_| !on_host),
             ..*root
         }
     }
 
-    fn kernel(
+    fn variant(
         &self,
         captures: &[Input<'_>],
         trees: &[(usize, Structure)],
         form: &[usize],
-    ) -> &'static SiteKernel {
+    ) -> &'static Variant {
         let mut forms = lock(&self.forms);
         if let Some((_, kernel)) = forms.iter().find(|(known, _)| known == form) {
             return kernel;
         }
-        let description = self.description.with_form(describe(captures, trees));
-        let kernel = Box::leak(Box::new((self.new)(description)));
+        let described = describe(captures, trees);
+        let path = |leaf: &(String, Shape)| {
+            format!("{}.", leaf.0.trim_start_matches('.')).replace('[', ".[")
+        };
+        let kernel = Box::leak(Box::new(Variant {
+            paths: described.leaves.iter().map(path).collect(),
+            kernel: (self.new)(self.description.with_form(described)),
+        }));
         forms.push((form.into(), kernel));
         kernel
     }
@@ -129,7 +158,7 @@ fn take_apart<'a>(
     leaves: &mut Leaves<'a>,
 ) -> Option<std::sync::Arc<acc_kernels::typed::Tree>> {
     // SAFETY: the structure is the capture's own, and the launch borrows that.
-    unsafe { leaves.add(structure, capture.root, false) }
+    unsafe { leaves.add(structure, capture.root, capture.home.is_linked()) }
 }
 
 #[cold]

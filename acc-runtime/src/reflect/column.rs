@@ -80,6 +80,28 @@ impl<'a> Column<'a> {
         UnsafeCell::raw_get(self.staging.as_ptr().cast::<UnsafeCell<u128>>()).cast()
     }
 
+    /// The host's addresses of the values, in the order of the copy. An absent value has none.
+    pub(crate) fn rows(&self) -> Vec<Range<usize>> {
+        let mut rows = Vec::with_capacity(self.runs.len());
+        let mut add = |run: Run<'_>| {
+            let start = run.address.expose_provenance();
+            rows.push(start..start + run.count * self.element_bytes);
+        };
+        for &run in self.runs.iter().filter(|run| !run.address.is_null()) {
+            match run.stride == self.element_bytes {
+                true => add(run),
+                false => run.each().for_each(&mut add),
+            }
+        }
+        rows
+    }
+
+    /// Whether each value lies in the host's memory, and in no `Managed`.
+    pub(crate) fn is_all_rows(&self) -> bool {
+        (self.runs.iter())
+            .all(|run| run.owner.is_none() && (run.count == 0 || !run.address.is_null()))
+    }
+
     /// The dense copy.
     pub(crate) fn span(&self) -> ByteSpan {
         ByteSpan {

@@ -1,5 +1,6 @@
 //! What acc says: warnings, and for `ACC_NOTIFY` and `ACC_TIME`, what launched and what moved.
 
+mod advice;
 mod exit;
 #[cfg(any(feature = "cuda", feature = "emulator"))]
 mod nvtx;
@@ -21,8 +22,7 @@ mod nvtx {
     }
 }
 
-use crate::device::Device;
-use crate::queues::QueueId;
+use crate::device::DeviceKind;
 use crate::settings::{self, DeviceError};
 use crate::site::Site;
 use std::fmt;
@@ -32,6 +32,9 @@ use std::time::{Duration, Instant};
 
 #[cfg(any(feature = "cuda", feature = "emulator"))]
 pub(crate) use exit::{before_exit, report_unseen_panic};
+
+pub use advice::Expression;
+pub(crate) use advice::{Cause, Reason, enter_plain_call, leave_plain_call};
 
 struct Switches {
     launches: bool,
@@ -150,9 +153,8 @@ pub(crate) struct Transfer<'a> {
     pub(crate) variable: &'a str,
     pub(crate) site: Site,
     pub(crate) bytes: usize,
-    /// The array stays on the device between launches.
-    pub(crate) resident: bool,
-    pub(crate) device: &'static dyn Device,
+    pub(crate) cause: Cause,
+    pub(crate) device: DeviceKind,
 }
 
 /// Reports the transfer that `copy` makes.
@@ -165,10 +167,7 @@ pub(crate) fn transfer<R>(transfer: Transfer<'_>, copy: impl FnOnce() -> R) -> R
     if switches().transfers {
         say(format_args!(
             "acc: {verb} {} variable={} bytes={} device={}",
-            transfer.site,
-            transfer.variable,
-            transfer.bytes,
-            transfer.device.kind()
+            transfer.site, transfer.variable, transfer.bytes, transfer.device
         ));
     }
     if !switches().profile {
@@ -216,15 +215,4 @@ pub(crate) fn on_cpu(site: Site, label: &dyn fmt::Display, run: impl FnOnce()) {
     if let Some(start) = start {
         ran(site, start.elapsed());
     }
-}
-
-/// Does nothing: queues report their own submissions.
-pub(crate) struct Launch;
-
-impl Launch {
-    pub(crate) fn begin(_: &'static dyn Device, _: Option<QueueId>, _: Site) -> Self {
-        Self
-    }
-
-    pub(crate) fn end(self, _wait: impl FnOnce()) {}
 }
