@@ -61,12 +61,14 @@ pub trait Collection<Item> {
     fn of(items: Vec<Item>) -> Self;
 }
 
+#[diagnostic::do_not_recommend]
 impl<Item> Collection<Item> for Vec<Item> {
     fn of(items: Self) -> Self {
         items
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<Item> Collection<Item> for Box<[Item]> {
     fn of(items: Vec<Item>) -> Self {
         items.into()
@@ -85,14 +87,23 @@ pub fn replace<T>(target: &mut Vec<T>, items: Vec<T>) {
 )]
 pub trait LibraryArray {}
 
+#[diagnostic::do_not_recommend]
 impl<T> LibraryArray for [T] {}
+#[diagnostic::do_not_recommend]
 impl<T> LibraryArray for Vec<T> {}
+#[diagnostic::do_not_recommend]
 impl<T, const N: usize> LibraryArray for [T; N] {}
+#[diagnostic::do_not_recommend]
 impl<A: LibraryArray + ?Sized> LibraryArray for &A {}
+#[diagnostic::do_not_recommend]
 impl<A: LibraryArray + ?Sized> LibraryArray for &mut A {}
+#[diagnostic::do_not_recommend]
 impl<A: LibraryArray + ?Sized> LibraryArray for Box<A> {}
+#[diagnostic::do_not_recommend]
 impl<A: LibraryArray + ?Sized> LibraryArray for std::cell::RefMut<'_, A> {}
+#[diagnostic::do_not_recommend]
 impl<A: LibraryArray + ?Sized> LibraryArray for std::sync::MutexGuard<'_, A> {}
+#[diagnostic::do_not_recommend]
 impl<A: LibraryArray + Container> LibraryArray for Managed<A> {}
 
 /// Compiles only for a [`LibraryArray`].
@@ -118,9 +129,12 @@ mod zip {
         RawData,
     };
 
+    #[diagnostic::do_not_recommend]
     impl<S: RawData<Elem = A>, D, A> LibraryArray for ArrayBase<S, D, A> {}
+    #[diagnostic::do_not_recommend]
     impl<A, D> LibraryArray for ArrayRef<A, D> {}
 
+    #[diagnostic::do_not_recommend]
     impl<Item> Collection<Item> for Array1<Item> {
         fn of(items: Vec<Item>) -> Self {
             items.into()

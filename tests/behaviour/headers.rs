@@ -206,3 +206,65 @@ fn an_inner_bound_that_changes_is_a_panic() {
         "{message}"
     );
 }
+
+#[test]
+#[acc::offload]
+fn an_inner_bound_with_an_effect_is_evaluated_for_each_outer_iteration() {
+    let (mut cells, calls) = ([[0; 4]; 7], std::cell::Cell::new(0));
+    let width = || calls.replace(calls.get() + 1).min(0) + 4;
+    #[acc::parallel_loop(collapse = 2)]
+    for row in 0..7 {
+        for i in 0..width() as usize {
+            cells[row][i] = 1;
+        }
+    }
+    assert_eq!((cells, calls.get()), ([[1; 4]; 7], 7));
+}
+
+#[test]
+fn collapse_takes_triangles_and_statements_between_the_loops() {
+    const DEPTH: usize = 2;
+
+    #[acc::offload]
+    fn run(n: usize) -> (Vec<usize>, usize, Vec<(usize, usize)>) {
+        let (mut lower, mut total, mut pairs) = (vec![0; n * n], 0, Vec::new());
+        let mut t: usize;
+        #[acc::parallel_loop(collapse(DEPTH), private(t))]
+        for j in 0..n {
+            for i in 0..=j {
+                t = j + i;
+                lower[j * n + i] = t * t;
+            }
+        }
+        #[acc::parallel_loop(collapse(force: 3), reduction(+: total))]
+        for k in 0..n {
+            let weight = k + 1;
+            for j in 0..n {
+                let first = lower[j * n];
+                for i in j..k {
+                    total += weight * first + i;
+                }
+            }
+        }
+        #[acc::parallel_loop(collapse(2))]
+        for j in 0..n {
+            for i in (j + 1..n).rev() {
+                pairs.push((j, i));
+            }
+        }
+        (lower, total, pairs)
+    }
+
+    crate::support::launches_without_warning(|| {
+        for n in [0, 1, 45] {
+            let square = |p| (p / n + p % n) * (p / n + p % n) * usize::from(p % n <= p / n);
+            let term = |k, j| (j..k).map(|i| (k + 1) * j * j + i).sum::<usize>();
+            let total = (0..n * n).map(|p| term(p / n, p % n)).sum();
+            let pairs = (0..n).flat_map(|j| (j + 1..n).rev().map(move |i| (j, i)));
+            assert_eq!(
+                run(n),
+                ((0..n * n).map(square).collect(), total, pairs.collect())
+            );
+        }
+    });
+}

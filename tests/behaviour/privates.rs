@@ -215,3 +215,18 @@ fn a_temporary_may_be_declared_without_a_value() {
     }
     assert_eq!((sums[7], root, last), (49.0, 39.0, 780.0));
 }
+
+#[test]
+#[acc::offload]
+fn a_private_variable_takes_its_type_from_other_code_and_frees_its_name() {
+    let (mut sizes, mut x);
+    sizes = vec![0; 100];
+    x = 1.0f32;
+    sizes[0] = x as u64;
+    #[acc::parallel_loop(private(x))]
+    for k in 1..100 {
+        x = 16_777_217.0;
+        sizes[k] = x as u64;
+    }
+    assert!(sizes[1..].iter().all(|x| *x == 16_777_216), "{sizes:?}");
+}

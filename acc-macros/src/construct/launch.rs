@@ -1,7 +1,7 @@
 //! Lowers and checks one kernel, and writes the code that launches it.
 
 use super::region::{Region, block_of};
-use super::{Walker, collapse, strip_directives};
+use super::{Walker, chain, collapse, strip_directives};
 use crate::cpu::{self, CpuCapture};
 use crate::directive::{Directive, Kind, Queue};
 use crate::errors::Errors;
@@ -124,6 +124,7 @@ impl Walker<'_> {
         }
         let mut plain = plain.unwrap_or_else(|| code.clone());
         strip_directives(&mut plain);
+        chain::make_sequential(&mut code);
         let mut statements = self.closures_for(&code, &mut hoisted);
         statements.push(Stmt::Expr(code, None));
         let mut tagged = block_of(statements, span).block;

@@ -44,7 +44,7 @@ pub fn expand_function(
         discarded: Discarded::default(),
         region: None,
         pending: None,
-        is_untyped: false,
+        let_type: None,
         launches: Vec::new(),
         last_parallel_launch: None,
         temporaries: 0,
@@ -111,8 +111,8 @@ struct Walker<'a> {
     region: Option<Rc<region::Region>>,
     /// The directive of the statement that is being visited, if that is no loop.
     pending: Option<chain::Pending>,
-    /// The expression that is being visited is the value of a `let` that has no type.
-    is_untyped: bool,
+    /// The type, or `_`, of the `let` whose value is about to be visited.
+    let_type: Option<syn::Type>,
     launches: Vec<Launch>,
     last_parallel_launch: Option<usize>,
     temporaries: usize,
@@ -343,9 +343,12 @@ impl VisitMut for Walker<'_> {
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
-        self.is_untyped = matches!(local.pat, syn::Pat::Ident(_));
+        self.let_type = match &local.pat {
+            syn::Pat::Type(typed) => Some((*typed.ty).clone()),
+            _ => Some(syn::parse_quote!(_)),
+        };
         visit_mut::visit_local_mut(self, local);
-        self.is_untyped = false;
+        self.let_type = None;
         match &local.init {
             Some(init) if init.diverge.is_some() => self.scope.declare_refutable(&local.pat),
             Some(init) => self.scope.declare(&local.pat, None, Some(&init.expr)),

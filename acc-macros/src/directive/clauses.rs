@@ -171,6 +171,15 @@ fn admit(kind: Kind, clause: &Clause, seen: &mut Vec<String>) -> syn::Result<()>
         };
         let is_ours = among(&[LOOP, SIZES, REGION, DATA, OTHER, FLAGS]);
         let cure = spellings::cure(name).filter(|_| kind.is_compute() || !is_ours);
+        let cure = match (kind, name.as_str()) {
+            (Kind::HostData, "if") => {
+                Some("put an `if` around the block: its variables have other types inside it")
+            }
+            (Kind::Parallel, _) if among(&[LOOP]) => Some(
+                "write `acc::parallel_loop`, or put the clause on an `acc::for_loop` in the block",
+            ),
+            _ => cure,
+        };
         if is_ours || cure.is_some() {
             let problem = format!("`{name}` does not apply to `acc::{directive}`");
             return Err(error(keyword, problem, cure.unwrap_or(&list)));

@@ -60,7 +60,7 @@ impl Settler<'_> {
     fn is_foreign(&mut self, path: &syn::Path, ours: &[&str]) -> bool {
         let name = name_in_acc(path).filter(|name| !ours.contains(&name.as_str()));
         let spelling = name.map(|name| format!("acc::{name}")).unwrap_or_default();
-        let cure = spellings::cure(&spelling);
+        let cure = spellings::cure(&spelling).or_else(|| spellings::cure_of_variant(&spelling));
         cure.inspect(|cure| {
             let problem = format!("acc has no `{spelling}` of this form");
             self.0.report(path, problem, cure);

@@ -23,7 +23,7 @@ const CURES: &[(&str, &str)] = &[
         "write it as a statement: `acc::update!(host(a));`, `acc::wait!(1);`, `acc::cache!(a[lo..hi]);`",
     ),
     (
-        "acc::enter, acc::enter_data, acc::copyin, acc::create",
+        "acc::enter, acc::enter_data, acc::copyin, acc::create, acc::pcopyin, acc::pcreate, acc::present_or_copyin, acc::present_or_create",
         "write `acc::enter_data!(copyin(a));` or `acc::enter_data!(create(a));`",
     ),
     (
@@ -37,6 +37,10 @@ const CURES: &[(&str, &str)] = &[
     (
         "acc::wait_all, acc::wait_async, acc::wait_all_async",
         "write `acc::wait!();`, `acc::wait!(1, async(2));` or `acc::wait!(async(2));`",
+    ),
+    (
+        "acc::atomic_read, acc::atomic_write, acc::atomic_update, acc::atomic_capture",
+        "write `#[acc::atomic]`: the statement shows which form it is",
     ),
     ("acc::end", "remove it: a directive ends with its block"),
     ("acc::init", "call `acc::init(acc::device_type())`"),
@@ -125,6 +129,21 @@ const CURES: &[(&str, &str)] = &[
 pub fn cure(spelling: &str) -> Option<&'static str> {
     let has_it = |(spellings, _): &&(&str, &str)| spellings.split(", ").any(|it| it == spelling);
     CURES.iter().find(has_it).map(|(_, cure)| *cure)
+}
+
+/// As [`cure`], for a routine with C's prefix or with suffixes, such as `acc::acc_copyin_async`.
+pub fn cure_of_variant(spelling: &str) -> Option<&'static str> {
+    let shorter = match spelling.strip_prefix("acc::acc_") {
+        Some(name) => format!("acc::{name}"),
+        None => {
+            let suffixes = ["_async", "_finalize", "_device", "_string"];
+            suffixes
+                .iter()
+                .find_map(|it| spelling.strip_suffix(it))?
+                .to_owned()
+        }
+    };
+    cure(&shorter).or_else(|| cure_of_variant(&shorter))
 }
 
 #[cfg(test)]

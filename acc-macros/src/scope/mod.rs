@@ -181,7 +181,11 @@ impl Scope {
                 deferred: Some(syn::parse_quote!(_)),
                 ..self.binding(name, None, None)
             }),
-            _ => self.declare(pat, None, None),
+            _ => {
+                for name in bound(pat) {
+                    self.declare_deferred(&name.clone().into());
+                }
+            }
         }
     }
 

@@ -8,16 +8,6 @@ pub fn filtered(a: &mut [f64]) {
 }
 
 #[acc::offload]
-pub fn triangular(m: &mut [[f64; 8]; 8]) {
-    #[acc::parallel_loop(collapse = 2)]
-    for j in 0..8 {
-        for i in 0..j {
-            m[j][i] = 0.0;
-        }
-    }
-}
-
-#[acc::offload]
 pub fn shrinking(m: &mut [[f64; 8]; 8], mut width: usize) {
     #[acc::parallel_loop(collapse = 2, reduction(min: width))]
     for j in 0..8 {

@@ -4,13 +4,14 @@ use super::closures::closure;
 use super::references::Form;
 use super::stream::Stream;
 use super::{Speller, Spelt, code, links, runtime, whole, zip};
+use crate::errors::error;
 use crate::known::{Known, primitive, scalar};
 use crate::names::{as_ident, unwrapped};
 use crate::tokens::{each_ident, opaque};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, GenericArgument, Ident, Pat, Stmt};
+use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, GenericArgument, Ident, Pat, Stmt, Type};
 
 impl Speller<'_, '_> {
     pub(super) fn end(&mut self, call: &ExprMethodCall) -> syn::Result<Spelt> {
@@ -39,7 +40,9 @@ impl Speller<'_, '_> {
                 self.spelt(&stream, body, quote!(()))
             }
             ("collect", []) => {
-                let Spelt { each, value } = self.collect(&stream, quote!(#outcome.new_vec()));
+                require_vec(call)?;
+                let Spelt { each, value } =
+                    self.collect(&stream, quote_spanned!(self.span=> #outcome.new_vec()));
                 let value = code!(self, #outcome.collected(#value));
                 Spelt { each, value }
             }
@@ -123,24 +126,29 @@ impl Speller<'_, '_> {
             true => quote!(*#item),
             false => quote!(#item),
         };
-        if self.is_untyped && call.turbofish.is_none() {
+        // Only later code may tell the type, and the kernel needs it now.
+        if let Some(Type::Infer(_)) = written_type(call) {
             self.infer(&outcome, &stream, &term);
         }
-        let mut types = call.turbofish.iter().flat_map(|it| &it.args);
-        let of_numbers =
-            types.any(|it| matches!(it, GenericArgument::Type(ty) if primitive(ty).is_some()));
+        let of_numbers = written_type(call).and_then(primitive).is_some();
         let (op, total) = match (call.method == "sum", of_numbers) {
             (true, _) => (
                 quote!(+),
-                self.reduced(quote!(+), quote!(#outcome.empty_sum())),
+                self.reduced(quote!(+), quote_spanned!(self.span=> #outcome.empty_sum())),
             ),
             (false, true) => (
                 quote!(*),
-                self.reduced(quote!(*), quote!(#outcome.empty_product())),
+                self.reduced(
+                    quote!(*),
+                    quote_spanned!(self.span=> #outcome.empty_product()),
+                ),
             ),
             (false, false) => (
                 quote!(*),
-                self.reduced_in_order(quote!(*), quote!(#outcome.empty_product())),
+                self.reduced_in_order(
+                    quote!(*),
+                    quote_spanned!(self.span=> #outcome.empty_product()),
+                ),
             ),
         };
         self.spelt(&stream, code!(self, #total = #total #op #term), total)
@@ -162,7 +170,10 @@ impl Speller<'_, '_> {
         items: Vec<Expr>,
     ) -> Spelt {
         let outcome = self.outcome.clone();
-        let total = self.reduced(&operator.symbol, quote!(#outcome.of(#start)));
+        let total = self.reduced(
+            &operator.symbol,
+            quote_spanned!(self.span=> #outcome.of(#start)),
+        );
         let update = self.apply(&mut stream, &operator.updating(&total), items);
         self.spelt(&stream, update, total)
     }
@@ -176,7 +187,7 @@ impl Speller<'_, '_> {
             return self.fold(stream, operator, &start, vec![item]);
         }
         let outcome = self.outcome.clone();
-        let start = self.variable("start", quote!(#outcome.of(#start)));
+        let start = self.variable("start", quote_spanned!(self.span=> #outcome.of(#start)));
         let merge = self.merger(&start, |this, both| this.call(function, both.into()));
         let total = self.reduced_in_order(&merge, start);
         self.spelt(&stream, code!(self, #total = #merge(#total, #item)), total)
@@ -184,7 +195,10 @@ impl Speller<'_, '_> {
 
     fn reduce_with(&mut self, stream: Stream, function: &Expr) -> Spelt {
         let (outcome, item) = (self.outcome.clone(), &stream.item);
-        let none = self.variable("none", quote!(#outcome.of(::core::option::Option::None)));
+        let none = self.variable(
+            "none",
+            quote_spanned!(self.span=> #outcome.of(::core::option::Option::None)),
+        );
         let merge = self.merger_of_options(&none, |this, both| this.call(function, both.into()));
         let total = self.reduced_in_order(&merge, none);
         let update = code!(self, #total = #merge(#total, ::core::option::Option::Some(#item)));
@@ -220,6 +234,33 @@ impl Speller<'_, '_> {
                 _ => #right,
             })
         })
+    }
+}
+
+fn written_type(end: &ExprMethodCall) -> Option<&Type> {
+    match end.turbofish.as_ref()?.args.first()? {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    }
+}
+
+/// rustc refuses any other collection too, but at length, and under `kernels` it is to stay host code.
+fn require_vec(collect: &ExprMethodCall) -> syn::Result<()> {
+    const OTHERS: &str =
+        "String Option Result HashMap HashSet BTreeMap BTreeSet VecDeque BinaryHeap LinkedList";
+    match written_type(collect) {
+        Some(Type::Path(ty))
+            if (ty.path.segments.last())
+                .is_some_and(|it| OTHERS.split(' ').any(|name| it.ident == name)) =>
+        {
+            let help = "collect into a `Vec`, and convert that with `into_iter().collect()`";
+            Err(error(
+                &collect.method,
+                "a parallel chain can `collect` only into a `Vec`",
+                help,
+            ))
+        }
+        _ => Ok(()),
     }
 }
 

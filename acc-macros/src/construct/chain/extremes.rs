@@ -7,7 +7,7 @@
 use super::stream::Stream;
 use super::{Speller, Spelt, code, links, runtime};
 use crate::errors::error;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Expr, ExprMethodCall};
 
 impl Speller<'_, '_> {
@@ -24,7 +24,6 @@ impl Speller<'_, '_> {
             let help = "copy the value first, as in `copied()` or `map(|(i, x)| (i, *x))`";
             return Err(error(&call.method, problem, help));
         }
-        self.hoist(&mut stream.header);
         let again = stream.clone();
         let position = self.iteration(&mut stream);
         let key = function.filter(|_| name.ends_with("_key"));
@@ -93,6 +92,9 @@ impl Speller<'_, '_> {
         let (like, chain) = (self.fresh("entry"), runtime());
         self.unhooked(quote!(let #like = #chain::Outcome::INFERRED;));
         self.infer(&like, stream, entry);
-        self.variable("none", quote!(#like.of(::core::option::Option::None)))
+        self.variable(
+            "none",
+            quote_spanned!(self.span=> #like.of(::core::option::Option::None)),
+        )
     }
 }

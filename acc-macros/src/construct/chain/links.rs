@@ -171,15 +171,19 @@ pub fn leaves_kernel_rust(block: &syn::Block) -> bool {
 }
 
 const SOURCES: &str = "start from an integer range, from `iter`, `iter_mut`, `chunks` or `windows` \
-    of an array or their rayon twins, or from ndarray's `Zip`; `collect` other items into a `Vec` first";
+    of an array or their rayon twins, or from ndarray's `Zip`, in the same expression; `collect` other items into a `Vec` first";
 
-/// The error for an iterator in `expr` that starts from no source.
-pub fn unknown_source(expr: &Expr) -> Option<syn::Error> {
+/// The error for an iterator in `expr` that lacks a source or an end.
+pub fn incomplete(expr: &Expr) -> Option<syn::Error> {
     struct Finder(Option<syn::Error>);
     impl Visit<'_> for Finder {
         fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
             let name = name(call);
             let is_link = library::has(Owner::Iterator, &name) || name == "collect";
+            if self.0.is_none() && spine(call).any(is_source) {
+                let help = "end it in `for_each`, `collect`, `sum` or the like, in this statement";
+                self.0 = Some(error(&call.method, "this parallel chain has no end", help));
+            }
             self.visit_expr(&call.receiver);
             if self.0.is_none() && is_link && name != "len" {
                 self.0 = Some(no_source(&call.receiver));

@@ -20,6 +20,7 @@
 mod closures;
 mod ends;
 mod extremes;
+mod inner;
 mod links;
 mod references;
 mod sort;
@@ -39,6 +40,7 @@ use syn::parse::Parser;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Expr, Ident, Stmt};
 
+pub(super) use inner::make_sequential;
 pub(super) use links::{holds_a_chain, leaves_kernel_rust};
 
 /// A directive that waits for the chains of its statement.
@@ -58,8 +60,6 @@ struct Speller<'w, 'a> {
     arguments: Vec<Expr>,
     /// The variable whose type is that of the chain's value.
     outcome: Ident,
-    /// Only later code tells that type.
-    is_untyped: bool,
     /// For generated code, at the chain's end.
     span: Span,
 }
@@ -126,6 +126,11 @@ fn runtime() -> TokenStream {
     quote!(::acc::__private::chain)
 }
 
+/// The array at `place`, of which only the shape may be used. Unlike `Deref`, this fetches nothing.
+fn outline(place: &Expr) -> TokenStream {
+    quote!(::acc::__private::Naming::of(&#place).capture(::acc::bounds::Readable::read(&#place)).get())
+}
+
 /// Whether `directive` is meant for chains in `expr`, and not for `expr` as a loop or a block.
 pub(super) fn awaits_chains(directive: &Directive, expr: &Expr) -> bool {
     let is_construct = matches!(
@@ -143,12 +148,7 @@ fn takes_chains(kind: Kind) -> bool {
 pub(super) fn gather_directives(statement: &mut Stmt) {
     let is_ours = |it: &mut Attribute| Kind::of(it).is_some_and(takes_chains);
     let take = |attributes: &mut Vec<_>| Vec::from_iter(attributes.extract_if(.., is_ours));
-    if let Stmt::Macro(it) = statement
-        && zip::is_azip(&it.mac)
-    {
-        let (attrs, mac) = (std::mem::take(&mut it.attrs), it.mac.clone());
-        *statement = Stmt::Expr(syn::ExprMacro { attrs, mac }.into(), it.semi_token);
-    }
+    zip::open_azip(statement);
     let (directives, value) = match statement {
         Stmt::Local(syn::Local {
             attrs,
@@ -194,7 +194,7 @@ impl Walker<'_> {
         self.visit_expr_mut(expr);
         let pending = std::mem::replace(&mut self.pending, outer);
         if let Some(Pending { directive, .. }) = pending.filter(|it| !it.is_used) {
-            match links::unknown_source(expr) {
+            match links::incomplete(expr) {
                 Some(error) => self.errors.push(error),
                 None => self.misplaced(&directive),
             }
@@ -203,7 +203,7 @@ impl Walker<'_> {
 
     /// Replaces `expr` with its loop if it is a chain under a directive, and says whether it did.
     pub(super) fn chain(&mut self, expr: &mut Expr) -> bool {
-        let is_untyped = std::mem::take(&mut self.is_untyped);
+        let let_type = self.let_type.take();
         let in_kernels =
             (self.region.as_ref()).is_some_and(|it| it.directive.kind == Kind::Kernels);
         if self.pending.is_none() && !in_kernels {
@@ -213,10 +213,12 @@ impl Walker<'_> {
             return true;
         }
         links::collect_argument(expr, &self.scope);
-        let Some(chain) = links::chain(expr, &self.scope) else {
+        let Some(mut chain) = links::chain(expr, &self.scope) else {
             return false;
         };
-        self.is_untyped = is_untyped;
+        if let (None, Some(ty)) = (&chain.turbofish, let_type) {
+            chain.turbofish = Some(syn::parse_quote!(::<#ty>));
+        }
         if let Some(Pending { directive, .. }) = self.pending.take() {
             self.replace(expr, &chain, directive.clone());
             let is_used = true;
@@ -239,7 +241,8 @@ impl Walker<'_> {
         }
     }
 
-    /// Replaces `expr`, which means `chain`, with its loop.
+    /// Replaces `expr`, which means `chain`, with its loop. The end's type argument is what is
+    /// written of the type of its value.
     fn spell(
         &mut self,
         expr: &mut Expr,
@@ -249,7 +252,6 @@ impl Walker<'_> {
         let (mark, span) = (self.scope.mark(), generated_at(chain.method.span()));
         let outcome = self.temporary("outcome", span);
         let mut speller = Speller {
-            is_untyped: std::mem::take(&mut self.is_untyped),
             walker: self,
             before: Vec::new(),
             clauses: TokenStream::new(),

@@ -19,6 +19,7 @@ use syn::{Expr, ExprMethodCall, Ident, Pat, Stmt, Token};
 #[derive(Clone)]
 pub struct Stream {
     pub pattern: Pat,
+    /// It may be evaluated more than once.
     pub header: Expr,
     /// The patterns and headers of collapsed loops around that one, outermost first.
     pub outer: Vec<(Pat, Expr)>,
@@ -33,7 +34,8 @@ pub struct Stream {
 }
 
 impl Speller<'_, '_> {
-    fn over(&mut self, header: Expr, form: Form, has_effects: bool) -> Stream {
+    fn over(&mut self, mut header: Expr, form: Form, has_effects: bool) -> Stream {
+        self.hoist(&mut header);
         let item = self.fresh("item");
         Stream {
             pattern: code!(self, #item),
@@ -228,9 +230,9 @@ impl Speller<'_, '_> {
                 }
             }
             ("zip" | "zip_eq", [other]) => {
-                let mut other = self.stream(other)?;
+                let other = self.stream(other)?;
                 if name == "zip_eq" {
-                    self.require_equal_lengths([&mut stream, &mut other], call);
+                    self.require_equal_lengths([&stream, &other], call);
                 }
                 return self.side_by_side(vec![stream, other], &call.method);
             }
@@ -248,6 +250,7 @@ impl Speller<'_, '_> {
             ("skip" | "take" | "step_by", [_]) => stream.header = in_header,
             _ => return Err(links::unsupported(call)),
         }
+        self.hoist(&mut stream.header);
         Ok(stream)
     }
 
@@ -281,11 +284,8 @@ impl Speller<'_, '_> {
         position
     }
 
-    fn require_equal_lengths(&mut self, streams: [&mut Stream; 2], call: &ExprMethodCall) {
-        let [left, right] = streams.map(|stream| {
-            self.hoist(&mut stream.header);
-            &stream.header
-        });
+    fn require_equal_lengths(&mut self, streams: [&Stream; 2], call: &ExprMethodCall) {
+        let [left, right] = streams.map(|stream| &stream.header);
         self.unhooked(quote_spanned!(call.method.span()=>
             ::core::assert_eq!(#left.len(), #right.len(), "iterators must have the same length");));
     }

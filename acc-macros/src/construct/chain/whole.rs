@@ -1,6 +1,6 @@
 //! Statements on whole arrays, such as `a.fill(x)`.
 
-use super::{Speller, Spelt, code, links, runtime};
+use super::{Speller, Spelt, code, links, outline, runtime};
 use crate::lower::Extent;
 use crate::names::{as_ident, unwrapped};
 use crate::scope::{Declared, Scope};
@@ -62,9 +62,8 @@ impl Speller<'_, '_> {
                 self.hoist(&mut source.header);
                 if let Expr::MethodCall(ExprMethodCall { receiver, .. }) = &source.header {
                     let site = site(Extent::of(&call.method).first);
-                    let [to, from] = [&array, receiver]
-                        .map(|it| quote!(::acc::__private::capture(&#it).get().len()));
-                    self.unhooked(quote!(#chain::require_length(#to, #from, #site);));
+                    let [to, from] = [&array, receiver].map(outline);
+                    self.unhooked(quote!(#chain::require_length(#to.len(), #from.len(), #site);));
                 }
                 let value = source.item.clone();
                 stream = self.side_by_side(vec![stream, source], argument)?;

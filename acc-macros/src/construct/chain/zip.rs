@@ -6,7 +6,7 @@
 use super::closures::closure;
 use super::references::Form;
 use super::stream::Stream;
-use super::{Speller, Spelt, code, links, runtime};
+use super::{Speller, Spelt, code, links, outline, runtime};
 use crate::lower::Extent;
 use crate::names::unwrapped;
 use crate::tokens::{generated_at, site};
@@ -46,6 +46,16 @@ pub fn is_zip(expr: &Expr) -> bool {
 
 pub fn is_azip(call: &syn::Macro) -> bool {
     links::is_macro(call, "azip") || links::is_macro(call, "par_azip")
+}
+
+/// Makes an expression of `azip!` where it is a statement.
+pub fn open_azip(statement: &mut syn::Stmt) {
+    if let syn::Stmt::Macro(it) = statement
+        && is_azip(&it.mac)
+    {
+        let (attrs, mac) = (std::mem::take(&mut it.attrs), it.mac.clone());
+        *statement = syn::Stmt::Expr(syn::ExprMacro { attrs, mac }.into(), it.semi_token);
+    }
 }
 
 /// The chain that `azip!((index i, x in &mut a, &y in &b) body)` stands for.
@@ -111,7 +121,7 @@ fn producer(stream: &Stream) -> Option<TokenStream> {
         args,
         ..
     } = source_of(&stream.header)?;
-    let array = quote!(::acc::__private::capture(&#receiver).get());
+    let array = outline(receiver);
     let shared = format_ident!(
         "{}",
         method.to_string().trim_end_matches("_mut"),
@@ -158,18 +168,20 @@ impl Speller<'_, '_> {
             other => return Err(links::no_source(other)),
         };
         let (chain, site) = (runtime(), site(Extent::of(argument).first));
-        let mut stream = if broadcasts {
-            let view = self.variable("view", quote!(#chain::view(#argument)));
-            let view = self.variable("view", quote!(#chain::broadcast(&#view, &#shape, #site)));
+        let stream = if broadcasts {
+            let view = self.variable("view", quote_spanned!(self.span=> #chain::view(#argument)));
+            let view = self.variable(
+                "view",
+                quote_spanned!(self.span=> #chain::broadcast(&#view, &#shape, #site)),
+            );
             self.elements(&code!(self, #view), false)
         } else {
             self.stream(argument)?
         };
-        self.hoist(&mut stream.header);
         let producer = producer(&stream).ok_or_else(|| links::no_source(argument))?;
         self.unhooked(match streams.is_empty() {
-            true => quote!(let #shape = #chain::shape(#producer);),
-            false => quote!(#chain::require_shape(#producer, &#shape, #site);),
+            true => quote_spanned!(self.span=> let #shape = #chain::shape(#producer);),
+            false => quote_spanned!(self.span=> #chain::require_shape(#producer, &#shape, #site);),
         });
         streams.push(stream);
         Ok(is_indexed)
