@@ -25,5 +25,6 @@ pages! {
     performance: "docs/performance.md",
     porting: "docs/porting.md",
     profiling: "docs/profiling.md",
+    rayon: "docs/rayon.md",
     tutorial: "docs/tutorial.md",
 }

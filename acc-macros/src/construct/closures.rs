@@ -40,7 +40,9 @@ impl Walker<'_> {
                 &closure.syntax,
                 binding.mutable.then(<syn::Token![mut]>::default),
             );
-            remade.push(syn::parse_quote!(let #mutability #name = #syntax;));
+            let mut again = syntax.clone().into();
+            super::chain::make_sequential(&mut again);
+            remade.push(syn::parse_quote!(let #mutability #name = #again;));
             if !may_return_a_new_type(syntax) {
                 let signature = self.temporary("signature", name.span());
                 let tie = tie(&signature, name, syntax.inputs.len());

@@ -295,6 +295,7 @@ fn advice(name: &str) -> &'static str {
         "dbg" | "write" | "writeln" | "format" => {
             "use `println!` or `eprintln!`, or store the values in an array and format them after the loop"
         }
+        "cache" => "write it as the statement `acc::cache!(..);`",
         "update" | "enter_data" | "exit_data" | "wait" => "move it before or after the loop",
         "cfg" | "line" | "env" | "concat" | "stringify" | "include_bytes" => {
             "name its value in a `const`"
