@@ -80,10 +80,11 @@ impl Generator {
         if depth == 0 || self.random.u8(..6) == 0 {
             return self.leaf(ty);
         }
-        let template = match self.random.u8(..20) {
+        let template = match self.random.u8(..23) {
             0..=5 => self.pick(ANY_NUMBER),
             6 => return self.with_effect(ty, depth - 1),
             7 => return self.chain(ty, depth - 1),
+            20.. => self.pick(OWN_TYPES),
             _ if is_float(ty) => self.pick(FLOAT),
             8 => self.pick(MAY_PANIC),
             9 if ty.starts_with('i') => self.pick(SIGNED),
@@ -145,6 +146,19 @@ const ANY_NUMBER: &[&str] = &[
     "(|| { if ? { return #; } # })()",
 ];
 
+const OWN_TYPES: &[&str] = &[
+    "world.square[@][@] as T",
+    "world.grids[@ / 2][[@, @]] as T",
+    "(if ? { &world.other } else { &world.grids[i % 2] })[[@, @]] as T",
+    "world.ragged[@].get(@).and_then(|row| row.get(@)).map_or(#, |t| *t as T)",
+    "world.ragged[@][@ / 2].len() as T",
+    "world.patches[i].hash as T",
+    "world.patches.iter().skip(@).take(3).max_by_key(|p| p.values.len()).unwrap().hash as T",
+    "match &world.extras[@] { Some(extra) => extra[1] as T, None => # }",
+    "match Shape::of($ as u64) { Shape::Line(0..=9) => #, Shape::Line(t) => t as T, Shape::Maybe(None) if ? => #, _ => # }",
+    "difference(Shape::of($ as u64), world.patches[i].shape).map_or_else(|e| e as T, |t| t as T)",
+];
+
 const INTEGER: &[&str] = &[
     "#.wrapping_add(#)",
     "#.wrapping_sub(#)",
@@ -204,6 +218,8 @@ const MAY_PANIC: &[&str] = &[
     "#.checked_sub(#).unwrap()",
     "data[$ as usize] as T",
     "data[i + @ * 4] as T",
+    "world.ragged[@][@][@] as T",
+    "world.patches[i].values[@] as T",
     "data[@..$ as u8 as usize].len() as T",
 ];
 
@@ -242,6 +258,8 @@ const CONDITIONS: &[&str] = &[
     "(#, #) < (#, #)",
     "[#, #] == [#, #]",
     "?.then_some(#) >= Some(#)",
+    "Shape::of($ as u64) < world.patches[i].shape",
+    "Shape::of($ as u64).measure() == Err(1)",
     "matches!($ as u8, 0..=4 | 100..)",
     "(#..#).contains(&{ # })",
 ];
@@ -255,6 +273,8 @@ const SOURCES: &[&str] = &[
     "(# % 3..=# % 7).rev()",
     "[#, #, #].into_iter()",
     "TABLE.into_iter()",
+    "world.ragged[@].iter().flatten().copied()",
+    "world.square.iter().map(|row| row[i % 4])",
 ];
 
 const ADAPTORS: &[&str] = &[

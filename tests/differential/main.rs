@@ -2,7 +2,8 @@
 //!
 //! The test writes programs full of random routines and builds them. Each runs its routines in
 //! kernels and on the host. `DIFFERENTIAL_KERNELS` and `DIFFERENTIAL_SEED` choose the sample.
-//! It runs on `ACC_DEVICE_TYPE`, which is the emulator unless set.
+//! It runs on `ACC_DEVICE_TYPE`, which is the emulator unless set: once with acc's own choice of
+//! schedules, and once with each `ACC_SCHEDULE` that `DIFFERENTIAL_SCHEDULES` lists.
 #![cfg(any(feature = "emulator", feature = "cuda"))]
 
 mod expressions;
@@ -109,13 +110,27 @@ fn run(seeds: &[u64], overflow_checks: bool) -> String {
         folder.display()
     );
 
+    let schedules = env::var("DIFFERENTIAL_SCHEDULES").unwrap_or("literal 1".into());
+    let schedules = [None]
+        .into_iter()
+        .chain(schedules.split_whitespace().map(Some));
+    let binary = target.join("debug").join(name);
+    schedules
+        .map(|schedule| report(&binary, &folder, schedule))
+        .collect()
+}
+
+/// Runs the program whose source is in `folder`.
+fn report(binary: &Path, folder: &Path, schedule: Option<&str>) -> String {
     let device = env::var("ACC_DEVICE_TYPE").unwrap_or("emulator".into());
-    let mut binary = Command::new(target.join("debug").join(name));
+    let mut binary = Command::new(binary);
+    binary.envs(schedule.map(|schedule| ("ACC_SCHEDULE", schedule)));
     let output = binary.env("ACC_DEVICE_TYPE", device).output().unwrap();
     let [report, errors] =
         [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     // A warning means that a kernel ran on the CPU, and so was compared with itself.
     let has_passed = output.status.success() && !errors.contains("acc: warning");
+    let report = format!("schedule {}, {report}", schedule.unwrap_or("chosen"));
     assert!(has_passed, "in {}:\n{report}{errors}", folder.display());
     report
 }

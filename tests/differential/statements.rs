@@ -47,7 +47,7 @@ impl Generator {
     /// A routine whose result depends on the last value of each of its variables.
     pub fn routine(mut self, name: &str) -> String {
         self.line(format!(
-            "#[acc::routine]\nfn {name}(i: usize, case: Case, data: &[i32]) -> u64 {{"
+            "#[acc::routine]\nfn {name}(i: usize, case: Case, data: &[i32], world: &World) -> u64 {{"
         ));
         self.line("let mut hash = 0u64;".into());
         self.scope(|generator| {
@@ -121,7 +121,7 @@ impl Generator {
 
     fn declaration(&mut self) {
         let (name, ty) = (self.fresh_name(), self.number_type());
-        match self.random.u8(..8) {
+        match self.random.u8(..10) {
             0 => {
                 self.template(&format!("let mut {name} = [#, #, #, #];"), ty);
                 let change = self.pick(&[
@@ -154,6 +154,33 @@ impl Generator {
                 );
                 self.declare(format!("{name}.0"), ty, true);
                 self.declare(format!("{name}.1"), ty, true);
+            }
+            3 => {
+                let shape = format!("{name}_shape");
+                self.template(&format!("let mut {shape} = Shape::of($ as u64);"), ty);
+                let change = self.pick(&[
+                    "if ? { V = world.patches[i].shape; }",
+                    "if let Shape::Area { wide, .. } = &mut V { *wide ^= $ as i64; }",
+                    "for _ in 0..@ { V = match V { Shape::Point => Shape::Line(3), _ => Shape::Point }; }",
+                    "V = [V, Shape::Maybe(None), Shape::Line($ as i16), V][@];",
+                ]);
+                self.template(&change.replace('V', &shape), ty);
+                self.line(format!(
+                    "let mut {name} = {shape}.measure().unwrap_or_else(|e| -i64::from(e));"
+                ));
+                self.declare(name, "i64", true);
+            }
+            4 => {
+                let items = self.pick(&["data", "&world.patches[i].values", "&world.square[@]"]);
+                self.template(
+                    &format!("let mut {name} = Cursor {{ items: {items}, position: @ }};"),
+                    ty,
+                );
+                self.template(
+                    &format!("hash ^= {name}.advance(i % 3).unwrap_or(-1) as u64;"),
+                    ty,
+                );
+                self.declare(format!("{name}.position"), "usize", false);
             }
             _ => {
                 self.template(&format!("let mut {name}: T = #;"), ty);

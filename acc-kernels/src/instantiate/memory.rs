@@ -218,10 +218,10 @@ impl Evaluator<'_> {
                 Val::Stored(copy)
             }
             Ty::Array(_, len) => Val::Compound(Sort::Array, self.load_children(memory, *len)?),
-            Ty::Optional(optional) => Val::optional(
+            Ty::Optional(optional) => self.load_if(
                 self.load_presence(memory, optional)?,
-                self.load(&self.memory_child(memory, 0)?)?,
-            ),
+                &self.memory_child(memory, 0)?,
+            )?,
             Ty::Variants(sum) => self.load_variants(memory, sum)?,
             Ty::Item(tree) => self.load_item(memory, tree)?,
             Ty::Opaque(name) => return self.refuse(format!("a kernel cannot hold a `{name}`")),
@@ -252,6 +252,20 @@ impl Evaluator<'_> {
                 Val::View(self.view_of(self.load(&Memory { ty, ..*memory })?)?)
             }
         })
+    }
+
+    /// The `Option` of what lies in `memory` if it is `present`. Other bytes may be no `bool`.
+    pub fn load_if(&self, present: Num, memory: &Memory) -> Eval<Val> {
+        let payload = match layout::zeroed(&memory.ty) {
+            Some(blank)
+                if blank.is_plain()
+                    && layout::contains(&memory.ty, |ty| *ty == Ty::Scalar(Scalar::Bool)) =>
+            {
+                self.branch(present, || self.load(memory), || Ok(blank))
+            }
+            _ => self.load(memory),
+        };
+        Ok(Val::optional(present, payload?))
     }
 
     fn second_word(&self, memory: &Memory) -> Num {

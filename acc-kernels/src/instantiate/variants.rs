@@ -156,7 +156,7 @@ impl Evaluator<'_> {
     pub fn load_variants(&self, memory: &Memory, sum: &Arc<Variants>) -> Eval<Val> {
         let variant = |number| {
             let (is_it, fields) = self.variant_in_memory(memory, number)?;
-            Ok(Val::optional(is_it, self.load(&fields)?))
+            self.load_if(is_it, &fields)
         };
         let variants = (0..sum.variants.len()).map(variant);
         Ok(Val::Compound(

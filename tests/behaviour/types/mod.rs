@@ -1,1 +1,5 @@
-//! Users' own data structures in kernels.
+//! Kernels use the program's own data structures.
+
+mod enums;
+mod lists;
+mod structs;

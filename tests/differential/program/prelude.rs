@@ -2,7 +2,7 @@
 #![allow(warnings, arithmetic_overflow, unconditional_panic)]
 
 mod harness;
-use harness::Case;
+use harness::{Case, Grid, Patch, Shape, World};
 
 const TABLE: [i32; 5] = [3, -1, 4, 1, -5];
 
@@ -26,7 +26,76 @@ impl Mixed {
 impl std::ops::Add for Mixed {
     type Output = Self;
     fn add(self, other: Self) -> Self {
-        Self { small: self.small ^ other.small, wide: self.wide.wrapping_add(other.wide), ..other }
+        Self {
+            small: self.small ^ other.small,
+            wide: self.wide.wrapping_add(other.wide),
+            ..other
+        }
+    }
+}
+
+#[acc::routine]
+impl Shape {
+    fn of(bits: u64) -> Self {
+        match bits % 4 {
+            0 => Self::Point,
+            1 => Self::Line(bits as i16),
+            2 => Self::Area {
+                wide: bits as i64,
+                is_round: bits & 4 > 0,
+            },
+            _ => Self::Maybe((bits & 4 > 0).then_some(bits as u8)),
+        }
+    }
+
+    fn measure(self) -> Result<i64, u8> {
+        match self {
+            Self::Line(length) => Ok(length.into()),
+            Self::Area {
+                wide,
+                is_round: false,
+            } => Ok(wide),
+            Self::Maybe(Some(byte)) => Err(byte),
+            _ => Err(1),
+        }
+    }
+}
+
+#[acc::routine]
+impl Patch {
+    /// Leaves a trace of `hash` in each kind of field.
+    fn record(&mut self, hash: u64) {
+        (self.hash, self.shape) = (hash, Shape::of(hash >> 9));
+        self.values
+            .iter_mut()
+            .for_each(|value| *value ^= hash as i32);
+    }
+}
+
+#[acc::routine]
+fn difference(first: Shape, second: Shape) -> Result<i64, u8> {
+    Ok(first.measure()?.wrapping_sub(second.measure()?))
+}
+
+#[acc::routine]
+impl std::ops::Index<[usize; 2]> for Grid {
+    type Output = i32;
+    fn index(&self, [row, column]: [usize; 2]) -> &i32 {
+        &self.cells[row * self.pitch + column]
+    }
+}
+
+#[derive(acc::DeviceData)]
+struct Cursor<'a> {
+    items: &'a [i32],
+    position: usize,
+}
+
+#[acc::routine]
+impl Cursor<'_> {
+    fn advance(&mut self, by: usize) -> Option<i32> {
+        self.position += by;
+        self.items.get(self.position).copied()
     }
 }
 
@@ -59,18 +128,18 @@ macro_rules! batch {
             use super::*;
 
             #[acc::routine]
-            fn on_host(i: usize, case: Case, data: &[i32]) -> u64 {
+            fn on_host(i: usize, case: Case, data: &[i32], world: &World) -> u64 {
                 match case.kernel {
-                    $($seed => $routine(i, case, data),)*
+                    $($seed => $routine(i, case, data, world),)*
                     _ => 0,
                 }
             }
 
             #[acc::offload]
-            fn on_device(cases: &[Case], data: &[i32], results: &mut [u64]) {
+            fn on_device(cases: &[Case], data: &[i32], world: &World, results: &mut [Patch]) {
                 #[acc::parallel_loop]
                 for i in 0..cases.len() {
-                    results[i] = on_host(i, cases[i], data);
+                    results[i].record(on_host(i, cases[i], data, world));
                 }
             }
 
