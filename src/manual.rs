@@ -27,4 +27,5 @@ pages! {
     profiling: "docs/profiling.md",
     rayon: "docs/rayon.md",
     tutorial: "docs/tutorial.md",
+    types: "docs/types.md",
 }

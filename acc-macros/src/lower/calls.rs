@@ -132,7 +132,6 @@ impl Lowering<'_> {
                 Some(last) if is_capitalised(&last.ident) => {
                     last.ident.to_string().contains(char::is_lowercase)
                         && arity == 1
-                        && !is_associated(path)
                         && !is_variant(&path.path, "None")
                 }
                 _ => as_ident(arg).is_none_or(|name| self.variable(name).is_none()),

@@ -5,6 +5,11 @@ use crate::reflect::DeviceType;
 use std::ptr;
 
 /// Storage of which a kernel can work on a copy.
+#[diagnostic::on_unimplemented(
+    message = "an iteration or a thread cannot have its own copy of `{Self}`",
+    label = "neither a `DeviceType` nor one array of them",
+    note = "name its arrays in the clause, as in `private(work.u)`, or make the value inside the loop"
+)]
 pub trait Duplicate {
     /// An iteration's own copy.
     type Private;
