@@ -22,6 +22,7 @@ mod spread;
 mod state;
 mod symbolic;
 mod walk;
+pub(crate) mod whole;
 mod work;
 
 use crate::dependence::Formula;
@@ -97,6 +98,8 @@ pub struct Facts {
     pub local_bytes: Vec<Option<u64>>,
     /// A rough count of the statements that the whole launch executes.
     pub work: u64,
+    /// Why a kernel with no nest should not spread its loops over a whole GPU, for the user.
+    pub against_spanning: Option<String>,
     /// For each buffer, its footprint at any launch, if the plan has several.
     reaches: Vec<Reach>,
 }
@@ -171,6 +174,9 @@ fn prove(
                 (trusting.facts.dependent, offsets.into());
             guards.push(trusting.guard);
         }
+    }
+    if kernel.nest.is_none() {
+        plain.facts.against_spanning = whole::spanning_loops(kernel, &plain.facts).err();
     }
     (plain.facts, guards.into_iter().collect())
 }

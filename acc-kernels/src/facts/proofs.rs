@@ -164,6 +164,7 @@ impl<T> Proofs<T> {
             let (mut facts, guards) = prove(kernel, flow, values, spreads);
             let guards = guards.filter(|_| facts.is_as_good_as(exact))?;
             facts.usual_ranges.clone_from(&exact.usual_ranges);
+            facts.against_spanning.clone_from(&exact.against_spanning);
             for (buffer, steady) in facts.steady.iter_mut().enumerate() {
                 let mut sizes = self.recent.iter().map(|it| it.buffer_bytes[buffer]);
                 *steady &= sizes.all(|bytes| bytes == values.buffer_bytes[buffer]);

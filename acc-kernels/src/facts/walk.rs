@@ -108,6 +108,7 @@ impl<'a> Walk<'a> {
                 dependent: Vec::new(),
                 offsets: Vec::new(),
                 reaches: Vec::new(),
+                against_spanning: None,
                 proven: vec![true; kernel.faults.len()],
                 ranges: vec![None; kernel.registers.len()],
                 footprints: Vec::new(),

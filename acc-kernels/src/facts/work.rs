@@ -12,7 +12,7 @@ use crate::typed::{
 use rustc_hash::FxHashMap;
 
 /// The guess for a loop whose trip count is data.
-const USUAL_TRIPS: u64 = 100;
+pub(super) const USUAL_TRIPS: u64 = 100;
 /// What lies further behind the trip counts than this many steps counts as data.
 const MOST_STEPS: usize = 48;
 

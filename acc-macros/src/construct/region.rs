@@ -1,6 +1,8 @@
-//! Compute regions. The host runs a region's own statements, and each parallel loop is a launch.
+//! Compute regions. Unless the device takes [all of one](super::whole), the host runs its own
+//! statements, and each parallel loop is a launch.
 
 use super::launch::Kernel;
+use super::whole::Decision;
 use super::{Walker, chain, strip_directives, survey};
 use crate::directive::{Collapse, Directive, Kind, Queue, place_text};
 use crate::lower::Extent;
@@ -10,7 +12,7 @@ use crate::tokens::{generated_at, mentions};
 use acc_kernels::ir::{Mode, Position};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
@@ -21,6 +23,20 @@ pub(super) struct Region {
     pub(super) directive: Directive,
     /// Why the enclosing loops run in order, on the host.
     pub(super) host_loops: RefCell<Vec<(Position, String)>>,
+    /// How each loop among its own statements runs. A later entry overrides an earlier one.
+    pub(super) decisions: RefCell<Vec<Decision>>,
+    /// The directives of those loops, just before all of it is lowered as one kernel.
+    pub(super) offered_loops: Cell<Option<Vec<Directive>>>,
+}
+
+impl Region {
+    fn decide(&self, each: &Expr, directive: Directive) {
+        if let Expr::ForLoop(each) = each {
+            self.decisions
+                .borrow_mut()
+                .push(Decision::new(each, directive));
+        }
+    }
 }
 
 impl Walker<'_> {
@@ -41,10 +57,16 @@ impl Walker<'_> {
         let region = Rc::new(Region {
             directive,
             host_loops: RefCell::default(),
+            decisions: RefCell::default(),
+            offered_loops: Cell::default(),
         });
         self.region = Some(region.clone());
+        let (written, first_launch) = (expr.clone(), self.launches.len());
         self.region_body(expr, &region);
         self.region = None;
+        if self.errors.count() == 0 {
+            self.offer_whole(expr, written, first_launch, &region);
+        }
         self.scope.leave(mark);
         self.discarded.add(&region.directive.privates, &self.scope);
         let span = region.directive.span;
@@ -155,9 +177,17 @@ impl Walker<'_> {
             Mode::Parallel
         });
         let Expr::ForLoop(each) = &*expr else { return };
-        let first_launch = self.launches.len();
+        let (first_launch, mode_in_order) = (self.launches.len(), Some(Mode::Seq));
+        region.decide(
+            expr,
+            Directive {
+                mode: mode_in_order,
+                ..directive.clone()
+            },
+        );
         match mode {
             Mode::Parallel | Mode::Trusted => {
+                region.decide(expr, directive.clone());
                 let kernel = self.lower(expr, Some(&directive), region);
                 self.launch(expr, kernel, region);
             }
@@ -184,15 +214,13 @@ impl Walker<'_> {
         };
         for depth in (2..=deepest).rev() {
             let collapse = Some(Collapse::new(depth, directive.span));
-            let kernel = self.lower(
-                expr,
-                Some(&Directive {
-                    collapse,
-                    ..directive.clone()
-                }),
-                region,
-            );
+            let directive = Directive {
+                collapse,
+                ..directive.clone()
+            };
+            let kernel = self.lower(expr, Some(&directive), region);
             if kernel.is_parallel() && kernel.is_sound() {
+                region.decide(expr, directive);
                 return self.launch(expr, kernel, region);
             }
         }
@@ -211,6 +239,8 @@ impl Walker<'_> {
                 return;
             }
             self.launches.truncate(first_launch);
+        } else {
+            region.decide(expr, directive.clone());
         }
         self.launch(expr, kernel, region);
     }

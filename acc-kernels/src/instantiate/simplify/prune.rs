@@ -72,6 +72,7 @@ impl Usage {
                 .iter_mut()
                 .flat_map(|nest| reduced_registers(&mut nest.parallel)),
         );
+        needed.extend(kernel.results.iter().map(|it| it.register));
         for block in roots(kernel) {
             each_stmt(block, &mut |stmt| usage.note(stmt, &mut needed));
         }
