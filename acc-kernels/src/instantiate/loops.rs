@@ -31,7 +31,10 @@ impl<'p> Evaluator<'p> {
                 Some((each, directive)) => self.nest(code, each, directive),
                 None => {
                     self.position.set(Some(Num::size(0)));
-                    let (body, _) = with(&self.in_order, true, || self.block(|| self.eval(code)))?;
+                    let (body, _) = self.block(|| match self.spans_device() {
+                        true => self.whole_region(code),
+                        false => with(&self.in_order, true, || self.eval(code).map(drop)),
+                    })?;
                     self.kernel.borrow_mut().body = body;
                     Ok(())
                 }
@@ -156,26 +159,40 @@ impl<'p> Evaluator<'p> {
         for each in &loops[1..] {
             headers.push(self.counted_header(each)?);
         }
-        let trips = headers
-            .iter()
-            .fold(Num::size(1), |trips, header| self.mul(trips, header.len));
-        let (counter, flat) = self.counter(trips);
-        let accumulators = self.accumulators(directive, &[counter])?;
+        // Across the whole device, the launch test is spared the division that takes one counter apart.
+        let extents: Vec<Num> = headers.iter().map(|header| header.len).collect();
+        let trips = match self.spans_device() {
+            true => extents.clone(),
+            false => vec![(extents.iter()).fold(Num::size(1), |trips, &it| self.mul(trips, it))],
+        };
+        let (counters, indices): (Vec<_>, Vec<_>) = trips.iter().map(|&n| self.counter(n)).unzip();
+        let accumulators = self.accumulators(directive, &counters)?;
         let mut items = Vec::new();
-        let body = self.parallel_body(&accumulators, || {
-            let extents: Vec<Num> = headers.iter().map(|header| header.len).collect();
-            let indices = self.unflatten(flat, &extents);
+        let mut body = self.parallel_body(&accumulators, || {
+            let indices = match indices[..] {
+                [flat] => self.unflatten(flat, &extents),
+                _ => indices,
+            };
             self.parallel_iteration(loops, &headers, &indices, directive, &mut items)
         })?;
-        // With one counter for several loops, an item serves several of its values.
-        items.retain(|_| loops.len() == 1);
-        let parallel = Some(self.parallel(directive, &accumulators, &body, items)?)
-            .filter(|_| !accumulators.iter().any(Accumulator::is_ordered));
-        self.push(Stmt::For {
-            counter,
-            body,
-            parallel,
-        });
+        let mut parallel = self.parallel(directive, &accumulators, &body, Vec::new())?;
+        if self.spans_device() {
+            parallel.levels.gang = self.scope.borrow().routine.is_some();
+        }
+        for (level, &counter) in counters.iter().enumerate().rev() {
+            // With one counter for several loops, an item serves several of its values.
+            if level == 0 && counters.len() == loops.len() {
+                parallel.items = std::mem::take(&mut items);
+            }
+            let parallel =
+                (!accumulators.iter().any(Accumulator::is_ordered)).then(|| parallel.clone());
+            body = vec![Stmt::For {
+                counter,
+                body,
+                parallel,
+            }];
+        }
+        body.into_iter().for_each(|nest| self.push(nest));
         accumulators
             .iter()
             .try_for_each(|each| self.write_back(each))

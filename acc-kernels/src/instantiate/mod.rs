@@ -36,6 +36,7 @@ mod simplify;
 mod trees;
 mod value;
 mod variants;
+mod whole;
 
 use crate::ir::{Body, Site, Slot};
 use crate::typed::{Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, Ty};
@@ -74,6 +75,9 @@ pub fn instantiate(program: &Program) -> Result<Kernel, Untranslatable> {
         }
         let mut kernel = evaluator.kernel.into_inner();
         simplify::simplify(&mut kernel);
+        if program.region.spans_device {
+            whole::offer_plain_loops(&mut kernel);
+        }
         return Ok(kernel);
     }
 }

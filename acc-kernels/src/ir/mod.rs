@@ -146,6 +146,9 @@ pub struct Region {
     pub captures: Vec<Capture>,
     /// Why the analysis decided as it did, for `ACC_INFO`.
     pub notes: Vec<Note>,
+    /// It is all of a `parallel` or `kernels` region, whose outermost parallel loops each have the
+    /// whole device. Otherwise code with no nest runs all its loops in order.
+    pub spans_device: bool,
 }
 
 /// An outer place that a region uses.

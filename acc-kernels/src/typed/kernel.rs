@@ -236,7 +236,8 @@ pub struct Parallel {
     pub location: Location,
     /// Never [`Mode::Seq`].
     pub mode: Mode,
-    /// The levels that the user named.
+    /// The levels that the user named. Where a region spans the device, only a routine's loops have
+    /// `gang`.
     pub levels: Levels,
     /// Its scalar reductions.
     pub reductions: Vec<Reduction>,

@@ -17,10 +17,10 @@ use syn::{Expr, Stmt};
 /// A kernel that may or may not come to be launched.
 pub(super) struct Kernel {
     span: Span,
-    region: ir::Region,
-    lowered: Lowered,
+    pub(super) region: ir::Region,
+    pub(super) lowered: Lowered,
     /// Host statements for before the launch.
-    hoisted: Vec<Stmt>,
+    pub(super) hoisted: Vec<Stmt>,
     /// The user's code without directives, for rustc to check and lint as usual.
     plain: Expr,
     tagged: syn::Block,
@@ -73,7 +73,7 @@ impl Kernel {
     }
 
     /// The user's syntax for a capture, at its first write or use.
-    fn place(&self, capture: &ir::Capture) -> Expr {
+    pub(super) fn place(&self, capture: &ir::Capture) -> Expr {
         let at = self.lowered.extents[capture.site.index()].first;
         let mut root = self.lowered.idents[capture.place.var.index()].clone();
         // Only a span from the same expansion can take the name's place.
@@ -132,6 +132,7 @@ impl Walker<'_> {
             function: self.function,
             directive: directive.as_ref(),
             gang: Some(&region.directive).filter(|it| it.kind == Kind::Parallel),
+            offered_loops: region.offered_loops.take(),
         };
         let (body, gang_private, lowered) =
             lower::region(&mut tagged, &construct, &self.scope, self.errors);
@@ -141,6 +142,7 @@ impl Walker<'_> {
             body,
             captures: Vec::new(),
             notes: Vec::new(),
+            spans_device: construct.offered_loops.is_some(),
         };
         lowered.report(
             analysis::check_region(&mut region, &gang_private),
@@ -220,14 +222,7 @@ impl Walker<'_> {
 }
 
 fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> TokenStream {
-    let Kernel {
-        span,
-        region,
-        lowered,
-        plain,
-        tagged,
-        ..
-    } = kernel;
+    let (region, plain) = (&kernel.region, kernel.plain.clone());
     let holders: Vec<CpuCapture> = captures
         .iter()
         .enumerate()
@@ -236,19 +231,17 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
             holder: format_ident!("__acc_held{position}"),
         })
         .collect();
-    let cpu = cpu::expand_region(&region, tagged.clone(), &holders, &lowered.source());
-    let description = lowered.typing.describe(
-        &ir::encode(&region),
-        span,
-        &lowered.extents,
-        tagged,
-        // In a closure of its own, rustc's search for unused variables is short.
-        |copy| quote!(|| { ::acc::__private::typing::diverge(); #copy }),
+    let cpu = cpu::expand_region(
+        region,
+        kernel.tagged.clone(),
+        &holders,
+        &kernel.lowered.source(),
     );
     let borrows = holders
         .iter()
         .zip(&region.captures)
         .map(|(held, capture)| borrow(held, capture.usage));
+    let borrows: Vec<_> = borrows.collect();
     let inputs = holders.iter().zip(captures).map(
         |(CpuCapture { holder, .. }, LaunchCapture { home, .. })| quote!(#holder.input(#home)),
     );
@@ -257,25 +250,41 @@ fn code(kernel: Kernel, captures: &[LaunchCapture], clauses: &Directive) -> Toke
     let trips = cpu.trips.iter().enumerate().rfold(quote!(), |inner, (level, count)| {
         quote!(__acc_trips[#level] = #count; if __acc_trips[#level] > 0 { #inner })
     });
-    let (site, fma, options, run) = (site(span), clauses.fma, options(clauses), cpu.run);
+    let (site_kernel, options, run) = (site_kernel(kernel, clauses), options(clauses), cpu.run);
     let allow = allow_all();
     quote!({
         if false {
             #plain;
         } else { #allow {
-            static __ACC_SITE: ::acc::__private::LaunchSite = ::acc::__private::LaunchSite::new(#site, #fma);
-            // A closure's type differs with each choice of the function's type parameters.
-            let __acc_key = || ();
-            let __acc_kernel = match __ACC_SITE.find(&__acc_key) {
-                ::core::option::Option::Some(found) => found,
-                ::core::option::Option::None => __ACC_SITE.add(&__acc_key, #description),
-            };
+            #site_kernel
             #(#borrows)*
             let mut __acc_trips = [0usize; #depth];
             #trips
             __acc_kernel.launch(&[#(#inputs),*], &__acc_trips, #options, &mut #run);
         } }
     })
+}
+
+/// Statements that give `__acc_kernel` the site's kernel.
+pub(super) fn site_kernel(kernel: Kernel, clauses: &Directive) -> TokenStream {
+    let description = kernel.lowered.typing.describe(
+        &ir::encode(&kernel.region),
+        kernel.span,
+        &kernel.lowered.extents,
+        kernel.tagged,
+        // In a closure of its own, rustc's search for unused variables is short.
+        |copy| quote!(|| { ::acc::__private::typing::diverge(); #copy }),
+    );
+    let (site, fma) = (site(kernel.span), clauses.fma);
+    quote! {
+        static __ACC_SITE: ::acc::__private::LaunchSite = ::acc::__private::LaunchSite::new(#site, #fma);
+        // A closure's type differs with each choice of the function's type parameters.
+        let __acc_key = || ();
+        let __acc_kernel = match __ACC_SITE.find(&__acc_key) {
+            ::core::option::Option::Some(found) => found,
+            ::core::option::Option::None => __ACC_SITE.add(&__acc_key, #description),
+        };
+    }
 }
 
 fn borrow(CpuCapture { place, holder }: &CpuCapture, usage: Usage) -> TokenStream {
@@ -294,7 +303,7 @@ fn borrow(CpuCapture { place, holder }: &CpuCapture, usage: Usage) -> TokenStrea
     quote!(let #holder = #held;)
 }
 
-fn options(clauses: &Directive) -> TokenStream {
+pub(super) fn options(clauses: &Directive) -> TokenStream {
     let some = |value| quote!(::core::option::Option::Some(#value));
     let none = || quote!(::core::option::Option::None);
     let [gangs, workers, vector] = [

@@ -10,6 +10,7 @@ mod inference;
 mod launch;
 mod region;
 mod survey;
+pub mod whole;
 
 use crate::directive::{Directive, Kind};
 use crate::errors::Errors;

@@ -22,12 +22,10 @@ impl Lowering<'_> {
     /// Removes the directives on an expression, and gives the one that belongs there.
     pub(super) fn take_directives(&mut self, syntax: &mut Syntax) -> Option<Directive> {
         let is_loop = matches!(syntax, Syntax::ForLoop(_));
-        let found = Directive::take(
-            tagged::attributes_mut(first_operand(syntax))?,
-            |_| true,
-            self.errors,
-        );
-        let mut kept = self.construct_directive.take_if(|_| is_loop);
+        let attributes = tagged::attributes_mut(first_operand(syntax))?;
+        let offered = crate::construct::whole::take_decided(attributes, self.offered_loops);
+        let found = Directive::take(attributes, |_| true, self.errors);
+        let mut kept = self.construct_directive.take_if(|_| is_loop).or(offered);
         self.construct_directive = None;
         for directive in found {
             let (at, name) = (Extent::of_span(directive.span), directive.kind.name());

@@ -76,6 +76,8 @@ pub struct Construct<'a> {
     pub directive: Option<&'a Directive>,
     /// An enclosing `acc::parallel`.
     pub gang: Option<&'a Directive>,
+    /// For the offer of a whole region, the directives of the loops among its own statements.
+    pub offered_loops: Option<Vec<Directive>>,
 }
 
 /// Lowers a region's `code`. The list holds the private places of its `acc::parallel`.
@@ -86,6 +88,8 @@ pub fn region(
     errors: &mut Errors,
 ) -> (Body, Vec<Private>, Lowered) {
     let mut lowering = Lowering::new(outer, errors);
+    lowering.out.typing.tentative = construct.offered_loops.is_some();
+    lowering.offered_loops = construct.offered_loops.as_deref().unwrap_or_default();
     let (last, before) = match code.stmts.split_last_mut() {
         Some((syn::Stmt::Expr(last, _), before)) => (Some(last), before),
         _ => (None, &mut [][..]),
@@ -158,6 +162,7 @@ struct Lowering<'a> {
     local_items: Vec<String>,
     /// Waits for the construct's own loop.
     construct_directive: Option<Directive>,
+    offered_loops: &'a [Directive],
     in_routine: bool,
 }
 
@@ -184,6 +189,7 @@ impl<'a> Lowering<'a> {
             parallel_depth: 0,
             local_items: Vec::new(),
             construct_directive: None,
+            offered_loops: &[],
             in_routine: false,
         }
     }

@@ -390,7 +390,10 @@ impl Typing {
         let (check, answer) = (self.callees.check(callee, at), self.tie());
         let found = Ident::new("__acc_callee", generated_at(at));
         let result = result.map_or_else(|| quote!(()), |it| quote!(#it));
-        let checked = quote_spanned!(generated_at(at)=> #check(#found, #result));
+        let checked = match self.tentative {
+            true => quote!(#found),
+            false => quote_spanned!(generated_at(at)=> #check(#found, #result)),
+        };
         self.part.probes.extend(quote! {
             let #found = #outcome;
             #answer.is(#checked);

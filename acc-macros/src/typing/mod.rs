@@ -56,6 +56,8 @@ pub enum Edit {
 
 #[derive(Default)]
 pub struct Typing {
+    /// A type or a call that kernels may not have is no error, and only leaves the code untranslated.
+    pub tentative: bool,
     /// One expression of type `Question` for each slot.
     questions: Vec<TokenStream>,
     ties: u32,
@@ -104,6 +106,9 @@ impl Typing {
 
     /// The tied type. One that kernels may not have is an error at `blame`.
     pub fn type_of(&mut self, tie: Tie, blame: Option<Span>) -> Slot {
+        if self.tentative {
+            return self.any_type_of(tie);
+        }
         let span = blame.unwrap_or_else(Span::call_site);
         let tie = tie.at(span);
         // With the user's own span, an error has no note about the macro.
@@ -115,6 +120,11 @@ impl Typing {
 
     /// The type of number that is tied, or that the tied reference points to.
     pub fn number_of(&mut self, tie: Tie) -> Slot {
+        if self.tentative {
+            let number = self.tie();
+            (self.part.probes).extend(quote!(#number.of(#tie.peel().peel().never_ref());));
+            return self.any_type_of(number);
+        }
         self.ask(quote!(#tie.number()))
     }
 

@@ -131,7 +131,12 @@ impl SiteKernel {
                 warns(&plan),
             ))
         };
-        if let Some((why, warns)) = obstacle(&plan, device).or_else(bad_offsets) {
+        let declined = (plan.facts.against_spanning.as_ref()).filter(|_| translation.is_offer);
+        let declined = declined.map(|why| (why.clone(), false));
+        if let Some((why, warns)) = declined
+            .or_else(|| obstacle(&plan, device))
+            .or_else(bad_offsets)
+        {
             self.reported.in_order(site, translation, &why, warns);
             return host_code.run_in_order(&arguments, Some(&plan));
         }
@@ -231,6 +236,9 @@ impl<'a> HostCode<'a> {
 
     #[cold]
     fn run_in_order(&mut self, arguments: &Arguments<'_>, plan: Option<&Plan>) {
+        if self.translation.is_offer {
+            return self.run(CpuThreads::InOrder, None);
+        }
         arguments.use_on_host();
         let label = Label(device::in_order(), None);
         trace::on_cpu(self.site, &label, || self.run(CpuThreads::InOrder, plan));

@@ -10,6 +10,7 @@ mod packed;
 mod plans;
 mod report;
 mod site;
+mod tentative;
 mod translation;
 mod trees;
 
@@ -19,6 +20,7 @@ pub use capture::{Captured, CapturedMut, Input, Naming};
 pub use kernel::{LaunchOptions, SiteKernel, launch_size};
 pub use report::stays_on_host;
 pub use site::LaunchSite;
+pub use tentative::{Capturable, CapturableMut, Tentative, Uncapturable, has_own_memory};
 pub use trees::SiteKernels;
 
 use crate::device::CpuThreads;

@@ -71,18 +71,18 @@ impl Once {
     }
 
     pub(super) fn in_order(&self, site: Site, translation: &Translation, why: &str, warns: bool) {
-        if warns && self.may_warn() {
+        if warns && !translation.is_offer && self.may_warn() {
             trace::warn(format_args!(
                 "{site}: this runs in order, on the CPU: {why}"
             ));
         }
         if trace::wants_info() && is_first(&self.told_in_order) {
             let notes = translation.notes.iter().map(note_line);
-            trace::info(
-                site,
-                "in order, on the CPU",
-                std::iter::once(why.to_owned()).chain(notes),
-            );
+            let title = match translation.is_offer {
+                true => "the host runs this region's own statements",
+                false => "in order, on the CPU",
+            };
+            trace::info(site, title, std::iter::once(why.to_owned()).chain(notes));
         }
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Translation {
     pub(super) notes: Vec<report::Note>,
     pub(super) overflow_checks: bool,
     pub(super) audit: Option<Audit>,
+    /// It is a whole region. If the device declines it, its loops are launched one by one.
+    pub(super) is_offer: bool,
     globals: Vec<NamedGlobal>,
     first_global: usize,
     /// For each input, whether the kernel writes it.
@@ -61,6 +63,7 @@ impl Translation {
                 instance,
                 notes: report::notes(&program.region),
                 overflow_checks: program.context.overflow_checks,
+                is_offer: program.region.spans_device,
                 inputs: program.inputs,
                 globals,
                 first_global: shapes.len(),
