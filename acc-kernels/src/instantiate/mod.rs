@@ -39,10 +39,11 @@ mod variants;
 mod whole;
 
 use crate::ir::{Body, Site, Slot};
-use crate::typed::{Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, Ty};
+use crate::typed::{Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, Tree, Ty};
 use cells::{CellKey, Level, Need};
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 /// How deep expressions may nest once routines and closures are inlined.
 const MOST_DEPTH: u32 = 4_000;
@@ -111,6 +112,8 @@ struct Evaluator<'p> {
     caller: RefCell<Option<library::Caller>>,
     /// The inputs that no variable names: globals, and the leaves of trees.
     globals: RefCell<Vec<(InputId, value::Place)>>,
+    /// The sets of nodes that links have led into.
+    node_sets: RefCell<HashMap<InputId, Arc<Tree>>>,
     /// The start of each of the kernel's locals.
     local_addresses: RefCell<Vec<Operand>>,
     specialisations: RefCell<Vec<recursion::Specialisation>>,
@@ -163,6 +166,7 @@ impl<'p> Evaluator<'p> {
             site: body.code.site.into(),
             caller: RefCell::default(),
             globals: RefCell::default(),
+            node_sets: RefCell::default(),
             local_addresses: RefCell::default(),
             specialisations: RefCell::default(),
             wrapping: RefCell::default(),

@@ -7,6 +7,7 @@ use super::cells::{CellId, Need};
 use super::layout::sort_of;
 use super::number::Num;
 use super::reductions::Partial;
+use super::trees::is_link;
 use super::value::{Memory, Place, Sort, Val, View};
 use super::{Eval, Evaluator};
 use crate::typed::{Tree, Ty};
@@ -117,6 +118,11 @@ impl Evaluator<'_> {
     pub fn with_own_arrays(&self, mut value: Val) -> Eval<Val> {
         match &value {
             Val::View(view) => return self.to_vector(view),
+            Val::Stored(Memory {
+                ty: Ty::Item(tree), ..
+            }) if is_link(tree) => {
+                return self.refuse("a kernel cannot copy a type that holds itself: borrow it");
+            }
             Val::Optional { .. } if owns_arrays(&value) => {
                 return self.and_then_option(value, |it| self.with_own_arrays(it).map(Val::some));
             }

@@ -42,6 +42,14 @@ pub fn united(first: &Ty, second: &Ty) -> Option<Ty> {
     Some(Ty::Item(Tree::Either(trees).into()))
 }
 
+/// Whether a value of `tree` leads to nodes, of which a kernel can make no copy.
+pub fn is_link(tree: &Tree) -> bool {
+    match tree {
+        Tree::Either(trees) => trees.iter().any(|tree| is_link(tree)),
+        _ => matches!(tree, Tree::Link { .. }),
+    }
+}
+
 /// Whether following a reference in `value` may read the bounds of a row.
 pub fn refers_to_item(value: &Val) -> bool {
     matches!(value, Val::Ref(Place::Memory(memory)) if matches!(memory.ty, Ty::Item(_)))
@@ -66,6 +74,21 @@ impl Evaluator<'_> {
         }
         match &*tree.merged() {
             Tree::Record { .. } | Tree::Opaque { .. } => Ok(Place::Memory(memory.clone())),
+            Tree::Link {
+                numbers,
+                set,
+                nodes,
+            } => {
+                let node = self.scalar(self.load(&item(numbers, number))?)?;
+                self.node_sets
+                    .borrow_mut()
+                    .extend(nodes.clone().map(|nodes| (*set, nodes)));
+                let nodes = self.node_sets.borrow().get(set).cloned();
+                nodes.map_or_else(
+                    || self.unexpected(),
+                    |nodes| self.opened(item(&nodes, node)),
+                )
+            }
             Tree::Either(trees) => self.either(trees, number),
             Tree::Inputs(inputs) => self.one_of(inputs, number),
             Tree::Column(input) => Ok(Place::Memory(self.entry(*input, number)?)),
@@ -239,6 +262,7 @@ impl Evaluator<'_> {
                 ty: Ty::Variants(sum),
                 ..
             } => self.load_variants(memory, sum),
+            _ if is_link(tree) => Ok(Val::Stored(memory.clone())),
             Tree::Opaque { is_inert: true, .. } => Ok(Val::Stored(memory.clone())),
             Tree::Opaque { name, .. } => self.refuse(format!(
                 "a kernel cannot copy a struct that holds a `{name}`: borrow it"

@@ -16,7 +16,7 @@ pub(crate) use column::Column;
 pub(crate) use enums::result_type;
 pub use enums::{Enumeration, VariantOf, enum_type};
 pub use holds::{Direct, Holds, HoldsMut, Reached, Reborrow, Through};
-pub(crate) use leaves::{Leaf, Leaves, Root};
+pub(crate) use leaves::{Leaf, Leaves, Reach, Root};
 pub use storage::{ByteSpan, DeviceData, DeviceData as Storage, Geometry, MAX_RANK};
 pub use structure::{Member, Structure, field};
 pub use types::{DeviceType, KernelType, record_type};

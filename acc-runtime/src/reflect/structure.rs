@@ -47,6 +47,20 @@ pub enum Structure {
         /// How to look into a value.
         open: Open,
     },
+    /// A type that holds itself.
+    Recursive {
+        /// The type.
+        id: TypeId,
+        /// Its structure, which has links to it.
+        node: Box<Structure>,
+    },
+    /// Where such a type recurs.
+    Link {
+        /// The type.
+        id: TypeId,
+        /// Its name.
+        name: &'static str,
+    },
     /// An `ndarray`.
     Strided {
         /// Its [`Shape::Strided`].
@@ -102,16 +116,35 @@ impl Structure {
         }
     }
 
-    /// What `describe` makes of `T`, which is opaque where it recurs inside itself.
+    /// What `describe` makes of `T`, with a link wherever it recurs inside itself.
     pub fn once<T>(describe: impl FnOnce() -> Self) -> Self {
-        thread_local!(static OPEN: RefCell<Vec<TypeId>> = const { RefCell::new(Vec::new()) });
-        if OPEN.with_borrow(|open| open.contains(&typeid::of::<T>())) {
-            return Self::opaque::<T>();
+        // The types that are being described, each with whether it has recurred.
+        thread_local!(static OPEN: RefCell<Vec<(TypeId, bool)>> = const { RefCell::new(Vec::new()) });
+        let (id, name) = (typeid::of::<T>(), type_name::<T>());
+        let recurs = OPEN.with_borrow_mut(|open| {
+            let outer = open.iter_mut().find(|(open, _)| *open == id);
+            outer.map(|(_, recurs)| *recurs = true)
+        });
+        if recurs.is_some() {
+            return Self::Link { id, name };
         }
-        OPEN.with_borrow_mut(|open| open.push(typeid::of::<T>()));
-        let structure = describe();
-        OPEN.with_borrow_mut(Vec::pop);
-        structure
+        OPEN.with_borrow_mut(|open| open.push((id, false)));
+        let node = describe();
+        match OPEN.with_borrow_mut(Vec::pop) {
+            Some((_, true)) => Self::Recursive {
+                id,
+                node: node.into(),
+            },
+            _ => node,
+        }
+    }
+
+    /// Itself, or the node of a type that holds itself.
+    pub(crate) fn into_node(self) -> Self {
+        match self {
+            Self::Recursive { node, .. } => *node,
+            _ => self,
+        }
     }
 
     /// The struct or tuple `T`, which `drops` if it has a `Drop` of its own.
@@ -146,16 +179,16 @@ impl Structure {
     /// Whether some array in it cannot be packed without a loss.
     pub(super) fn resists_packing(&self) -> bool {
         match self {
-            Self::Plain(_) | Self::Opaque { .. } => false,
+            Self::Plain(_) | Self::Link { .. } | Self::Opaque { .. } => false,
             Self::Strided { .. }
             | Self::Pointer {
                 kind: Pointer::Resident,
                 ..
             } => true,
             Self::Record { fields, .. } => fields.iter().any(Self::resists_packing),
-            Self::Array { element: inner, .. } | Self::Pointer { target: inner, .. } => {
-                inner.resists_packing()
-            }
+            Self::Recursive { node: inner, .. }
+            | Self::Array { element: inner, .. }
+            | Self::Pointer { target: inner, .. } => inner.resists_packing(),
             Self::Variants { variants, .. } => variants.iter().flatten().any(Self::resists_packing),
         }
     }
@@ -167,7 +200,9 @@ impl Structure {
             Self::Record {
                 drops: Some(name), ..
             }
+            | Self::Link { name, .. }
             | Self::Opaque { name, .. } => Ty::Opaque(name),
+            Self::Recursive { node, .. } => node.ty(),
             Self::Record { record, .. } => Ty::Record(record.clone()),
             Self::Array { element, len, .. } => match len {
                 Some(len) => Ty::Array(element.ty().into(), *len),

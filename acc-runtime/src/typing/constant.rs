@@ -34,7 +34,7 @@ impl<T: ?Sized> Sink<T> {
             ty: ty @ Ty::Variants(_),
             variants,
             open,
-        } = S::structure()
+        } = S::structure().into_node()
         {
             // SAFETY: the span is borrowed from `value`, and is such an enum.
             let number = unsafe { (open.which)(span.address) };

@@ -2,4 +2,5 @@
 
 mod enums;
 mod lists;
+mod nodes;
 mod structs;

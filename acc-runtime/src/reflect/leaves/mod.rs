@@ -3,14 +3,18 @@
 //! The walk goes down the type once, and carries all the values that stand at each node. It costs
 //! a step for each pointer, and none for each element.
 
+mod links;
+mod variants;
+
 use super::column::{Column, Run};
-use super::structure::{Open, Pointer};
+use super::structure::Pointer;
 use super::{ByteSpan, Geometry, Structure};
 use crate::residency::Mirror;
 use acc_kernels::typed::{InputId, Rows, Scalar, Shape, Tree, Ty};
 use smallvec::SmallVec;
 use std::fmt::{self, Write};
-use std::ptr::{self, NonNull};
+use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// A longer list is always packed: a kernel would search too long for the row that it wants.
@@ -37,6 +41,15 @@ pub(crate) struct Leaf<'a> {
     pub(crate) column: Option<Column<'a>>,
 }
 
+/// How far one kernel looks into its captures.
+#[derive(Default)]
+pub(crate) struct Reach {
+    /// It follows a type that holds itself beyond the first node.
+    pub(crate) follows_links: bool,
+    /// For each of [`Leaves::branches`], whether it has no use for that.
+    pub(crate) ignores: Vec<bool>,
+}
+
 /// The leaves of some values.
 #[derive(Default)]
 pub(crate) struct Leaves<'a> {
@@ -45,6 +58,14 @@ pub(crate) struct Leaves<'a> {
     pub(crate) form: SmallVec<[usize; 8]>,
     /// For each leaf, its path below its value and its shape, if these are wanted.
     pub(crate) described: Option<Vec<(String, Shape)>>,
+    /// The leaves below each pointer and enum in the types, if they are described.
+    pub(crate) branches: Vec<Range<u32>>,
+    /// Some type holds itself.
+    pub(crate) has_links: bool,
+    reach: Option<&'a Reach>,
+    /// How many branches the walk has come to.
+    branches_seen: usize,
+    node_sets: Vec<links::Nodes<'a>>,
     /// The number of the first leaf among the kernel's inputs.
     first: usize,
     /// The rows of the value at hand have device copies of their own.
@@ -77,12 +98,20 @@ fn all<T>(nodes: impl Iterator<Item = Option<T>>) -> Vec<T> {
 }
 
 impl<'a> Leaves<'a> {
+    /// None yet.
+    pub(crate) fn new(reach: &'a Reach) -> Self {
+        Self {
+            reach: Some(reach),
+            ..Self::default()
+        }
+    }
+
     /// None yet. They will be described, as the inputs from number `first` on.
-    pub(crate) fn described(first: usize) -> Self {
+    pub(crate) fn described(reach: &'a Reach, first: usize) -> Self {
         Self {
             described: Some(Vec::new()),
             first,
-            ..Self::default()
+            ..Self::new(reach)
         }
     }
 
@@ -140,8 +169,39 @@ impl<'a> Leaves<'a> {
         outcome
     }
 
+    /// The pointers and enums of a long list cost a step for each item, so those that the kernel
+    /// ignores are given no items.
     fn walk(&mut self, structure: &Structure, runs: &[Run<'a>], mode: Mode) -> Node {
+        if !matches!(
+            structure,
+            Structure::Pointer { .. } | Structure::Variants { .. }
+        ) {
+            return self.visit(structure, runs, mode);
+        }
+        let (branch, start) = (self.branches_seen, self.next_input());
+        self.branches_seen += 1;
+        let is_ignored = self.reach.and_then(|it| it.ignores.get(branch)) == Some(&true);
+        let node = self.visit(
+            structure,
+            if is_ignored && mode == Mode::Packed {
+                &[]
+            } else {
+                runs
+            },
+            mode,
+        );
+        if self.described.is_some() {
+            self.branches
+                .resize(self.branches.len().max(branch + 1), 0..0);
+            self.branches[branch] = start..self.next_input();
+        }
+        node
+    }
+
+    fn visit(&mut self, structure: &Structure, runs: &[Run<'a>], mode: Mode) -> Node {
         match structure {
+            Structure::Recursive { id, node } => self.recursive(*id, node, runs, mode),
+            Structure::Link { id, name } => self.link(*id, name, runs, mode),
             Structure::Plain(ty) => self.values(ty, runs, mode),
             Structure::Record {
                 record,
@@ -285,6 +345,12 @@ impl<'a> Leaves<'a> {
         )
     }
 
+    /// A number for each item.
+    fn numbers(&mut self, numbers: &[usize], mode: Mode) -> Node {
+        let ty = Ty::Scalar(Scalar::U64);
+        self.column(Column::of_numbers(numbers), numbers.len(), false, &ty, mode)
+    }
+
     fn column(
         &mut self,
         column: Column<'a>,
@@ -382,65 +448,6 @@ impl<'a> Leaves<'a> {
         let leaf = Leaf::packed(Column::of_numbers(&offsets), offsets.len(), false);
         let input = self.below(format_args!(".len()"), |this| this.push(leaf, numbers));
         (Rows::Ragged(input), offsets[rows.len()])
-    }
-
-    fn variants(
-        &mut self,
-        ty: &Ty,
-        variants: &[Vec<Structure>],
-        open: Open,
-        runs: &[Run<'a>],
-        mode: Mode,
-    ) -> Node {
-        let absent = |item| Run {
-            address: ptr::null_mut(),
-            ..item
-        };
-        let blank: Vec<_> = items(runs).map(absent).collect();
-        let mut fields: Vec<_> = variants
-            .iter()
-            .map(|it| vec![blank.clone(); it.len()])
-            .collect();
-        let mut numbers = vec![0; blank.len()];
-        for (position, item) in items(runs)
-            .enumerate()
-            .filter(|(_, it)| !it.address.is_null())
-        {
-            // SAFETY: the item is such an enum.
-            unsafe {
-                numbers[position] = (open.which)(item.address);
-                let mut columns = fields[numbers[position]].iter_mut();
-                (open.fields)(item.address, &mut |at| {
-                    let field = item.shifted(at.addr() - item.address.addr());
-                    columns
-                        .next()
-                        .into_iter()
-                        .for_each(|it| it[position] = field);
-                });
-            }
-        }
-        let tag = Ty::Scalar(Scalar::U64);
-        let which = self.column(
-            Column::of_numbers(&numbers),
-            numbers.len(),
-            false,
-            &tag,
-            mode,
-        );
-        let variants = all(variants.iter().zip(&fields).map(|(structures, fields)| {
-            let fields = all(structures
-                .iter()
-                .zip(fields)
-                .map(|(it, runs)| self.walk(it, runs, mode)));
-            self.described.is_some().then_some(fields)
-        }));
-        self.node(|| {
-            Some(Tree::Variants {
-                ty: ty.clone(),
-                which: which?,
-                variants,
-            })
-        })
     }
 }
 
