@@ -17,6 +17,7 @@ mod offsets;
 pub(crate) mod origins;
 mod proofs;
 mod races;
+mod reach;
 mod scans;
 mod spread;
 mod state;
@@ -36,6 +37,7 @@ use walk::Walk;
 pub use checked::CheckedInputs;
 pub use offsets::Offsets;
 pub use proofs::Proofs;
+pub use reach::reached_inputs;
 pub use work::Work;
 
 /// How many arrays are tried alone as offsets, before all together.

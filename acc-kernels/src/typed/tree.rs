@@ -44,6 +44,16 @@ pub enum Tree {
         /// The elements of all rows.
         elements: Arc<Tree>,
     },
+    /// Values of a type that holds itself, such as the nodes of an octree. All that can be reached
+    /// are the items of one tree, and these are their numbers in it.
+    Link {
+        /// The number of each item's node: a `u64`.
+        numbers: Arc<Tree>,
+        /// What the links to one set of nodes have in common.
+        set: InputId,
+        /// The nodes. Only the link that leads into the set has them, or the tree would be a cycle.
+        nodes: Option<Arc<Tree>>,
+    },
     /// The items of several trees of one type, where references to them meet in a kernel. The high
     /// bits of an item's number say which.
     Either(Vec<Arc<Tree>>),

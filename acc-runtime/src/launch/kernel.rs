@@ -74,6 +74,11 @@ impl SiteKernel {
         }
     }
 
+    pub(super) fn translation(&self, captures: &[Input<'_>]) -> &Translation {
+        let translate = || Translation::new(&self.description, captures, self.contract);
+        self.translation.get_or_init(translate)
+    }
+
     /// Runs the kernel on the current device. `code` is the user's own Rust.
     pub fn launch(
         &self,
@@ -87,8 +92,7 @@ impl SiteKernel {
         if trips.contains(&0) {
             return trace::on_cpu(site, &label, || ());
         }
-        let translate = || Translation::new(&self.description, captures, self.contract);
-        let translation = self.translation.get_or_init(translate);
+        let translation = self.translation(captures);
         let mut host_code = HostCode {
             site,
             translation,

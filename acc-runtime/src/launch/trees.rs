@@ -6,11 +6,12 @@
 use super::{CpuRun, Input, LaunchOptions, SiteKernel};
 use crate::device;
 use crate::mutex::lock;
-use crate::reflect::{Leaf, Leaves, Structure};
+use crate::reflect::{Leaf, Leaves, Reach, Structure};
 use crate::residency::{Bytes, Home, HostAccess};
 use crate::site::Site;
 use crate::trace::{Cause, Reason};
 use crate::typing::{Description, Form};
+use acc_kernels::facts::reached_inputs;
 use acc_kernels::typed::Shape;
 use smallvec::SmallVec;
 use std::sync::{Mutex, OnceLock};
@@ -24,6 +25,7 @@ pub struct SiteKernels {
     new: Box<dyn Fn(Description) -> SiteKernel + Send + Sync>,
     /// The position and structure of each capture that is a tree.
     trees: OnceLock<Vec<(usize, Structure)>>,
+    reach: OnceLock<Reach>,
     forms: Mutex<Vec<(Vec<usize>, &'static Variant)>>,
 }
 
@@ -46,6 +48,7 @@ impl SiteKernels {
             description,
             new: Box::new(new),
             trees: OnceLock::new(),
+            reach: OnceLock::new(),
             forms: Mutex::default(),
         }
     }
@@ -65,16 +68,17 @@ impl SiteKernels {
                 .map(|(position, it)| (position, (it.structure)()))
                 .collect()
         });
-        if trees.is_empty() {
+        if trees.is_empty() || trips.contains(&0) {
             return self.flat.launch(captures, trips, options, code);
         }
-        let mut leaves = Leaves::default();
+        let reach = self.reach.get_or_init(|| self.find_reach(captures, trees));
+        let mut leaves = Leaves::new(reach);
         let mut ends = SmallVec::<[usize; 8]>::new();
         for (position, structure) in trees {
             take_apart(&captures[*position], structure, &mut leaves);
             ends.push(leaves.each.len());
         }
-        let Variant { kernel, paths } = self.variant(captures, trees, &leaves.form);
+        let Variant { kernel, paths } = self.variant(captures, trees, reach, &leaves.form);
         let mut inputs = Vec::with_capacity(captures.len() + leaves.each.len());
         inputs.extend(captures);
         let (on_host, mut start) = (device::current().shares_host_memory(), 0);
@@ -129,17 +133,53 @@ impl SiteKernels {
         }
     }
 
+    /// Translates the kernel to see what it needs. Packing a type that holds itself is slow and
+    /// hides its first node from the launch test, so that is tried second.
+    #[cold]
+    fn find_reach(&self, captures: &[Input<'_>], trees: &[(usize, Structure)]) -> Reach {
+        for follows_links in [false, true] {
+            let reach = Reach {
+                follows_links,
+                ignores: Vec::new(),
+            };
+            let (_, leaves) = describe(captures, trees, &reach);
+            // A translation asks nothing of a leaf but that it is there.
+            let inputs: Vec<_> = captures
+                .iter()
+                .chain(leaves.each.iter().map(|_| &captures[0]))
+                .copied()
+                .collect();
+            let kernel = &self.variant(captures, trees, &reach, &leaves.form).kernel;
+            if let Ok(instance) = &kernel.translation(&inputs).instance {
+                let reached = reached_inputs(&instance.kernel);
+                let branches = leaves.branches.iter();
+                let ignores = branches
+                    .map(|below| !reached.iter().any(|it| below.contains(&it.0)))
+                    .collect();
+                return Reach {
+                    follows_links,
+                    ignores,
+                };
+            }
+            if !leaves.has_links {
+                break;
+            }
+        }
+        Reach::default()
+    }
+
     fn variant(
         &self,
         captures: &[Input<'_>],
         trees: &[(usize, Structure)],
+        reach: &Reach,
         form: &[usize],
     ) -> &'static Variant {
         let mut forms = lock(&self.forms);
         if let Some((_, kernel)) = forms.iter().find(|(known, _)| known == form) {
             return kernel;
         }
-        let described = describe(captures, trees);
+        let (described, _) = describe(captures, trees, reach);
         let path = |leaf: &(String, Shape)| {
             format!("{}.", leaf.0.trim_start_matches('.')).replace('[', ".[")
         };
@@ -162,8 +202,12 @@ fn take_apart<'a>(
 }
 
 #[cold]
-fn describe(captures: &[Input<'_>], trees: &[(usize, Structure)]) -> Form {
-    let mut leaves = Leaves::described(captures.len());
+fn describe<'a>(
+    captures: &[Input<'a>],
+    trees: &[(usize, Structure)],
+    reach: &'a Reach,
+) -> (Form, Leaves<'a>) {
+    let mut leaves = Leaves::described(reach, captures.len());
     let trees = trees.iter().filter_map(|(position, structure)| {
         let start = leaves.next_input();
         let tree = take_apart(&captures[*position], structure, &mut leaves)?;
@@ -175,8 +219,9 @@ fn describe(captures: &[Input<'_>], trees: &[(usize, Structure)]) -> Form {
             },
         ))
     });
-    Form {
+    let form = Form {
         trees: trees.collect(),
-        leaves: leaves.described.unwrap_or_default(),
-    }
+        leaves: leaves.described.take().unwrap_or_default(),
+    };
+    (form, leaves)
 }
