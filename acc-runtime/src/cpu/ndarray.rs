@@ -166,16 +166,40 @@ impl<D: Dimension> Header for Indices<D> {
 pub struct Cells<A, D, R> {
     array: RawArrayView<A, D>,
     row_major: bool,
+    /// `2^64 / extent`, rounded up, for each axis. Below `2^32` elements, that divides exactly.
+    reciprocals: Option<D>,
     item: PhantomData<R>,
 }
 
 impl<A, D: Dimension, R> Cells<A, D, R> {
     fn new(array: RawArrayView<A, D>) -> Self {
+        let mut reciprocals = array.raw_dim();
+        for extent in reciprocals.slice_mut() {
+            *extent = (usize::MAX / (*extent).max(1)).wrapping_add(1);
+        }
         Self {
             row_major: array.is_standard_layout(),
+            reciprocals: u32::try_from(array.len()).is_ok().then_some(reciprocals),
             array,
             item: PhantomData,
         }
+    }
+}
+
+impl<A, D: Dimension, R> Cells<A, D, R> {
+    /// As [`Indices::offset`], with products in place of its divisions.
+    #[inline(always)]
+    fn offset(&self, mut position: usize, reciprocals: &D) -> isize {
+        let (shape, strides, mut offset) = (self.array.shape(), self.array.strides(), 0);
+        for axis in (1..reciprocals.ndim()).rev() {
+            let quotient = match reciprocals[axis] {
+                0 => position,
+                reciprocal => ((reciprocal as u128 * position as u128) >> 64) as usize,
+            };
+            offset += (position - quotient * shape[axis]) as isize * strides[axis];
+            position = quotient;
+        }
+        offset + position as isize * strides[0]
     }
 }
 
@@ -188,9 +212,10 @@ impl<A, D: Dimension, R: Lend<Target = A>> Header for Cells<A, D, R> {
 
     #[inline(always)]
     unsafe fn item(&self, position: usize) -> R {
-        let offset = match self.row_major {
-            true => position as isize,
-            false => Indices(self.array.raw_dim()).offset(position, self.array.strides()),
+        let offset = match &self.reciprocals {
+            _ if self.row_major => position as isize,
+            Some(reciprocals) => self.offset(position, reciprocals),
+            None => Indices(self.array.raw_dim()).offset(position, self.array.strides()),
         };
         // SAFETY: the element is in bounds, and was borrowed as `R` needs.
         unsafe { R::lend(self.array.as_ptr().cast_mut().offset(offset)) }

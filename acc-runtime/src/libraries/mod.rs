@@ -23,7 +23,8 @@ pub trait Foreign {}
 
 /// Describes types whose fields are all one `$part` type, and lie in order from the start.
 ///
-/// Stand-ins know a type by `$name` if `$known` holds. Otherwise kernels only move it about.
+/// Stand-ins know a type by `$name` if `$known` holds. Otherwise its name ends in `Data`, and
+/// no stand-in computes with it.
 macro_rules! records {
     ($([$($element:ident $(: $bound:path)?)? $(; $($size:ident),*)?] $type:ty
         => $name:literal [$($field:literal),*]: $part:ty, if $known:expr;)*) => {$(
@@ -36,7 +37,7 @@ macro_rules! records {
                 const FIELDS: &[&str] = &[$($field),*];
                 $crate::libraries::record::<Self, $part>(match $known {
                     true => &Foreign { name: $name, fields: FIELDS },
-                    false => &Foreign { name: concat!($name, " as data"), fields: FIELDS },
+                    false => &Foreign { name: concat!($name, "Data"), fields: FIELDS },
                 })
             }
         }

@@ -6,8 +6,8 @@ use crate::reflect::{ByteSpan, DeviceData, DeviceType, Geometry, KernelType, Str
 use acc_kernels::typed::{self, Shape};
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    DMatrix, DVector, DefaultAllocator, DimName, Matrix, OPoint, Point, Quaternion, Rotation,
-    SMatrix, SVector, Scalar, Unit,
+    Const, DMatrix, DVector, DefaultAllocator, Dim, DimName, Matrix, MatrixView, OPoint, Point,
+    Quaternion, Rotation, SMatrix, SVector, Scalar, Unit,
 };
 
 records! {
@@ -17,6 +17,19 @@ records! {
     [T; D] Unit<SVector<T, D>> => "nalgebra::UnitVector" ["value"]: SVector<T, D>, if is_number::<T>();
     [T] Unit<Quaternion<T>> => "nalgebra::UnitQuaternion" ["coords"]: SVector<T, 4>, if is_number::<T>();
     [T; D] Rotation<T, D> => "nalgebra::Rotation" ["matrix"]: SMatrix<T, D, D>, if is_number::<T>();
+}
+
+// SAFETY: no host value of it is looked into. In a kernel, a view of fixed size is a copy.
+unsafe impl<T: KernelType, const R: usize, const C: usize, Down: Dim, Across: Dim> KernelType
+    for MatrixView<'_, T, Const<R>, Const<C>, Down, Across>
+{
+    fn kernel_type() -> typed::Ty {
+        SMatrix::<T, R, C>::kernel_type()
+    }
+
+    fn structure() -> Structure {
+        Structure::opaque::<Self>()
+    }
 }
 
 impl<T, R, C, S> Foreign for Matrix<T, R, C, S> {}
@@ -93,7 +106,7 @@ macro_rules! dynamic {
             fn structure() -> Structure {
                 let foreign = match is_number::<T>() {
                     true => &typed::Foreign { name: $name, fields: &["elements"] },
-                    false => &typed::Foreign { name: concat!($name, " as data"), fields: &["elements"] },
+                    false => &typed::Foreign { name: concat!($name, "Data"), fields: &["elements"] },
                 };
                 Structure::Strided {
                     shape: Shape::Strided { element: T::kernel_type(), rank: $rank, within: Some(foreign) },

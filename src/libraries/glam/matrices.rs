@@ -75,6 +75,7 @@ super::stand_ins! {
     }
 
     impl Mat3 {
+        pub fn from_mat4(result: Self, m: Mat4) -> Self { with_entries(result, |i, j| m.col(j)[i]) }
         pub fn determinant(self) -> Number { self.x_axis.dot(self.y_axis.cross(self.z_axis)) }
         pub fn inverse(self) -> Self {
             let (x, y, z) = (self.x_axis, self.y_axis, self.z_axis);
@@ -83,16 +84,28 @@ super::stand_ins! {
         }
     }
 
+    fn rotation_like(m: Turning, q: Quat) -> Turning {
+        let (x2, y2, z2) = (q.x + q.x, q.y + q.y, q.z + q.z);
+        let (xx, xy, xz) = (q.x * x2, q.x * y2, q.x * z2);
+        let (yy, yz, zz) = (q.y * y2, q.y * z2, q.z * z2);
+        let (wx, wy, wz) = (q.w * x2, q.w * y2, q.w * z2);
+        with_corner(m, [
+            [1.0 - (yy + zz), xy + wz, xz - wy],
+            [xy - wz, 1.0 - (xx + zz), yz + wx],
+            [xz + wy, yz - wx, 1.0 - (xx + yy)],
+        ])
+    }
+
     impl Turning {
-        pub fn from_quat(result: Self, q: Quat) -> Self {
-            let (x2, y2, z2) = (q.x + q.x, q.y + q.y, q.z + q.z);
-            let (xx, xy, xz) = (q.x * x2, q.x * y2, q.x * z2);
-            let (yy, yz, zz) = (q.y * y2, q.y * z2, q.z * z2);
-            let (wx, wy, wz) = (q.w * x2, q.w * y2, q.w * z2);
+        pub fn from_quat(result: Self, q: Quat) -> Self { rotation_like(result, q) }
+        pub fn from_axis_angle(result: Self, axis: Vec3, angle: Number) -> Self {
+            let (sin, cos) = angle.sin_cos();
+            let (lift, along) = (axis * sin, axis * axis * (1.0 - cos) + cos);
+            let (x, y, z, k) = (axis.x, axis.y, axis.z, 1.0 - cos);
             with_corner(result, [
-                [1.0 - (yy + zz), xy + wz, xz - wy],
-                [xy - wz, 1.0 - (xx + zz), yz + wx],
-                [xz + wy, yz - wx, 1.0 - (xx + yy)],
+                [along.x, x * y * k + lift.z, x * z * k - lift.y],
+                [x * y * k - lift.z, along.y, y * z * k + lift.x],
+                [x * z * k + lift.y, y * z * k - lift.x, along.z],
             ])
         }
         pub fn from_rotation_x(result: Self, angle: Number) -> Self {
@@ -115,6 +128,29 @@ super::stand_ins! {
         }
         pub fn from_scale(result: Self, by: Vec3) -> Self {
             with_corner(result, [[by.x, 0.0, 0.0], [0.0, by.y, 0.0], [0.0, 0.0, by.z]])
+        }
+        pub fn from_rotation_translation(result: Self, rotation: Quat, by: Vec3) -> Self {
+            let mut m = rotation_like(result, rotation);
+            m.w_axis = shaped(m.w_axis, (by, 1.0));
+            m
+        }
+        pub fn determinant(self) -> Number {
+            let (y, z, w) = (self.y_axis, self.z_axis, self.w_axis);
+            let minor = |a, b| z[a] * w[b] - z[b] * w[a];
+            let cofactor = |a, b, c| y[a] * minor(b, c) - y[b] * minor(a, c) + y[c] * minor(a, b);
+            let cofactors = [cofactor(1, 2, 3), -cofactor(0, 2, 3), cofactor(0, 1, 3), -cofactor(0, 1, 2)];
+            self.x_axis.dot(shaped(y, cofactors))
+        }
+        pub fn inverse(self) -> Self {
+            let others = [[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]];
+            let adjugate = with_entries(self, |i, j| {
+                let [x, y, z] = others[i].map(|k| self.col(k));
+                let [a, b, c] = others[j];
+                let minor = |a, b| y[a] * z[b] - z[a] * y[b];
+                let cofactor = x[a] * minor(b, c) - x[b] * minor(a, c) + x[c] * minor(a, b);
+                if (i + j) % 2 == 0 { cofactor } else { -cofactor }
+            });
+            adjugate * (1.0 / self.x_axis.dot(adjugate.row(0)))
         }
         #[also(transform_vector3a)]
         pub fn transform_vector3(self, v: Spatial) -> Spatial { shaped(v, linear_part(self, v)) }

@@ -89,6 +89,27 @@ super::stand_ins! {
             let end = if is_opposed(self.dot(end)) { -end } else { end };
             (self * (1.0 - s) + end * s).normalize()
         }
+        pub fn slerp(self, end: Self, s: Number) -> Self {
+            let (dot, end) = (self.dot(end).abs(), if self.dot(end) < 0.0 { -end } else { end });
+            if dot > 1.0.next_down().next_down() { return (self * (1.0 - s) + end * s).normalize(); }
+            along_arc(self, end, arc_cosine(dot), s)
+        }
+        pub fn angle_between(self, rhs: Self) -> Number { arc_cosine(self.dot(rhs).abs()) * 2.0 }
+    }
+
+    fn along_arc(from: Quat<f64>, to: Quat, angle: Number, s: Number) -> Quat {
+        (from * (angle * (1.0 - s)).sin() + to * (angle * s).sin()) * (1.0 / angle.sin())
+    }
+    fn along_arc(from: Quat<f32>, to: Quat, angle: Number, s: Number) -> Quat {
+        let (first, second) = (simd_sine(angle * (1.0 - s)), simd_sine(angle * s));
+        each(from, to, |a, b| less_product(a * first, -b, second)) / simd_sine(angle)
+    }
+    /// glam's polynomial.
+    fn simd_sine(angle: Number) -> Number {
+        let x = less_product(angle, 6.283185307179586, (angle * 0.15915494).round_ties_even());
+        let x = if x.abs() <= 1.5707963267948966 { x } else { 3.141592653589793.copysign(x) - x };
+        let coefficients = [-2.3889859e-8, 2.7525562e-6, -0.00019840874, 0.008333331, -0.16666667, 1.0];
+        combined(coefficients, |sum, next| less_product(next, -sum, x * x)) * x
     }
 
     fn is_opposed(dot: f32) -> bool { dot.is_sign_negative() }

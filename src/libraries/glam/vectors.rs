@@ -47,6 +47,7 @@ super::stand_ins! {
         pub fn max_element(self) -> Number {
             greater(greater(self.x, self.y), greater(self.z, self.w))
         }
+        pub fn zw(self) -> Vec2 { Vec2 { x: self.z, y: self.w } }
         pub fn with_w(mut self, w: Number) -> Self { self.w = w; self }
         #[also(truncate)]
         pub fn xyz(self) -> Vec3 { Vec3 { x: self.x, y: self.y, z: self.z } }
@@ -113,6 +114,7 @@ super::stand_ins! {
         pub fn min_element(self) -> Number { combined(self, |a, b| lesser(a, b)) }
         pub fn max_element(self) -> Number { combined(self, |a, b| greater(a, b)) }
         pub fn element_sum(self) -> Number { total(self) }
+        pub fn dot_into_vec(self, rhs: Self) -> Self { let dot = self.dot(rhs); each(self, |_| dot) }
         pub fn element_product(self) -> Number { combined(self, |a, b| a * b) }
 
         pub fn cmpeq(self, rhs: Self) -> Self { each(self, rhs, |a, b| a == b) }
@@ -140,6 +142,9 @@ super::stand_ins! {
     }
 
     impl Vector<Integer> {
+        pub fn wrapping_add(self, rhs: Self) -> Self { each(self, rhs, |a, b| a.wrapping_add(b)) }
+        pub fn wrapping_mul(self, rhs: Self) -> Self { each(self, rhs, |a, b| a.wrapping_mul(b)) }
+        pub fn saturating_sub(self, rhs: Self) -> Self { each(self, rhs, |a, b| a.saturating_sub(b)) }
         pub fn manhattan_distance(self, rhs: Self) -> Number {
             total(each(self, rhs, |a, b| a.abs_diff(b)))
         }
@@ -156,6 +161,11 @@ super::stand_ins! {
         }
         pub fn normalize_or(self, other: Self) -> Self { self.try_normalize().unwrap_or(other) }
         pub fn normalize_or_zero(self) -> Self { self.normalize_or(each(self, |_| 0.0)) }
+        pub fn normalize_and_length(self) -> Tuple {
+            let x = (shaped(self, [1.0, 0.0, 0.0, 0.0]), 0.0);
+            self.try_normalize().map_or(x, |unit| (unit, self.length()))
+        }
+        pub fn step(self, rhs: Self) -> Self { each(self, rhs, |a, b| if b < a { 0.0 } else { 1.0 }) }
         pub fn is_normalized(self) -> bool { (self.length_squared() - 1.0).abs() <= 2e-4 }
         pub fn project_onto(self, rhs: Self) -> Self { rhs * (self.dot(rhs) / rhs.dot(rhs)) }
         pub fn reject_from(self, rhs: Self) -> Self { self - self.project_onto(rhs) }
@@ -233,12 +243,15 @@ super::stand_ins! {
         pub fn truncate(self) -> Vec2 { self.xy() }
         pub fn yzx(self) -> Self { shaped(self, [self.y, self.z, self.x]) }
         pub fn zxy(self) -> Self { shaped(self, [self.z, self.x, self.y]) }
+        pub fn xzy(self) -> Self { shaped(self, [self.x, self.z, self.y]) }
+        pub fn yxz(self) -> Self { shaped(self, [self.y, self.x, self.z]) }
         pub fn zyx(self) -> Self { shaped(self, [self.z, self.y, self.x]) }
         pub fn cross(self, rhs: Self) -> Self { self.yzx() * rhs.zxy() - rhs.yzx() * self.zxy() }
     }
 
     impl Spatial<Float> {
         pub fn angle_between(self, rhs: Self) -> Number { angle(self, rhs) }
+        pub fn any_orthonormal_vector(self) -> Self { self.any_orthonormal_pair().1 }
         pub fn any_orthonormal_pair(self) -> Tuple {
             let (x, y, sign) = (self.x, self.y, self.z.signum());
             let a = -1.0 / (sign + self.z);

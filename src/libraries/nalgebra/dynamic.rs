@@ -6,7 +6,11 @@ super::stand_ins! {
     use nalgebra::*;
 
     enum Line { DVector, DRow }
-    enum Dense { DVector, DMatrix }
+    enum Vector { DVector, DVectorData }
+    enum Table { DMatrix, DMatrixData }
+    enum Dense { Vector, Table }
+    enum Flat { Vector, DRow }
+    enum Shaped { Dense, DRow }
     enum Dynamic { Line, DMatrix }
 
     fn line_like(line: &DVector, elements: Any) -> Line { DVector { elements: array1(elements) } }
@@ -23,10 +27,13 @@ super::stand_ins! {
         a.iter().zip(b.iter())
     }
 
-    impl DMatrix {
+    impl Table {
         pub fn shape(&self) -> Tuple { self.elements.dim() }
         pub fn index(&self, at: Tuple) -> &Number { &self.elements[at] }
         pub fn index(&self, k: Number) -> &Number { &self.as_slice()[k] }
+    }
+
+    impl DMatrix {
         #[also(column_mut)]
         pub fn column(&self, j: Number) -> DVector { DVector { elements: self.elements.column(j) } }
         #[also(row_mut)]
@@ -37,9 +44,12 @@ super::stand_ins! {
         pub fn row_iter(&self) -> Any { self.elements.rows().map(|elements| DRow { elements }) }
     }
 
-    impl DVector {
+    impl Vector {
         pub fn shape(&self) -> Tuple { (self.elements.len(), 1) }
         pub fn index(&self, at: Tuple) -> &Number { assert!(at.1 == 0, "a vector has one column"); &self[at.0] }
+    }
+
+    impl DVector {
         pub fn dot(&self, rhs: &Self) -> Number {
             require_one_shape(self, rhs);
             add_in_lanes(0.0, self.len(), |k| self[k] * rhs[k])
@@ -63,8 +73,11 @@ super::stand_ins! {
         pub fn iter(&self) -> Any { self.as_slice().iter() }
     }
 
-    impl Line {
+    impl Flat {
         pub fn index(&self, k: Number) -> &Number { &self.elements[k] }
+    }
+
+    impl Line {
         #[also(clone_owned)]
         pub fn into_owned(&self) -> Self { self.map(|a| a) }
         pub fn map(&self, f: Any) -> Self { line_like(self, self.iter().map(|a| as_number(f(*a)))) }
@@ -92,10 +105,13 @@ super::stand_ins! {
         }
     }
 
-    impl Dynamic {
+    impl Shaped {
         pub fn nrows(&self) -> usize { self.shape().0 }
         pub fn ncols(&self) -> usize { self.shape().1 }
         pub fn len(&self) -> usize { self.elements.len() }
+    }
+
+    impl Dynamic {
         pub fn sum(&self) -> Number { self.iter().fold(0.0, |sum, a| sum + a) }
         pub fn mean(&self) -> Number { if self.len() == 0 { 0.0 } else { self.sum() / self.len() as Element } }
         pub fn max(&self) -> Number { self.iter().copied().reduce(|a, b| at_least(a, b)).unwrap_or(0.0) }

@@ -1,15 +1,23 @@
-//! Indices, and the fields that nalgebra's types have through `Deref`.
+//! Shapes, indices, and the fields that nalgebra's types have through `Deref`.
 
 super::stand_ins! {
     use nalgebra::*;
 
-    enum Indexed { Matrix, Point, UnitVector, Quaternion, UnitQuaternion, Rotation }
+    enum Fixed { Matrix, MatrixData }
+    enum Indexed { Fixed, Point, UnitVector, Quaternion, UnitQuaternion, Rotation }
     enum Coordinates { Point, Quaternion, UnitQuaternion }
 
-    fn matrix_in(m: &Matrix) -> &Matrix { m }
+    fn matrix_in(m: &Fixed) -> &Fixed { m }
     fn matrix_in(p: &Coordinates) -> &Matrix { &p.coords }
     fn matrix_in(unit: &UnitVector) -> &Matrix { &unit.value }
     fn matrix_in(rotation: &Rotation) -> &Matrix { &rotation.matrix }
+
+    impl Fixed {
+        pub fn nrows(&self) -> usize { self.columns[0].len() }
+        pub fn ncols(&self) -> usize { self.columns.len() }
+        pub fn shape(&self) -> Tuple { (self.nrows(), self.ncols()) }
+        pub fn len(&self) -> usize { self.nrows() * self.ncols() }
+    }
 
     impl Indexed {
         pub fn index(&self, at: Tuple) -> &Number { &matrix_in(self).columns[at.1][at.0] }

@@ -35,12 +35,29 @@ super::stand_ins! {
         pub fn sup(self, rhs: Self) -> Self { Point { coords: self.coords.sup(rhs.coords) } }
     }
 
+    impl Matrix<Float> {
+        pub fn transform_point(self, point: Point) -> Point {
+            let (last, p) = (self.nrows() - 1, point.coords);
+            let scale = total((0.0, tabulate(last, |k| self[(last, k)] * p[k]))) + self[(last, last)];
+            let moved = matrix(last, last, |i, j| self[(i, j)]) * point + matrix(last, 1, |i, _| self[(i, last)]);
+            if scale != 0.0 { moved / scale } else { moved }
+        }
+        pub fn transform_vector(self, v: Matrix) -> Matrix {
+            let last = self.nrows() - 1;
+            let scale = total((0.0, tabulate(last, |k| self[(last, k)] * v[k])));
+            matrix(last, last, |i, j| self[(i, j)]) * if scale != 0.0 { v / scale } else { v }
+        }
+    }
+
     pub fn center(p: Point, q: Point) -> Point { (p + q.coords) * 0.5 }
     pub fn distance(p: Point, q: Point) -> Number { (q - p).norm() }
     pub fn distance_squared(p: Point, q: Point) -> Number { (q - p).norm_squared() }
 
     impl UnitVector {
         pub fn new_normalize(result: Self, v: Matrix) -> Self { UnitVector { value: v.normalize() } }
+        pub fn try_new(v: Matrix, least: Number) -> Any {
+            (v.norm_squared() > least * least).then_some(UnitVector { value: v.normalize() })
+        }
         pub fn new_unchecked(result: Self, value: Matrix) -> Self { UnitVector { value } }
         pub fn x_axis(result: Self) -> Self { UnitVector { value: unit_axis(result.value, 0) } }
         pub fn y_axis(result: Self) -> Self { UnitVector { value: unit_axis(result.value, 1) } }
@@ -96,6 +113,13 @@ super::stand_ins! {
             let (sin, cos) = (angle / 2.0).sin_cos();
             shaped(result, (axis * sin, cos))
         }
+        #[also(from_scaled_axis)]
+        pub fn new(result: Self, scaled_axis: Matrix) -> Self {
+            let (half, epsilon) = (scaled_axis / 2.0, 1.0.next_up() - 1.0);
+            let angle = half.norm();
+            if half.norm_squared() <= epsilon * epsilon { return shaped(result, [0.0, 0.0, 0.0, 1.0]); }
+            shaped(result, (half * (angle.sin() / angle), angle.cos()))
+        }
         pub fn from_euler_angles(result: Self, roll: Number, pitch: Number, yaw: Number) -> Self {
             let (sr, cr) = (roll * 0.5).sin_cos();
             let (sp, cp) = (pitch * 0.5).sin_cos();
@@ -137,6 +161,17 @@ super::stand_ins! {
     impl Rotation {
         pub fn new(result: Self, angle: Number) -> Self {
             shaped(result, [angle.cos(), angle.sin(), -angle.sin(), angle.cos()])
+        }
+        pub fn from_axis_angle(result: Self, axis: UnitVector, angle: Number) -> Self {
+            let (sin, cos) = angle.sin_cos();
+            let entry = |i, j| {
+                let product = axis[i] * axis[j];
+                if i == j { return product + (1.0 - product) * cos; }
+                let lift = axis[3 - i - j] * sin;
+                product * (1.0 - cos) + if (j + 1) % 3 == i { lift } else { -lift }
+            };
+            let still = |i, j| if i == j { 1.0 } else { 0.0 };
+            Rotation { matrix: if angle != 0.0 { matrix(3, 3, entry) } else { matrix(3, 3, still) } }
         }
         pub fn from_matrix_unchecked(result: Self, matrix: Matrix) -> Self { Rotation { matrix } }
         #[also(into_inner)]

@@ -100,10 +100,11 @@ super::stand_ins! {
         }
         pub fn cast(self, result: Self<Float>) -> Self { shaped(result, self) }
 
-        pub fn nrows(&self) -> usize { self.columns[0].len() }
-        pub fn ncols(&self) -> usize { self.columns.len() }
-        pub fn shape(&self) -> Tuple { (self.nrows(), self.ncols()) }
-        pub fn len(&self) -> usize { self.nrows() * self.ncols() }
+        pub fn from_iterator(result: Self, items: Any) -> Self {
+            let mut items = items.into_iter();
+            matrix_like(result, |_, _| items.next().expect("The iterator is too short for the matrix."))
+        }
+
         #[also(as_mut_slice)]
         pub fn as_slice(&self) -> &Slice { self.columns.as_flattened() }
         #[also(iter_mut)]
@@ -112,6 +113,12 @@ super::stand_ins! {
         pub fn into_owned(self) -> Self { self }
         pub fn column(&self, j: Number) -> Self { matrix(self.nrows(), 1, |i, _| self[(i, j)]) }
         pub fn row(&self, i: Number) -> Self { matrix(1, self.ncols(), |_, j| self[(i, j)]) }
+        pub fn fixed_view(&self, result: Self, top: Number, left: Number) -> Self {
+            matrix_like(result, |i, j| self[(top + i, left + j)])
+        }
+        pub fn fixed_rows(&self, result: Self, top: Number) -> Self {
+            matrix_like(result, |i, j| self[(top + i, j)])
+        }
         pub fn diagonal(self) -> Self { matrix(self.nrows(), 1, |i, _| self[(i, i)]) }
         pub fn xy(self) -> Self { matrix(2, 1, |i, _| self[i]) }
         pub fn xyz(self) -> Self { matrix(3, 1, |i, _| self[i]) }
@@ -150,6 +157,11 @@ super::stand_ins! {
             matrix_like(self, |i, j| as_number(f(self[(i, j)], rhs[(i, j)])))
         }
         pub fn component_mul(self, rhs: Entries) -> Self { each(self, rhs, |a, b| a * b) }
+        pub fn component_mul_assign(&mut self, rhs: Entries) { *self = self.component_mul(rhs); }
+        pub fn fold(self, start: Any, f: Any) -> Any { numbers(self).into_iter().fold(start, f) }
+        pub fn is_zero(self) -> bool { all_of(self, |a| a == 0.0) }
+        pub fn imax(self) -> usize { first_best(self, |a, best| a > best) }
+        pub fn imin(self) -> usize { first_best(self, |a, best| a < best) }
         pub fn component_div(self, rhs: Entries) -> Self { each(self, rhs, |a, b| a / b) }
         pub fn add_scalar(self, k: Number) -> Self { each(self, |a| a + k) }
         pub fn inf(self, rhs: Self) -> Self { each(self, rhs, |a, b| at_most(a, b)) }
@@ -168,33 +180,15 @@ super::stand_ins! {
         pub fn amax(self) -> Number { self.abs().max() }
         pub fn amin(self) -> Number { self.abs().min() }
 
-        pub fn determinant(self) -> Number {
-            match self.nrows() {
-                1 => self[0],
-                2 => self.m11 * self.m22 - self.m21 * self.m12,
-                3 => self.m11 * minor(self, 1, 2) - self.m12 * minor(self, 0, 2) + self.m13 * minor(self, 0, 1),
-                _ => unsupported(),
-            }
-        }
-        pub fn try_inverse(self) -> Any {
-            let (m, determinant) = (self, self.determinant());
-            let adjugate = match m.nrows() {
-                1 => [1.0],
-                2 => [m.m22, -m.m12, -m.m21, m.m11],
-                _ => [
-                    minor(m, 1, 2), m.m13 * m.m32 - m.m33 * m.m12, m.m12 * m.m23 - m.m22 * m.m13,
-                    -minor(m, 0, 2), m.m11 * m.m33 - m.m31 * m.m13, m.m13 * m.m21 - m.m23 * m.m11,
-                    minor(m, 0, 1), m.m12 * m.m31 - m.m32 * m.m11, m.m11 * m.m22 - m.m21 * m.m12,
-                ],
-            };
-            (determinant != 0.0).then_some(from_rows_of(m, adjugate) / determinant)
-        }
     }
 
+    fn first_best(v: Matrix, beats: Any) -> usize {
+        let (mut at, mut best) = (0, v[0]);
+        for k in 1..v.len() { if beats(v[k], best) { (at, best) = (k, v[k]); } }
+        at
+    }
     /// Other elements have operators of their own, which these stand-ins would miss.
     fn as_number(value: Number) -> Number { value }
-    /// The determinant of columns `a` and `b` below the first row.
-    fn minor(m: Matrix, a: usize, b: usize) -> Number { m[(1, a)] * m[(2, b)] - m[(2, a)] * m[(1, b)] }
 
     impl Entries {
         #[also(scale)]

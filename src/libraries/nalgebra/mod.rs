@@ -3,6 +3,7 @@
 mod dynamic;
 mod fields;
 mod geometry;
+mod inverses;
 mod matrices;
 
 use super::stand_ins;

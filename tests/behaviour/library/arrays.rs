@@ -198,3 +198,42 @@ fn views_and_new_arrays() {
     }
     launches_without_warning(compare);
 }
+
+#[test]
+fn parallel_loops_go_over_parts() {
+    #[acc::offload]
+    fn compare() {
+        let (mut got, mut want, source) = (grid(), grid(), grid());
+        #[acc::parallel_loop]
+        for mut column in got.axis_iter_mut(Axis(1)) {
+            column += &source.column(2);
+        }
+        want += &source.slice(s![.., 2..3]);
+        #[acc::parallel_loop]
+        for (k, mut block) in got.exact_chunks_mut((4, 3)).into_iter().enumerate() {
+            block *= k as i32;
+        }
+        (0..)
+            .zip(want.exact_chunks_mut((4, 3)))
+            .for_each(|(k, mut block)| block *= k);
+        #[acc::parallel_loop]
+        for (k, mut slab) in got.axis_chunks_iter_mut(Axis(0), 4).enumerate() {
+            slab -= k as i32;
+        }
+        (0..)
+            .zip(want.axis_chunks_iter_mut(Axis(0), 4))
+            .for_each(|(k, mut slab)| slab -= k);
+        let mut inner = got.slice_mut(s![1..8, 1..7]);
+        #[acc::parallel_loop]
+        for (x, window) in inner.iter_mut().zip(source.windows((3, 3))) {
+            *x += window.sum();
+        }
+        let mut inner = want.slice_mut(s![1..8, 1..7]);
+        inner
+            .iter_mut()
+            .zip(source.windows((3, 3)))
+            .for_each(|(x, window)| *x += window.sum());
+        assert_eq!(got, want);
+    }
+    launches_without_warning(compare);
+}

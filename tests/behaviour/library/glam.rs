@@ -51,7 +51,9 @@ agrees! { spatial_vectors, alike,
             a.any_orthonormal_pair().1, a.div_euclid(b), a.rem_euclid(b), a.map(|x| x * k),
             flags(a.is_finite(), (a / b).is_nan(), a.normalize().is_normalized()), a.cmpeq(b).into(),
             flags(a.cmpne(b).all(), a.abs_diff_eq(b, 3.0), (a.cmple(b) & !a.cmpgt(-b)).any()),
-            a.with_x(k).with_y(u), a.with_z(k), a.yzx(), a.zxy(), a.zyx(), a.to_array().into(),
+            a.with_x(k).with_y(u), a.with_z(k), a.yzx(), a.zxy(), a.xzy(), a.yxz(), a.extend(k).zw().extend(u),
+            a.normalize_and_length().0, a.step(b), a.dot_into_vec(b), a.any_orthonormal_vector(),
+            a.zyx(), a.to_array().into(),
             a.extend(k).with_w(u).truncate(), a.extend(k).xyz(), a.truncate().extend(k), (a.xy(), k).into(),
             a.yx().perp().extend(a.xz().perp_dot(b.yz())), a.xy().rotate(b.xy()).extend(a.xy().angle_to(b.xy())),
             [a, b].into_iter().product(),
@@ -65,7 +67,8 @@ agrees! { integer_vectors, alike,
         let (a, b) = (real.as_ivec3(), glam::ivec3(5, -3, 2));
         let (flat, wide) = (real.xy(), real.extend(1.0));
         [
-            a + b, a * 3, a / b, a % b, a.rem_euclid(b), a << 2, a >> 1, a & b, a | 8, a ^ b, !a, a.abs(),
+            a + b, a * 3, a / b, a % b, a.rem_euclid(b), a << 2, a >> 1, a & b, a | 8, a ^ b, !a,
+            a.wrapping_add(IVec3::MAX).wrapping_mul(b).saturating_sub(a), a.abs(),
             IVec3::splat(a.manhattan_distance(b) as i32 + a.dot(b)), real.as_vec3().as_uvec3().as_ivec3(),
             real.as_vec3a().as_dvec3().as_i64vec3().as_usizevec3().as_ivec3(),
             flat.as_vec2().as_dvec2().as_uvec2().as_i64vec2().as_usizevec2().as_ivec2().extend(0),
@@ -99,6 +102,8 @@ macro_rules! transforms {
                     ($four::from_translation(v) * $four::from_scale(v) + $four::from_quat(p)) * a,
                     $four::from_diagonal(b).mul_scalar(k).w_axis, (n.inverse() * v).extend(n.determinant()),
                     n.mul_mat3(&-$three::from_quat(q)).mul_vec3(v).extend(n.to_cols_array()[5]),
+                    m.inverse() * (a + 1.0), m.inverse().z_axis, ($three::from_mat4(m) * v).extend(m.determinant()),
+                    $four::from_rotation_translation(q, v) * a,
                     $three::from_cols_array_2d(&n.to_cols_array_2d()).y_axis.extend(0.0),
                     small.inverse().mul_mat2(&small).mul_vec2(v.xy()).extend(small.determinant()).extend(0.0),
                 ]
@@ -122,6 +127,8 @@ agrees! { transcendental_methods, nearly_alike,
         [
             v.exp(), v.abs().ln(), v.sin(), v.cos(), v.abs().powf(k), flat.extend(Vec2::new(x, y).to_angle()).into(),
             turn.transform_point3a(v), turn.transform_vector3a(v), spin.mul_vec3a(v), Mat3A::from_quat(spin) * v,
+            spin.slerp(Quat::IDENTITY, k) * v, spin.slerp(spin, k) * v, Mat3::from_axis_angle(v.into(), k) * v,
+            Vec3A::splat(DQuat::IDENTITY.slerp(DQuat::from_rotation_x(all[0]), 0.3).x as f32 + spin.angle_between(Quat::IDENTITY)),
             Quat::from_axis_angle(Vec3::Y, k) * v, Quat::from_scaled_axis(v.into()) * Vec3A::X,
         ]
     }

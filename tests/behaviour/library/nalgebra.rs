@@ -5,6 +5,7 @@ use nalgebra::{
     DMatrix, DVector, Matrix2, Matrix2x3, Matrix3, Matrix4, Point2, Point3, Quaternion, Rotation2,
     Rotation3, SMatrix, SVector, Unit, UnitQuaternion, Vector2, Vector3, Vector4, Vector5,
 };
+use num_traits::Zero;
 
 agrees! { vectors, alike,
     for all in (samples::<11>(40)) {
@@ -18,6 +19,7 @@ agrees! { vectors, alike,
         changed.scale_mut(k);
         filled.fill(k);
         filled.iter_mut().zip(b.iter()).for_each(|(x, y)| *x += y);
+        filled.component_mul_assign(&b);
         filled.as_mut_slice()[1] = a.as_slice()[2];
         [
             changed, filled, a + b, -a - &b, k * a, a / k, a.scale(k).unscale(u), a.cross(&b), a.abs(),
@@ -27,6 +29,9 @@ agrees! { vectors, alike,
             Vector3::new(a.xy().perp(&Vector2::new(u, v)), a.metric_distance(&b), unit.normalize_mut()), unit,
             a.normalize(), a.try_normalize(2.0).unwrap_or(b), a.cap_magnitude(2.0), a.lerp(&b, k), four.xyz(),
             a.component_mul(&b), a.component_div(&b), a.inf(&b), a.sup(&b), a.map(|x| x * k),
+            Vector3::new(a.fold(1.0, |s, x| s * 0.5 + x), (a.imax() * 10 + a.imin()) as f64, a.is_zero() as u8 as f64),
+            Vector3::from_iterator(all.iter().map(|x| x * k)), long.fixed_rows::<3>((k > 0.0) as usize) + a,
+            Unit::<Vector3<f64>>::try_new(a, 2.0).map_or(b, |unit| unit.into_inner()),
             a.zip_map(&b, |x, y| x - y * k), a.cast::<f32>().cast(), [a, b].iter().sum(),
             Vector3::x() + Vector3::y() * k - Vector3::z() + Vector3::zeros(), Vector3::repeat((a == b) as u8 as f64),
             Vector3::from_element(Vector5::new(x, y, z, u, v).norm()), Vector3::from_fn(|i, _| all[2 * i]),
@@ -39,7 +44,7 @@ agrees! { matrices, alike,
         let [a, b, c, d, e, f, g, h, i] = all;
         let (m, v) = (Matrix3::new(a, b, c, d, e, f, g, h, i), Vector3::new(i, a, e));
         let (small, wide) = (Matrix2::new(a, b, c, d), Matrix2x3::new(a, b, c, d, e, f));
-        let four = Matrix4::new(a, b, c, d, e, f, g, h, i, a, b, c, d, e, f, g);
+        let four = Matrix4::new(a, b, c, d, e, f, g, h, i, b, a, d, c, f, h, e);
         let large = SMatrix::<f64, 6, 6>::from_fn(|i, j| all[(i + 2 * j) % 9]);
         let (mut changed, mut copy, at) = (m, Matrix3::identity(), (a > 0.0) as usize);
         changed.set_column(at, &v);
@@ -55,6 +60,8 @@ agrees! { matrices, alike,
             wide.transpose() * small.try_inverse().unwrap_or(small) * wide, [m, m].into_iter().product(),
             diagonal(m.determinant(), small.determinant(), m.trace()), diagonal(m.norm(), m.dot(&changed), (four * four).m42),
             diagonal((large * large)[(4, 5)], large.sum(), (wide.nrows() * 100 + wide.ncols() * 10 + wide.len() + wide.shape().0) as f64),
+            four.try_inverse().unwrap_or(four).fixed_view::<3, 3>(at, 1).into_owned(),
+            diagonal(four.determinant(), large.determinant(), four.transform_point(&v.into()).y + four.transform_vector(&v).z),
             Matrix3::from_columns(&[m * v, m.column(at).into_owned(), m.diagonal()]),
             Matrix3::from_rows(&[m.row(at).clone_owned(), m.row(2) * m, m.row(0) * m.row(1).dot(&m.row(2))]),
         ]
@@ -94,6 +101,8 @@ agrees! { transcendental_methods, nearly_alike,
         let [x, y, z, k] = all;
         let (v, turn) = (Vector3::new(x, y, z), UnitQuaternion::from_euler_angles(x, y, z));
         [
+            UnitQuaternion::from_scaled_axis(v * k) * Vector3::x(),
+            Rotation3::from_axis_angle(&Unit::new_normalize(v.add_scalar(0.1)), k) * v,
             turn * v, UnitQuaternion::from_axis_angle(&Vector3::<f64>::y_axis(), k) * v,
             (Rotation2::new(k) * v.xy()).push(turn.angle() + v.angle(&Vector3::x())),
         ]

@@ -96,6 +96,7 @@ pub(super) const IN_KERNELS: &[Row] = &[
     Row(Iterator, Reads, Free, "once repeat->? repeat_n repeat_with(0) successors(_,1) zip"),
 
     Row(Foreign, Reads, Constant, "i"),
+    Row(Foreign, Reads, View, "fixed_rows->? fixed_view->?"),
     Row(Foreign, Reads, Source, "column_iter row_iter"),
     Row(Foreign, Changes, Source, "column_iter_mut row_iter_mut"),
     Row(Foreign, Reads, Free, "vec2->? vec3->? vec3a->? vec4->? dvec2->? dvec3->? dvec4->? ivec2->?
