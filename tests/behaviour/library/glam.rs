@@ -133,3 +133,49 @@ agrees! { transcendental_methods, nearly_alike,
         ]
     }
 }
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, acc::DeviceType)]
+struct Body {
+    at: Vec3,
+    velocity: Vec3A,
+    spin: Quat,
+    hit: Option<Vec4>,
+}
+
+#[acc::routine]
+fn step(body: &mut Body, frame: &Mat3) {
+    body.velocity += Vec3A::from(*frame * Vec3::NEG_Y);
+    body.at += body.spin * Vec3::from(body.velocity);
+    let Vec3 { x, y, .. } = body.at;
+    body.velocity.y *= 0.5;
+    body.hit = (x > y).then(|| body.at.extend(1.0));
+}
+
+#[test]
+fn vectors_are_fields_elements_and_sums() {
+    #[acc::offload]
+    fn compare() {
+        let body = |k| Body {
+            at: Vec3::new(k as f32, 9.0, 0.0),
+            ..Body::default()
+        };
+        let mut bodies: Vec<_> = (0..20).map(body).collect();
+        let (mut want, frame) = (bodies.clone(), Mat3::IDENTITY * 2.0);
+        let (mut total, mut cells) = (Vec3::ZERO, [IVec2::ZERO; 2]);
+        #[acc::parallel_loop(reduction(+: total))]
+        for (k, body) in bodies.iter_mut().enumerate() {
+            step(body, &frame);
+            total += body.at;
+            #[acc::atomic]
+            {
+                cells[k % 2] += IVec2::X;
+            }
+        }
+        want.iter_mut().for_each(|body| step(body, &frame));
+        assert_eq!(
+            (bodies, total, cells),
+            (want, Vec3::new(190.0, 140.0, 0.0), [10 * IVec2::X; 2])
+        );
+    }
+    crate::support::launches_without_warning(compare);
+}

@@ -121,7 +121,15 @@ const OWNERS: [(Owner, &str, &str); 11] = [
         "`bool`, `char`, `u8` and `Ordering`",
         include_str!("values.rs"),
     ),
-    (Owner::Optional, "`Option`", include_str!("values.rs")),
+    (
+        Owner::Optional,
+        "`Option` and `Result`",
+        concat!(
+            include_str!("values.rs"),
+            include_str!("../types/enums.rs"),
+            include_str!("../types/lists.rs")
+        ),
+    ),
     (
         Owner::Slice,
         "Slices, arrays and ranges",

@@ -188,3 +188,16 @@ fn dynamic_matrices_are_arrays() {
     }
     crate::support::launches_without_warning(compare);
 }
+
+#[test]
+fn a_bad_index_names_the_matrix() {
+    #[acc::offload]
+    fn mark(table: &mut DMatrix<f32>) {
+        #[acc::parallel_loop]
+        for i in 0..5 {
+            table[(i, 0)] = 1.0;
+        }
+    }
+    let message = crate::support::panic_of(|| mark(&mut DMatrix::zeros(4, 6)));
+    assert!(message.contains("`table`"), "{message}");
+}

@@ -116,3 +116,20 @@ agrees! { parts_and_selections, equal,
         [found as i32, sorted, split, part, picked, least, *a.select_nth_unstable_by(k, |x, y| y.cmp(x)).1]
     }
 }
+
+#[test]
+fn unchecked_indexing_is_checked() {
+    #[acc::offload]
+    fn look_up(curve: &[u8], levels: &mut [u8]) {
+        #[acc::parallel_loop]
+        for level in levels {
+            // SAFETY: none is needed, since a kernel checks the index.
+            *level = unsafe { *curve.get_unchecked(*level as usize) };
+        }
+    }
+    let message = crate::support::panic_of(|| look_up(&[1, 2], &mut [0, 2]));
+    assert!(
+        message.contains("`curve`") && message.contains("index is 2"),
+        "{message}"
+    );
+}
