@@ -21,6 +21,7 @@ pages! {
     independence: "docs/independence.md",
     install: "docs/install.md",
     kernel_rust: "docs/kernel-rust.md",
+    libraries: "docs/libraries.md",
     mpi: "docs/mpi.md",
     performance: "docs/performance.md",
     porting: "docs/porting.md",
