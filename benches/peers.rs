@@ -1,50 +1,78 @@
 //! The workloads of `peers/WORKLOADS.md`, as plain loops under directives.
 //!
 //! ```text
-//! cargo bench --features cuda --bench peers                    # name, median ms, checksum
-//! cargo bench --features cuda --bench peers -- --compare       # beside the CUDA and OpenACC peers
-//! cargo bench --features cuda --bench peers -- --odd dot spmv  # some, at sizes that are not round
+//! cargo bench --features cuda --bench peers                      # name, median ms, checksum
+//! cargo bench --features cuda --bench peers -- --compare         # one table, beside the peers
+//! cargo bench --features cuda --bench peers -- conv rows         # some groups
+//! cargo bench --features cuda --bench peers -- streams dot spmv  # some lines of a group
 //! ```
+//!
+//! `--odd` gives the group `streams` sizes that are not round, and `--tiny` makes one call of each
+//! workload at a small size.
 
 mod gpu;
+#[allow(dead_code, reason = "the CPU's benchmark shares it")]
 mod workloads;
 
-use gpu::{Row, Sizes, WORKLOADS, compare};
+use gpu::groups::GROUPS;
+use gpu::harness::{OPTIONS, Options, Scale, rows_of};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let args: Vec<String> = std::env::args().skip(1).collect();
-    let args = args.iter().map(String::as_str);
-    let (flags, names): (Vec<&str>, Vec<&str>) = args.partition(|it| it.starts_with("--"));
-    let known = WORKLOADS.map(|(name, _)| name);
-    let bad_name = names.iter().find(|it| !known.contains(it));
-    let is_flag = |it: &&&str| ["--bench", "--compare", "--odd"].contains(it);
-    if let Some(bad) = bad_name.or(flags.iter().find(|it| !is_flag(it))) {
-        eprintln!("`{bad}` is not --compare, --odd or one of {known:?}");
-        return ExitCode::FAILURE;
-    }
-    let is_odd = flags.contains(&"--odd");
-    let sizes = if is_odd {
-        &Sizes::ODD
-    } else {
-        &Sizes::STANDARD
-    };
-    let device = acc::device_properties(acc::device_type(), acc::device_num());
-    eprintln!("acc on {}", device.expect("the device is in use").name);
-    let mut rows = Vec::new();
-    for (name, run) in WORKLOADS {
-        if names.is_empty() || names.contains(&name) {
-            let (ms, checksum) = run(sizes);
-            println!("{name}\t{ms:.6}\t{checksum:.15e}");
-            let name = name.to_owned();
-            rows.push(Row { name, ms, checksum });
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
         }
     }
-    if flags.contains(&"--compare")
-        && let Err(error) = compare::with_peers(&rows, is_odd)
-    {
-        eprintln!("{error}");
-        return ExitCode::FAILURE;
+}
+
+fn run() -> Result<(), Box<dyn std::error::Error>> {
+    let (mut scale, mut compares, mut groups, mut lines) =
+        (Scale::Standard, false, Vec::new(), Vec::new());
+    for argument in std::env::args().skip(1) {
+        match (&*argument, GROUPS.iter().find(|it| it.name == argument)) {
+            ("--bench", _) => {}
+            ("--compare", _) => compares = true,
+            ("--odd", _) => scale = Scale::Odd,
+            ("--tiny", _) => scale = Scale::Tiny,
+            (_, Some(group))
+                if groups
+                    .iter()
+                    .all(|it: &&gpu::groups::Group| it.name != group.name) =>
+            {
+                groups.push(group)
+            }
+            (line, _) if !groups.is_empty() && !line.starts_with("--") => lines.push(argument),
+            (other, _) => {
+                let names: Vec<&str> = GROUPS.iter().map(|it| it.name).collect();
+                return Err(format!(
+                    "`{other}` is not --compare, --odd, --tiny or one of {names:?}"
+                )
+                .into());
+            }
+        }
     }
-    ExitCode::SUCCESS
+    if groups.is_empty() {
+        groups.extend(GROUPS);
+    }
+    let options = OPTIONS.get_or_init(|| Options { scale, lines });
+    let device = acc::device_properties(acc::device_type(), acc::device_num())?;
+    eprintln!("acc on {}", device.name);
+    let results: Vec<_> = groups.into_iter().map(|it| (it, rows_of(it.run))).collect();
+    let has_run = |line: &&String| {
+        results
+            .iter()
+            .flat_map(|it| &it.1)
+            .any(|it| it.name == **line)
+    };
+    if let Some(line) = options.lines.iter().find(|it| !has_run(it)) {
+        return Err(format!("those groups have no line `{line}`").into());
+    }
+    if compares {
+        gpu::compare::with_peers(&results)
+    } else {
+        Ok(())
+    }
 }
