@@ -1,4 +1,4 @@
-//! The kernel compiler behind `acc-rs`. It knows neither `syn` nor any GPU, and is not a public API.
+//! The kernel compiler behind `acc-rs`. It knows neither `syn` nor any driver, and is not a public API.
 //!
 //! Each stage depends only on those above it:
 //!
@@ -11,8 +11,8 @@
 //! | `instantiate` | first launch | tree + types + routines -> typed kernel |
 //! | `facts` | new launch values | the launch test, value ranges, footprints |
 //! | `audit` | in debug builds | verifies `unsafe(independent)` on a launch's data |
-//! | `schedule` | new facts | maps iterations to threads |
-//! | `cuda` | new schedule | writes CUDA C++ |
+//! | `gpu` | new facts | chooses a schedule, and lowers the kernel to the program of a thread |
+//! | `cuda` | new schedule | prints that as CUDA C++ |
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "compile-time")]
@@ -31,7 +31,5 @@ pub mod gpu;
 #[cfg(feature = "launch-time")]
 pub mod instantiate;
 pub mod ir;
-#[cfg(feature = "gpu")]
-pub mod schedule;
 #[cfg(feature = "launch-time")]
 pub mod typed;

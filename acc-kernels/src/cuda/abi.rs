@@ -1,7 +1,7 @@
 //! The bytes that the host and a kernel exchange.
 
 use super::spelling::type_name;
-use crate::schedule::{Route, Setting, TICKETS, Variant};
+use crate::gpu::{Arrival, Module, TICKETS};
 use crate::typed::{Kernel, Location, MOST_FAULT_VALUES};
 use std::ops::Range;
 
@@ -86,10 +86,10 @@ pub struct Layout {
 
 impl Layout {
     /// Also gives the struct's members.
-    pub(super) fn new(kernel: &Kernel, variant: &Variant) -> (Self, Vec<String>) {
+    pub(super) fn new(module: &Module) -> (Self, Vec<String>) {
+        let kernel = &module.kernel;
         let mut members = ENVIRONMENT.map(str::to_owned).to_vec();
-        let settings = variant.settings.iter();
-        members.extend(settings.map(|&it| format!("u64 {};", setting_name(it))));
+        members.extend((0..module.settings.len()).map(|it| format!("u64 setting{it};")));
         let mut end = 8 * members.len();
         let mut place = |bytes: usize, align: usize| {
             end = end.next_multiple_of(align) + bytes;
@@ -101,17 +101,17 @@ impl Layout {
             members.push(format!("{} param{index};", type_name(ty)));
             params.push(place(ty.size(), ty.size()));
         }
-        let mut buffers = vec![0; variant.buffers.len()];
-        for (index, route) in variant.buffers.iter().enumerate() {
-            if let Route::Inline(bytes) = *route {
+        let mut buffers = vec![0; module.passing.len()];
+        for (index, passing) in module.passing.iter().enumerate() {
+            if let Arrival::Inline(bytes) = passing.arrival {
                 let bytes = bytes.max(1);
                 members.push(format!("alignas(16) char buffer{index}[{bytes}];"));
                 buffers[index] = place(bytes, 16).start;
             }
         }
         place(0, 16);
-        for (index, route) in variant.buffers.iter().enumerate() {
-            if !matches!(route, Route::Inline(_)) {
+        for (index, passing) in module.passing.iter().enumerate() {
+            if !matches!(passing.arrival, Arrival::Inline(_)) {
                 buffers[index] = place(8, 8).start;
             }
         }
@@ -137,21 +137,5 @@ impl Layout {
         for (to, value) in to.chunks_exact_mut(8).zip(own.iter().chain(settings)) {
             to.copy_from_slice(&value.to_le_bytes());
         }
-    }
-}
-
-pub(super) fn setting_name(setting: Setting) -> String {
-    match setting {
-        Setting::Units => "units".to_owned(),
-        Setting::Iterations => "iterations".to_owned(),
-        Setting::Parts => "parts".to_owned(),
-        Setting::Skew => "skew".to_owned(),
-        Setting::Radix(depth) => format!("radix{depth}"),
-        Setting::Magic(depth) => format!("magic{depth}"),
-        Setting::Shift(depth) => format!("shift{depth}"),
-        Setting::ScratchStart(local) => format!("local{}_start", local.0),
-        Setting::ScratchPitch(local) => format!("local{}_pitch", local.0),
-        Setting::RecordStart(buffer) => format!("record{}_start", buffer.0),
-        Setting::RecordStep(buffer, depth) => format!("record{}_step{depth}", buffer.0),
     }
 }

@@ -1,25 +1,20 @@
-//! Writes a scheduled kernel as CUDA C++ that includes no header.
+//! Prints a lowered kernel as CUDA C++ that includes no header.
 //!
 //! Nothing that the user wrote reaches the source but names, reduced to letters and digits. The
 //! text of a panic stays on the host, which gets the number of the fault and its values.
 
 mod abi;
 mod atomics;
-mod emitter;
-mod functions;
-mod loops;
-mod memory;
-mod nest;
-mod reductions;
-mod sincos;
+mod intrinsics;
+mod printer;
 mod spelling;
 mod statements;
 mod text;
 mod values;
 
-use crate::schedule::{TICKETS, Variant};
-use crate::typed::Kernel;
-use emitter::Emitter;
+use crate::gpu::{Module, TICKETS};
+use crate::typed::MOST_FAULT_VALUES;
+use printer::Printer;
 use text::Text;
 
 pub use abi::{CONTROL_BYTES, Environment, FaultRecord, Layout, MOST_RESULTS, Report};
@@ -30,6 +25,7 @@ enum Support {
     Teams,
     Atomics,
     Memory,
+    Approximations,
 }
 
 /// One variant of a kernel, as CUDA C++17.
@@ -53,7 +49,7 @@ impl Source {
     pub fn support(&self) -> String {
         let mut text = format!(
             "#define ACC_LOCKS {}\n#define ACC_TICKETS {TICKETS}\n\
-             #define ACC_RESULTS {MOST_RESULTS}\n\n",
+             #define ACC_RESULTS {MOST_RESULTS}\n#define ACC_FAULT_VALUES {MOST_FAULT_VALUES}\n\n",
             abi::LOCKS
         );
         text += include_str!("support/arithmetic.cuh");
@@ -63,6 +59,7 @@ impl Source {
                 Support::Teams => include_str!("support/teams.cuh"),
                 Support::Atomics => include_str!("support/atomics.cuh"),
                 Support::Memory => include_str!("support/memory.cuh"),
+                Support::Approximations => include_str!("support/approximations.cuh"),
             };
         }
         text + "\n"
@@ -83,23 +80,22 @@ impl Source {
     }
 }
 
-/// Writes a variant of `kernel`.
-pub fn emit(kernel: &Kernel, variant: &Variant) -> Source {
+/// Prints a lowered kernel.
+pub fn print(module: &Module) -> Source {
+    let kernel = &module.kernel;
     let entry = text::identifier(&kernel.name, kernel.location.position.line);
-    let (layout, members) = Layout::new(kernel, variant);
-    let mut emitter = Emitter::new(kernel, variant);
-    emitter.line("struct alignas(16) arguments {");
-    for member in members {
-        emitter.line(member);
-    }
-    emitter.line("};");
-    emitter.tables();
-    emitter.functions();
-    emitter.entry(&entry);
+    let (layout, members) = Layout::new(module);
+    let mut printer = Printer::new(module);
+    printer.line("struct alignas(16) arguments {");
+    members.into_iter().for_each(|member| printer.line(member));
+    printer.line("};");
+    printer.tables();
+    printer.functions();
+    printer.entry(&entry);
     Source {
         entry,
         layout,
-        support: emitter.support.into_iter().collect(),
-        text: emitter.text,
+        support: printer.support.into_iter().collect(),
+        text: printer.text,
     }
 }

@@ -1,18 +1,32 @@
-//! The loop optimiser for GPUs.
+//! The loop optimiser for GPUs: from a kernel and a launch's facts to the program of one thread.
+//!
+//! | part | does |
+//! |---|---|
+//! | `analysis` | reads forms of addresses, dependences and streams off the IR |
+//! | `optimise` | passes that keep the sequential meaning: value numbering, unrolling, wide accesses |
+//! | `plan` | proposes [`Schedule`]s, and ranks them by a cost model |
+//! | `lower` | passes that carry a schedule out, in the typed IR and its intrinsics |
+//!
+//! Lowering depends on the kernel and the [`Variant`] alone, and each pass checks for itself what it
+//! relies on. So a wrong guess of the cost model costs time, and never a value.
 
+mod analysis;
+mod builder;
+mod formula;
+mod lower;
+mod module;
+mod optimise;
+mod plan;
+mod schedule;
 mod target;
 
+pub use formula::Formula;
+pub use lower::Observer;
+pub use module::Module;
+pub(crate) use module::{Input, Storage};
+pub use plan::{Candidate, Family, Plan, Request, Unschedulable, plan};
+pub use schedule::{Arrival, Assumptions, Schedule, Variant};
 pub use target::*;
-
-impl From<Target> for crate::schedule::Machine {
-    fn from(target: Target) -> Self {
-        Self {
-            processors: target.processors,
-            threads: target.threads,
-            scratch_bytes: target.scratch_bytes,
-        }
-    }
-}
 
 /// The numbers of one launch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -26,3 +26,15 @@ pub struct Target {
     /// The most memory that one launch's private arrays should take.
     pub scratch_bytes: u64,
 }
+
+/// How many groups of blocks, or split loops, one launch can count the finished blocks of.
+pub const TICKETS: u64 = 4096;
+
+/// The 32-bit registers of a multiprocessor.
+pub(crate) const REGISTERS: u32 = 64 * 1024;
+
+/// The bytes that memory moves at a time.
+pub(crate) const SECTOR_BYTES: i64 = 32;
+
+/// The bytes of a cache line, and across the banks of shared memory.
+pub(crate) const LINE_BYTES: u32 = 128;

@@ -90,13 +90,7 @@ impl Text<'_, '_> {
     }
 
     fn value(&self, value: &Value) -> String {
-        let operands: Vec<_> = value
-            .clone()
-            .operands_mut()
-            .into_iter()
-            .map(|o| *o)
-            .collect();
-        let operands = self.operands(&operands);
+        let operands = self.operands(&value.operands());
         let operation = match value {
             Value::Copy(_) => return operands,
             Value::Address(space) => return format!("&{space:?}"),

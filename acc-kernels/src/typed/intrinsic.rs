@@ -13,7 +13,12 @@ pub enum Intrinsic {
     Barrier { lanes: u32 },
     /// `(bool) -> (bool)`: whether it holds for any of the group. For a block it is a barrier too.
     Any { lanes: u32 },
+    /// `() -> (u32)`: a bit for each of some threads of the warp that are here together, this one too.
+    Present,
+    /// `(threads, bool) -> (u32)`: the bits of those of these threads of the warp for which it holds.
+    Ballot,
     /// `(x, thread) -> (x)`: the value of another thread of the group, which is at most a warp.
+    /// A third argument gives the group's threads as bits.
     Shuffle { lanes: u32 },
     /// `(ticket, count) -> (bool)`: whether this group is the last of `count` to arrive at the
     /// ticket. It then sees what the others have stored, and the ticket is free again.
@@ -22,8 +27,7 @@ pub enum Intrinsic {
     LoadRun,
     /// `(address, values) -> ()`: the same, stored.
     StoreRun,
-    /// `(address, values) -> ()`: the same, for `f32`s that are each added indivisibly.
-    AddRun,
+
     /// `(to, from) -> ()`: starts to copy aligned `bytes` from a buffer to shared memory.
     StartCopy { bytes: u32 },
     /// `() -> ()`: waits for this thread's copies.
@@ -36,12 +40,14 @@ pub enum Intrinsic {
     Reciprocal,
     /// `(x) -> (float)`: about `1 / sqrt(x)`.
     ReciprocalRoot,
-    /// `(x) -> (x)`: the integer is known to lie between these, inclusively.
-    Within { least: i64, most: i64 },
-    /// `() -> (bool)`: whether the thread's stack has room for this many more bytes.
-    HasStack { bytes: u64 },
-    /// `(values) -> ()`: tells the host of a fault, unless an earlier one has been told.
-    Report { fault: u32 },
+    /// `(address) -> (bool)`: whether it lies in the thread's own stack.
+    IsOnStack,
+    /// `() -> ()`: others see this thread's earlier stores before its later ones.
+    Fence,
+    /// `() -> (bool)`: whether the thread's stack has room for a call.
+    HasStack,
+    /// `(fault, values) -> ()`: tells the host of a fault, unless an earlier one has been told.
+    Report,
     /// `(value) -> ()`: hands the host one of the kernel's results.
     Deliver { result: u32 },
 }
@@ -51,11 +57,40 @@ impl Intrinsic {
     pub fn is_pure(self) -> bool {
         matches!(
             self,
-            Self::SinCos
-                | Self::Approximate(_)
-                | Self::Reciprocal
-                | Self::ReciprocalRoot
-                | Self::Within { .. }
+            Self::SinCos | Self::Approximate(_) | Self::Reciprocal | Self::ReciprocalRoot
         )
+    }
+
+    /// Whether threads wait for each other at it.
+    pub fn is_collective(self) -> bool {
+        self.synchronizes() && self != Self::Fence
+            || matches!(self, Self::Ballot | Self::Shuffle { .. })
+    }
+
+    /// Whether a thread may see the stores of others after it.
+    pub fn synchronizes(self) -> bool {
+        matches!(
+            self,
+            Self::Barrier { .. } | Self::Any { .. } | Self::IsLast { .. } | Self::Fence
+        )
+    }
+}
+
+/// How freely floats may be rounded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rounding {
+    /// As in Rust.
+    #[default]
+    Exact,
+    /// The clause `fma`.
+    Fused,
+    /// The clause `fast_math`.
+    Approximate,
+}
+
+impl Rounding {
+    /// Whether a product and a sum may be rounded as one.
+    pub fn fuses(self) -> bool {
+        self != Self::Exact
     }
 }

@@ -10,6 +10,7 @@ mod program;
 mod stand_ins;
 mod tree;
 mod ty;
+mod verify;
 mod visit;
 
 pub use crate::ir::Scalar;
@@ -21,3 +22,5 @@ pub use program::*;
 pub use stand_ins::*;
 pub use tree::*;
 pub use ty::*;
+pub use verify::verify;
+pub use visit::{contains, each_block, walk, walk_mut};

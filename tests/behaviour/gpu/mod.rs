@@ -27,12 +27,13 @@ fn filling(each: usize) -> usize {
     each * threads + 37
 }
 
-/// Runs `test`, and where it runs as CUDA, checks that it got the schedule that it is there for.
-fn scheduled(phrases: &[&str], test: impl FnOnce()) {
+/// Runs `test`, and where it runs as CUDA, checks that the best schedule of `family` is the one
+/// that it is there for.
+fn scheduled(family: &str, phrases: &[&str], test: impl FnOnce()) {
     if !runs_cuda() {
         return test();
     }
-    if let Some(info) = stderr_of(&[("ACC_INFO", "1")], test) {
+    if let Some(info) = stderr_of(&[("ACC_INFO", "1"), ("ACC_SCHEDULE", family)], test) {
         for phrase in phrases {
             assert!(info.contains(phrase), "no `{phrase}` in:\n{info}");
         }

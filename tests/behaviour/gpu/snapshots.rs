@@ -13,7 +13,7 @@ fn check(name: &str, test: impl FnOnce()) {
         let start = sources[0].find("struct alignas(16) arguments").unwrap();
         insta::assert_snapshot!(
             name,
-            sources[0][start..].replace("tests/behaviour/gpu/", "")
+            sources[0][start..].replace(file!(), "snapshots.rs")
         );
     }
 }

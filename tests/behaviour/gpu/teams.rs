@@ -18,7 +18,7 @@ fn gather_rows(y: &mut [u64], start: &[usize], column: &[u32], x: &[u32]) {
 
 #[test]
 fn a_few_lanes_share_each_short_row() {
-    scheduled(&["4 lanes to an iteration"], || {
+    scheduled("teams", &["4 lanes to an iteration"], || {
         let rows = filling(1);
         let mut start = vec![0];
         for len in noise(rows, 50) {
@@ -58,7 +58,7 @@ fn quotients(out: &mut [(u64, usize)], x: &[u32]) {
 
 #[test]
 fn many_blocks_share_the_long_loop_of_a_short_nest() {
-    scheduled(&["shared among the lanes of"], || {
+    scheduled("teams", &["shared among the lanes of"], || {
         let mut x: Vec<u32> = noise(9001, 500).iter().map(|x| x + 1).collect();
         x[7777] = 0;
         let message = panic_of(|| quotients(&mut [(0, 0); 3], &x));
@@ -99,7 +99,7 @@ fn block_norms(norms: &mut [u64], v: &[u32], rows: usize, columns: usize) -> u64
 
 #[test]
 fn workers_share_a_loop_and_their_lanes_the_next() {
-    scheduled(&["shared among 4 workers of 16 lanes"], || {
+    scheduled("teams", &["shared among 4 workers of 16 lanes"], || {
         let (blocks, rows, columns) = (21, 7, 50);
         let v = noise(blocks * rows * columns, 1000);
         let sums: Vec<u64> =
@@ -136,7 +136,7 @@ fn shuffle(out: &mut [u32], order: &[u32], lanes: usize) {
 
 #[test]
 fn barriers_order_a_gang_s_private_data() {
-    scheduled(&["`a`: in shared memory"], || {
+    scheduled("teams", &["`a`: in shared memory"], || {
         for (len, lanes) in [(100, 8), (300, 100), (13_000, 64)] {
             let mut order = noise(len, len as u32);
             let mut out = vec![0; 7];

@@ -12,7 +12,7 @@ fn blend(out: &mut [u16], bytes: &[u8], flags: &[bool]) {
 
 #[test]
 fn wide_accesses_keep_neighbours_apart() {
-    scheduled(&["with wide accesses"], || {
+    scheduled("flat", &["with wide accesses"], || {
         let len = filling(16);
         let bytes: Vec<u8> = noise(len, 256).iter().map(|&x| x as u8).collect();
         let flags: Vec<bool> = bytes.iter().map(|x| x % 3 == 0).collect();
@@ -55,7 +55,7 @@ fn first_and_last_peak(v: &[u32], width: usize) -> [usize; 2] {
 
 #[test]
 fn iterations_taken_together_break_ties_in_order() {
-    scheduled(&["with wide accesses", "rows at a time"], || {
+    scheduled("tiled", &["with wide accesses", "in tiles of"], || {
         let (v, width) = (noise(filling(40), 20), 101);
         let first = v.iter().position(|&x| x == 19).unwrap();
         let pairs = 0..(v.len() / width - 1) * width;
@@ -78,7 +78,7 @@ fn rows_of_a_product_share_their_loads() {
             }
         }
     }
-    scheduled(&["rows at a time"], || {
+    scheduled("tiled", &["in tiles of"], || {
         let (rows, inner, columns) = ((filling(4) / 67 + 1) | 1, 9, 67);
         let (a, b) = (noise(rows * inner, 100), noise(inner * columns, 100));
         let mut c = vec![0; rows * columns];
@@ -103,7 +103,7 @@ fn transpose(out: &mut [u32], from: &[u32], rows: usize, columns: usize) {
 
 #[test]
 fn tiles_cover_the_nest_once() {
-    scheduled(&["in tiles of [3, 8]"], || {
+    scheduled("tiled", &["in tiles of"], || {
         for (rows, columns) in [(31, 45), (1, 1), (3, 8)] {
             let (from, mut out) = (noise(rows * columns, 1000), vec![0; rows * columns]);
             transpose(&mut out, &from, rows, columns);
@@ -124,7 +124,7 @@ fn tally(v: &[u32], counts: &mut [i32], weights: &mut [f64], highest: &mut [u8])
 
 #[test]
 fn array_reductions_accumulate_in_shared_memory() {
-    scheduled(&["`weights`: each block accumulates"], || {
+    scheduled("flat", &["`weights`: each block accumulates"], || {
         let v = noise(filling(16), 2000);
         let mut got = (vec![7; 60], vec![-0.0; 60], vec![9; 60]);
         let mut expected = got.clone();
@@ -155,7 +155,7 @@ fn rotate_interior(cells: &mut [[u64; 6]], from: &[[u32; 12]], by: &[u32], width
 
 #[test]
 fn records_pass_through_shared_memory() {
-    scheduled(&["`cells`: each iteration's record"], || {
+    scheduled("records", &["`cells`: each iteration's record"], || {
         let (len, width) = (filling(2), 45);
         let from: Vec<[u32; 12]> = noise(12 * len, 1000).as_chunks().0.to_vec();
         let mut by: Vec<u32> = noise(len, 5).iter().map(|x| x + 1).collect();

@@ -18,6 +18,7 @@ typedef char* ptr;
 
 #ifndef ACC_SHARED
 #define ACC_SHARED(bytes) alignas(16) __shared__ char shared[bytes]
+#define ACC_LARGE_SHARED alignas(16) extern __shared__ char shared[]
 #endif
 
 template <class To, class From> ACC_INLINE To acc_bits(From from) {
@@ -32,6 +33,12 @@ template <class T> ACC_INLINE T acc_max(T a, T b) { return b < a ? a : b; }
 
 // Rust's `as` from a float. The limits are powers of two or just below, so rounding them is safe.
 template <class To, class From> ACC_INLINE To acc_saturate(From x, To least, To most) {
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(From) == 4 && sizeof(To) <= 4) {
+        if constexpr ((To)-1 < 0) return (To)acc_max(acc_min(__float2int_rz(x), (i32)most), (i32)least);
+        else return (To)acc_min(__float2uint_rz(x), (u32)most);
+    }
+#endif
     return x != x ? (To)0 : x <= (From)least ? least : x >= (From)most ? most : (To)x;
 }
 
@@ -84,15 +91,14 @@ struct acc_control {
 // What a kernel tells the host, in the host's memory.
 struct acc_report {
     u64 kernel, fault;
-    u128 values[4], results[ACC_RESULTS];
+    u128 values[ACC_FAULT_VALUES], results[ACC_RESULTS];
 };
 
 // Only the first fault on a queue is reported.
-template <class Arguments, class T>
-ACC_INLINE void acc_fault(const Arguments& a, u32 fault, T v0, T v1, T v2, T v3) {
+template <class Arguments, class... T> ACC_INLINE void acc_fault(const Arguments& a, u32 fault, T... values) {
     if (atomicExch(&a.control->faulted, 1u)) return;
     a.report->kernel = a.kernel;
     a.report->fault = fault;
-    a.report->values[0] = v0, a.report->values[1] = v1;
-    a.report->values[2] = v2, a.report->values[3] = v3;
+    u32 next = 0;
+    ((a.report->values[next++] = values), ...);
 }

@@ -1,8 +1,6 @@
 // What the N neighbouring lanes of a team do together. N is a power of two, and either at most a
 // warp or the whole block. Every one of the lanes must make the call.
 
-template <u32 N> ACC_INLINE u32 acc_lane() { return threadIdx.x % N; }
-
 template <u32 N> ACC_INLINE u32 acc_mask() {
     if constexpr (N >= 32) return ~0u;
     else return ((1u << N) - 1) << (threadIdx.x % 32 / N * N);
@@ -18,37 +16,18 @@ template <u32 N> ACC_INLINE bool acc_any(bool x) {
     else return __any_sync(acc_mask<N>(), x);
 }
 
-// The `x` of thread `from`. With `far` that may be in another warp, and `exchange` is used.
-template <u32 N, class T> ACC_INLINE T acc_from(T x, u32 from, bool far, u64* exchange) {
+// The `x` of thread `from`, which is in the same warp.
+template <class T> ACC_INLINE T acc_from(T x, u32 from, u32 mask) {
     if constexpr (sizeof(T) == 16) {
-        u128 low = acc_from<N>((u64)x, from, far, exchange);
-        return (T)((u128)acc_from<N>((u64)(x >> 64), from, far, exchange) << 64 | low);
+        u128 low = acc_from((u64)x, from, mask);
+        return (T)((u128)acc_from((u64)(x >> 64), from, mask) << 64 | low);
     } else if constexpr (sizeof(T) < 4) {
-        return (T)acc_from<N>((u32)x, from, far, exchange);
-    } else if (N > 32 && far) {
-        __syncthreads();
-        *(T*)&exchange[threadIdx.x] = x;
-        __syncthreads();
-        return *(T*)&exchange[from];
+        return (T)acc_from((u32)x, from, mask);
     } else if constexpr (sizeof(T) == 4) {
-        return acc_bits<T>(__shfl_sync(acc_mask<N>(), acc_bits<u32>(x), from % 32));
+        return acc_bits<T>(__shfl_sync(mask, acc_bits<u32>(x), from % 32));
     } else {
-        return acc_bits<T>(__shfl_sync(acc_mask<N>(), acc_bits<u64>(x), from % 32));
+        return acc_bits<T>(__shfl_sync(mask, acc_bits<u64>(x), from % 32));
     }
-}
-
-template <u32 N, class T> ACC_INLINE T acc_from_first(T x, u64* exchange) {
-    return acc_from<N>(x, threadIdx.x / N * N, true, exchange);
-}
-
-// The partner is in the same warp.
-template <u32 N, class T> ACC_INLINE T acc_from_partner(T x, u32 gap) {
-    return acc_from<N>(x, threadIdx.x ^ gap, false, nullptr);
-}
-
-// Gives lane k of each warp the `x` of warp k's first lane.
-template <u32 N, class T> ACC_INLINE T acc_from_warps(T x, u64* exchange) {
-    return acc_from<N>(x, threadIdx.x * 32 % N, true, exchange);
 }
 
 // Whether these lanes are the last of `count` teams to get here; they then see what the others

@@ -18,7 +18,7 @@ static acc_thread* acc_running;
 #define __global__
 #define __device__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
 #define memcpy __builtin_memcpy
@@ -30,17 +30,20 @@ static inline unsigned long long acc_meet(unsigned mask, unsigned from, unsigned
     return value;
 }
 
-// A mask of 0 stands for the block, and a lane of ~0 asks whether any value is not 0.
+// A mask of 0 stands for the block, and a lane of ~0 asks for a bit for each value that is not 0.
 #define __syncthreads() acc_meet(0, ~0u, 0)
 #define __syncthreads_or(x) acc_meet(0, ~0u, x)
 // Lets the other blocks of a cooperative grid run, while a thread spins.
 #define acc_grid_wait() acc_meet(0, ~1u, 0)
 #define __syncwarp(mask) acc_meet(mask, ~0u, 0)
 #define __any_sync(mask, x) acc_meet(mask, ~0u, x)
+#define __ballot_sync(mask, x) (unsigned)acc_meet(mask, ~0u, x)
 template <class T> static inline T __shfl_sync(unsigned mask, T x, unsigned lane) {
     return (T)acc_meet(mask, lane, x);
 }
 
+// Threads run one at a time.
+#define __activemask() (1u << threadIdx.x % 32)
 #define __threadfence()
 #define __nanosleep(time)
 #define __isLocal(address) false

@@ -3,7 +3,7 @@
 
 use super::memory::POISON;
 use crate::device::gpu::Grid;
-use acc_kernels::schedule::{SHARED_BYTES, WARP};
+use acc_kernels::gpu::{STATIC_SHARED_BYTES as SHARED_BYTES, WARP};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use std::ops::Range;
@@ -15,7 +15,7 @@ const STACK_BYTES: usize = 1 << 20;
 const BLOCK: u32 = 0;
 
 /// The lane that stands for a vote.
-const ANY: u32 = u32::MAX;
+const VOTE: u32 = u32::MAX;
 
 /// The lane that stands for a thread that spins until another block has done something.
 const OTHER_BLOCKS: u32 = u32::MAX - 1;
@@ -210,10 +210,11 @@ impl Block {
             return;
         }
         *arrived = 0;
-        let any = meetings[group.clone()].iter().any(|it| it.value != 0);
+        let ayes = group.clone().filter(|&it| meetings[it].value != 0);
+        let votes = ayes.fold(0, |all, it| all | 1 << (it % LANES));
         for member in in_order(group.clone(), self.backwards) {
             let answer = match meetings[member].from {
-                ANY => any.into(),
+                VOTE => votes,
                 from if group.contains(&(warp + from as usize)) => {
                     meetings[warp + from as usize].value
                 }

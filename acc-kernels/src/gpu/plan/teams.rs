@@ -1,0 +1,587 @@
+//! Proposes schedules in which lanes share the inner parallel loops.
+
+use super::WAVES;
+use super::survey::{Row, Survey};
+use super::tiles::{THREADS, literal, loop_order, threads_for};
+use crate::gpu::analysis::{Access, AccessKind};
+use crate::gpu::schedule::{Axis, Schedule, Team};
+use crate::gpu::{LARGEST_BLOCK, SECTOR_BYTES, TICKETS, WARP, WIDE_BYTES};
+use crate::ir::Levels;
+use crate::typed::{Reg, Space, Stmt, contains};
+use std::slice::from_ref;
+
+/// The lanes of a team that is a whole block, unless its loops want more.
+const BLOCK_TEAM: u32 = 128;
+
+/// From this many trips on, a loop keeps a whole block busy for long enough to repay its barriers.
+const TRIPS_FOR_BLOCK: u64 = 2048;
+
+/// The iterations of a shared loop that a lane should have, to repay combining the lanes' results.
+const TRIPS_PER_LANE: u64 = 8;
+
+/// With more than this for each lane, a ragged loop holds its team up for too long.
+const LONG_TRIPS_PER_LANE: u32 = 64;
+
+/// The bytes of a row that a lane should keep in registers for the loops that follow.
+const KEPT_BYTES: u64 = 64;
+
+/// The bytes that each lane should have on their way from memory.
+const BYTES_IN_FLIGHT: u32 = 64;
+
+/// The iterations of the nest that a team takes at a time, where they load the same data.
+const COPIES: u32 = 4;
+
+/// An inner loop that is worth sharing.
+struct Shared {
+    counter: Reg,
+    trips: u64,
+    /// The vector loops in a worker loop.
+    nested: Vec<Shared>,
+}
+
+/// The best first. None if each iteration is better left to one thread.
+pub(super) fn propose(survey: &Survey<'_>) -> Vec<Schedule> {
+    let (request, kernel) = (survey.request, &survey.module.kernel);
+    let taken = kernel
+        .nest
+        .as_ref()
+        .map_or_else(Levels::default, |it| it.parallel.levels);
+    let loops = if taken.vector {
+        Vec::new()
+    } else {
+        shared_loops(survey, &kernel.body, !taken.worker)
+    };
+    let Some(trips) = loops.iter().map(|it| it.trips).max() else {
+        return Vec::new();
+    };
+    let former = Former {
+        survey,
+        loops,
+        trips,
+    };
+    let size = |it: Option<usize>| it.map(|it| threads_for(it as u64));
+    let (workers, vector) = (size(request.workers), size(request.vector));
+    let block_of = |workers: u32, vector: u32| (workers * vector).min(LARGEST_BLOCK);
+    let nested = former
+        .loops
+        .iter()
+        .flat_map(|it| &it.nested)
+        .map(|it| it.trips)
+        .max();
+    let worker_lanes = nested.map(|it| {
+        vector
+            .unwrap_or(threads_for(it.div_ceil(TRIPS_PER_LANE)).max(4))
+            .min(WARP)
+    });
+    let lanes = match (worker_lanes, workers, vector) {
+        (Some(lanes), Some(workers), _) => block_of(workers, lanes),
+        (Some(lanes), None, _) => (threads_for(trips) * lanes).min(THREADS),
+        (None, Some(workers), _) if !taken.worker => block_of(workers, vector.unwrap_or(1)),
+        (None, _, Some(vector)) if taken.worker => vector.min(WARP),
+        (None, _, Some(vector)) => vector,
+        (None, None, None) => return former.unasked(),
+        (None, _, None) => former.fitting_lanes(),
+    };
+    let threads = workers
+        .filter(|_| taken.worker)
+        .map_or(THREADS, |it| block_of(it, lanes).max(WARP));
+    let schedule = former.neighbours(lanes, threads, worker_lanes.unwrap_or(1));
+    Vec::from_iter((lanes > 1).then_some(schedule))
+}
+
+fn shared_loops(survey: &Survey<'_>, block: &[Stmt], has_workers: bool) -> Vec<Shared> {
+    let mut found = Vec::new();
+    for statement in block {
+        let Stmt::For {
+            counter,
+            body,
+            parallel: Some(parallel),
+        } = statement
+        else {
+            found.extend(
+                statement
+                    .blocks()
+                    .into_iter()
+                    .flat_map(|it| shared_loops(survey, it, has_workers)),
+            );
+            continue;
+        };
+        let (levels, counter) = (parallel.levels, counter.register);
+        let is_worker = has_workers && (levels.worker || levels.gang);
+        let nested = if levels.vector {
+            Vec::new()
+        } else {
+            shared_loops(survey, body, has_workers && !is_worker)
+        };
+        let trips = survey
+            .loops
+            .get(&counter)
+            .map_or(WARP.into(), |it| it.trips)
+            .max(2);
+        let is_wanted = match nested.is_empty() {
+            true => levels != Levels::default() || pays(survey, counter, trips),
+            false => is_worker,
+        };
+        match is_wanted {
+            true => found.push(Shared {
+                counter,
+                trips,
+                nested,
+            }),
+            false => found.extend(nested),
+        }
+    }
+    found
+}
+
+/// Whether to share a loop for which the user named no level.
+fn pays(survey: &Survey<'_>, counter: Reg, trips: u64) -> bool {
+    let is_short = survey.iterations < survey.request.target.threads / 4;
+    let is_own_row = |row: &Row| {
+        let step = survey.step(row, counter).map(i64::saturating_abs);
+        row.is_in_buffer()
+            && row.offset.terms.len() > 1
+            && step.is_some_and(|it| it != 0 && it < SECTOR_BYTES)
+    };
+    trips >= 2 * TRIPS_PER_LANE && (is_short || survey.rows.iter().any(is_own_row))
+}
+
+struct Former<'a> {
+    survey: &'a Survey<'a>,
+    loops: Vec<Shared>,
+    /// The most of any of them.
+    trips: u64,
+}
+
+impl Former<'_> {
+    /// The accesses to buffers directly in shared loops, each with that loop's counter.
+    fn rows(&self) -> impl Iterator<Item = (&Row, Reg)> {
+        let leaves = self.loops.iter().flat_map(|it| {
+            if it.nested.is_empty() {
+                from_ref(it)
+            } else {
+                &it.nested
+            }
+        });
+        let rows = self.survey.rows.iter().filter(|it| it.is_in_buffer());
+        rows.filter_map(move |row| {
+            Some((
+                row,
+                leaves
+                    .clone()
+                    .find(|it| row.loops.contains(&it.counter))?
+                    .counter,
+            ))
+        })
+    }
+
+    /// The same, for those that move.
+    fn streams(&self) -> impl Iterator<Item = (&Row, Option<i64>)> {
+        let steps = self
+            .rows()
+            .map(|(row, counter)| (row, self.survey.step(row, counter)));
+        steps.filter(|it| it.1 != Some(0))
+    }
+
+    /// The bytes that an iteration of one shared loop loads.
+    fn loaded_bytes(&self) -> u32 {
+        let bytes = |shared: &Shared| {
+            let loads = self
+                .streams()
+                .filter(|it| it.0.is_load() && it.0.loops.contains(&shared.counter));
+            loads.map(|it| it.0.access.size() as u32).sum::<u32>()
+        };
+        self.loops
+            .iter()
+            .map(bytes)
+            .filter(|&it| it > 0)
+            .min()
+            .unwrap_or(0)
+    }
+
+    fn is_ragged(&self) -> bool {
+        self.loops.iter().any(|it| {
+            self.survey
+                .loops
+                .get(&it.counter)
+                .is_some_and(|it| it.is_ragged)
+        })
+    }
+
+    /// The schedules where the user has asked for no size.
+    fn unasked(&self) -> Vec<Schedule> {
+        let mut all = self.columns();
+        if self.walks_columns() && self.survey.iterations >= self.survey.request.target.threads / 2
+        {
+            return Vec::new();
+        }
+        let lanes = self.fitting_lanes();
+        let others = [2 * lanes, lanes / 2, 4 * lanes, lanes / 4].into_iter();
+        for lanes in [lanes]
+            .into_iter()
+            .chain(others.filter(|it| (2..=LARGEST_BLOCK).contains(it)))
+        {
+            let schedule = self.neighbours(lanes, THREADS, 1);
+            let rounds = schedule.team.rounds;
+            let with = |rounds: u32| Schedule {
+                team: Team {
+                    rounds,
+                    ..schedule.team.clone()
+                },
+                ..schedule.clone()
+            };
+            let alike = (all.is_empty()).then(|| [with(2 * rounds), with(rounds.div_ceil(2))]);
+            all.extend(self.with_copies(&schedule));
+            all.push(schedule);
+            all.extend(alike.into_iter().flatten());
+        }
+        all
+    }
+
+    /// Whether later loops go through the row that an earlier one has.
+    fn revisits(&self) -> bool {
+        let is_own = |row: &Row| row.offset.terms.len() > 1;
+        let mut own = self.rows().filter(|it| is_own(it.0));
+        self.trips <= KEPT_BYTES * u64::from(LARGEST_BLOCK)
+            && !self.is_ragged()
+            && own.any(|(row, counter)| {
+                self.rows()
+                    .any(|it| it.1 != counter && it.0.space == row.space)
+            })
+    }
+
+    /// Few lanes to a short loop, so that none idles; more where the nest alone cannot fill the GPU.
+    fn fitting_lanes(&self) -> u32 {
+        let (survey, trips) = (self.survey, self.trips);
+        let to_fill = survey.request.target.threads / survey.iterations.max(1);
+        if self.revisits() {
+            let size = self
+                .streams()
+                .map(|it| it.0.access.size() as u64)
+                .max()
+                .unwrap_or(4);
+            let lanes = (trips * size * 2)
+                .div_ceil(3 * KEPT_BYTES)
+                .max(to_fill.min(trips / 2).min(THREADS.into()));
+            return threads_for(lanes).max(4);
+        }
+        let wanted = (trips / TRIPS_PER_LANE).max(4).max(to_fill).min(trips);
+        let local_bytes = survey.request.facts.local_bytes.iter().flatten();
+        // A block has room for one large gang-private array, but not for one for each warp.
+        let has_large_local = local_bytes.max().is_some_and(|&bytes| bytes > 2048);
+        let needs_block = to_fill > 2 * u64::from(WARP) || has_large_local;
+        if trips >= TRIPS_FOR_BLOCK || needs_block && trips >= BLOCK_TEAM.into() {
+            BLOCK_TEAM
+        } else {
+            threads_for(wanted).min(WARP)
+        }
+    }
+
+    /// The run that makes every stream of the shared loops wide, if there is one.
+    fn run(&self, lanes: u32) -> u32 {
+        let largest = self
+            .streams()
+            .filter_map(|it| it.1)
+            .map(i64::saturating_abs)
+            .max();
+        let run = (i64::from(WIDE_BYTES) / largest.unwrap_or(16).max(1)).clamp(1, 8);
+        let run = 1u32 << run.ilog2();
+        let widens = |(row, counter): (&Row, Reg)| {
+            let Some(step) = self.survey.step(row, counter).filter(|&it| it != 0) else {
+                return true;
+            };
+            let bytes = (step * i64::from(run))
+                .saturating_abs()
+                .min(WIDE_BYTES.into());
+            let others = row
+                .offset
+                .filtered(|term, _| term.single() != Some(counter));
+            self.survey.is_aligned(row)
+                && others.alignment(bytes) == bytes
+                && row.access.kind != AccessKind::Atomic
+        };
+        let is_long = self.survey.iterations.saturating_mul(self.trips)
+            >= 16 * self.survey.request.target.threads;
+        let is_wanted =
+            (is_long || self.survey.request.is_exhaustive) && self.trips >= u64::from(lanes * run);
+        if is_wanted && self.rows().all(widens) && self.survey.weight <= 256 {
+            run
+        } else {
+            1
+        }
+    }
+
+    fn team(&self, lanes: u32, worker_lanes: u32) -> Team {
+        let nested = self
+            .loops
+            .iter()
+            .flat_map(|it| &it.nested)
+            .filter(|_| worker_lanes > 1);
+        let loops = self
+            .loops
+            .iter()
+            .chain(nested)
+            .map(|it| it.counter)
+            .collect();
+        Team {
+            lanes,
+            worker_lanes,
+            loops,
+            ..Team::ALONE
+        }
+    }
+
+    /// Teams of neighbouring threads.
+    fn neighbours(&self, lanes: u32, threads: u32, worker_lanes: u32) -> Schedule {
+        let (survey, target) = (self.survey, self.survey.request.target);
+        let mut schedule = literal(survey);
+        for axis in &mut schedule.axes {
+            axis.teams = if lanes > WARP { 1 } else { threads / lanes };
+        }
+        let mut team = self.team(lanes, worker_lanes);
+        let is_large = survey.iterations.saturating_mul(self.trips) >= 4 * target.threads;
+        if worker_lanes == 1 && (is_large || survey.request.is_exhaustive) {
+            team.run = self.run(lanes);
+            let needed = self.trips.div_ceil((lanes * team.run).into()) as u32;
+            team.rounds = match self.loaded_bytes() {
+                _ if self.revisits() => needed.min(4 * KEPT_BYTES as u32 / 4 / team.run),
+                0 => 1,
+                bytes => {
+                    let least = if team.run > 1 { 2 } else { 4 };
+                    (1 << (BYTES_IN_FLIGHT / (bytes * team.run))
+                        .clamp(least, 8)
+                        .ilog2())
+                    .min(needed)
+                }
+            }
+            .max(1);
+        }
+        schedule.team = team;
+        if lanes > WARP {
+            self.split(&mut schedule);
+        } else if schedule.threads() > WARP && self.can_put_off() {
+            schedule.team.longest = Some(LONG_TRIPS_PER_LANE * lanes);
+        }
+        schedule
+    }
+
+    /// Whether the data decides the length of the one shared loop, and a team can find that out
+    /// without any effect.
+    fn can_put_off(&self) -> bool {
+        let (survey, kernel) = (self.survey, &self.survey.module.kernel);
+        let [only] = &self.loops[..] else {
+            return false;
+        };
+        let at = kernel.body.iter().position(|it| is_loop(it, only.counter));
+        let has_no_effect =
+            |at: usize| survey.spaces.written(kernel, &kernel.body[..at]).is_empty();
+        let is_odd = |it: &Stmt| matches!(it, Stmt::Allocate { .. } | Stmt::Call { .. });
+        self.is_ragged()
+            && only.nested.is_empty()
+            && at.is_some_and(has_no_effect)
+            && kernel.reductions().is_empty()
+            && !contains(&kernel.body, &is_odd)
+    }
+
+    /// Several iterations to a team, where their shared loops load the same data.
+    fn with_copies(&self, plain: &Schedule) -> Option<Schedule> {
+        let (survey, target) = (self.survey, self.survey.request.target);
+        let depths = 0..survey.trips.len();
+        let is_common = |(row, _): (&Row, _)| {
+            depths
+                .clone()
+                .all(|it| survey.step(row, survey.counter(it)) == Some(0))
+        };
+        let is_even = survey
+            .loops
+            .values()
+            .all(|it| depths.clone().all(|depth| !survey.varies(it.count, depth)));
+        let fills_gpu = match plain.team.split {
+            Some(_) => survey.request.facts.work >= 1024 * target.threads,
+            None => {
+                survey.iterations / u64::from(COPIES)
+                    >= target.threads / u64::from(plain.team.lanes)
+            }
+        };
+        let is_direct = |it: &Shared| {
+            survey
+                .module
+                .kernel
+                .body
+                .iter()
+                .any(|own| is_loop(own, it.counter))
+        };
+        let pays = self.streams().all(is_common)
+            && self.streams().next().is_some()
+            && survey.weight <= 256;
+        (survey.can_duplicate && is_even && pays && self.loops.iter().all(is_direct))
+            .then_some(())?;
+        (fills_gpu
+            && survey.iterations >= 4 * u64::from(COPIES)
+            && survey.module.kernel.reductions().is_empty())
+        .then_some(())?;
+        let mut schedule = plain.clone();
+        (
+            schedule.axes.first_mut()?.run,
+            schedule.team.run,
+            schedule.team.rounds,
+        ) = (COPIES, 1, 1);
+        if schedule.team.lanes > WARP {
+            self.split(&mut schedule);
+        }
+        Some(schedule)
+    }
+
+    /// Whether the shared loops step across rows, while the nest's iterations lie side by side.
+    fn walks_columns(&self) -> bool {
+        let Some(&x) = loop_order(self.survey).last() else {
+            return false;
+        };
+        let waste = |row: &Row, counter| {
+            row.times
+                * self
+                    .survey
+                    .step(row, counter)
+                    .map_or(SECTOR_BYTES, i64::saturating_abs)
+                    .min(SECTOR_BYTES) as f64
+        };
+        let along: f64 = self.rows().map(|(row, counter)| waste(row, counter)).sum();
+        let is_dense = |row: &Row| self.survey.step(row, self.survey.counter(x)) != Some(0);
+        let across: f64 = self
+            .rows()
+            .map(|(row, _)| waste(row, self.survey.counter(x)))
+            .sum();
+        across < along
+            && self.streams().any(|it| {
+                is_dense(it.0) && it.1.is_some_and(|step| step.abs() > it.0.access.size())
+            })
+    }
+
+    /// Teams whose lanes lie a row apart, so that each warp reads along a row.
+    fn columns(&self) -> Vec<Schedule> {
+        let (survey, kernel) = (self.survey, &self.survey.module.kernel);
+        // Such lanes meet as a whole block, so every team must come to each barrier.
+        let keeps_step = |statement: &Stmt| {
+            let own = from_ref(statement);
+            let accesses = Access::all(kernel, own)
+                .into_iter()
+                .filter(|it| !survey.spaces.is_constant(it.address));
+            let (loads, stores): (Vec<_>, Vec<_>) =
+                accesses.partition(|it| it.kind == AccessKind::Load);
+            let is_shared = |it: &Stmt| self.loops.iter().any(|shared| is_loop(it, shared.counter));
+            is_shared(statement)
+                || !contains(own, &is_shared) && (loads.is_empty() || stores.is_empty())
+        };
+        let is_private = |it: &Stmt| matches!(it, Stmt::Allocate { .. });
+        let is_legal = survey.can_duplicate
+            && kernel.reductions().is_empty()
+            && kernel.body.iter().all(keeps_step)
+            && !contains(&kernel.body, &is_private);
+        if !is_legal || !self.walks_columns() {
+            return Vec::new();
+        }
+        let order = loop_order(survey);
+        let size = self
+            .streams()
+            .map(|it| it.0.access.size() as u32)
+            .max()
+            .unwrap_or(4);
+        let shape = |(teams, threads): (u32, u32), rounds: u32| {
+            let teams = teams.min(threads_for(survey.iterations));
+            let mut schedule = literal(survey);
+            schedule.axes = vec![Axis::new(order.clone(), teams, 1, 1)];
+            let lanes = (threads / teams)
+                .min(threads_for(self.trips))
+                .max((2 * WARP / teams).max(2));
+            let rounds = (rounds * BYTES_IN_FLIGHT
+                / self.loaded_bytes().clamp(size, 4 * size).min(size * 2))
+            .clamp(2, 16);
+            schedule.team = Team {
+                is_interleaved: true,
+                rounds,
+                ..self.team(lanes, 1)
+            };
+            self.split(&mut schedule);
+            schedule
+        };
+        // Only one loop can be split, so several need many blocks of few columns.
+        let few = (survey.iterations / (2 * survey.request.target.processors))
+            .clamp((SECTOR_BYTES as u32 / size).max(1).into(), WARP.into());
+        let usual = match self.loops.len() {
+            1 => (WARP, THREADS),
+            _ => (
+                1 << few.ilog2(),
+                if few < WARP.into() {
+                    LARGEST_BLOCK
+                } else {
+                    2 * THREADS
+                },
+            ),
+        };
+        vec![
+            shape(usual, 1),
+            shape(usual, 2),
+            shape((2 * WARP, THREADS), 1),
+            shape((4 * WARP, THREADS), 2),
+        ]
+    }
+
+    /// Spreads a long loop over several blocks, where the nest alone cannot fill the GPU.
+    fn split(&self, schedule: &mut Schedule) {
+        let (survey, lanes) = (self.survey, u64::from(schedule.team.lanes));
+        let tile = u64::from(schedule.teams() * schedule.copies());
+        // The launches of one plan may have up to this many iterations.
+        let tiles = survey.iterations.next_power_of_two().div_ceil(tile);
+        let wanted = WAVES
+            * survey
+                .request
+                .target
+                .threads
+                .div_ceil(schedule.threads().into())
+            / tiles;
+        let mut loops = self.loops.iter().filter(|it| can_split(survey, it.counter));
+        let parts = |it: &Shared| {
+            Some((
+                it.counter,
+                wanted.min(it.trips.next_power_of_two() / (4 * TRIPS_PER_LANE * lanes)) as u32,
+            ))
+        };
+        let is_short = tiles <= TICKETS && wanted >= WAVES / 2;
+        schedule.team.split = loops.find_map(|it| parts(it).filter(|it| it.1 > 1 && is_short));
+    }
+}
+
+fn is_loop(statement: &Stmt, register: Reg) -> bool {
+    matches!(statement, Stmt::For { counter, .. } if counter.register == register)
+}
+
+/// Whether several blocks can each run the statements before the loop without that showing.
+fn can_split(survey: &Survey<'_>, counter: Reg) -> bool {
+    let (kernel, spaces) = (&survey.module.kernel, &survey.spaces);
+    let Some(at) = kernel.body.iter().position(|it| is_loop(it, counter)) else {
+        return false;
+    };
+    let (before, own) = (&kernel.body[..at], &kernel.body[at..=at]);
+    let mut written = spaces.written(kernel, own);
+    written.retain(|&space| {
+        !contains(
+            own,
+            &|it| matches!(it, Stmt::Allocate { local, .. } if Space::Local(*local) == space),
+        )
+    });
+    let is_buffer = |it: &Space| matches!(it, Space::Buffer(_));
+    kernel.reductions().is_empty()
+        && written.iter().all(is_buffer)
+        && written.is_disjoint(&spaces.touched(kernel, before))
+        && !spaces.written(kernel, before).iter().any(is_buffer)
+        && !contains(before, &|it| {
+            matches!(
+                it,
+                Stmt::Call { .. }
+                    | Stmt::For {
+                        parallel: Some(_),
+                        ..
+                    }
+            )
+        })
+}

@@ -1,0 +1,547 @@
+//! Proposes schedules with one thread to an iteration.
+
+use super::survey::{Row, Survey};
+use super::{Family, SMALL_NEST, routes};
+use crate::gpu::analysis::{AccessKind, Site, Sites};
+use crate::gpu::lower::staged_bytes;
+use crate::gpu::schedule::{Axis, Route, Schedule, Staging, Team};
+use crate::gpu::{LARGEST_BLOCK, SECTOR_BYTES, STATIC_SHARED_BYTES, WARP, WIDE_BYTES};
+use crate::typed::{ParamSource, Stmt, contains};
+
+/// The threads of a block, where nothing asks for another number.
+pub(super) const THREADS: u32 = 256;
+
+/// The most weight that the copies of a body may add up to, for the compiler's time.
+const MOST_WEIGHT: u64 = 4096;
+
+/// Below this many statements for each of the GPU's threads, only the order of the loops matters.
+const WORK_FOR_COPIES: u64 = 32;
+
+/// The most bytes that a thread holds of the next chunk of a staged loop.
+const MOST_WAITING_BYTES: u32 = 320;
+
+/// A size that the user asked for, as a number of threads.
+pub(super) fn threads_for(requested: u64) -> u32 {
+    (requested.min(LARGEST_BLOCK.into()) as u32).next_power_of_two()
+}
+
+/// One thread for each iteration, in the user's order.
+pub(super) fn literal(survey: &Survey<'_>) -> Schedule {
+    let (request, kernel) = (survey.request, &survey.module.kernel);
+    let size = |it: Option<usize>, usual| it.map_or(usual, |it| threads_for(it as u64));
+    let threads = match (request.workers, request.vector) {
+        (None, None) => THREADS,
+        (workers, vector) => (size(workers, 1) * size(vector, WARP)).clamp(WARP, LARGEST_BLOCK),
+    };
+    let axis = Axis::new((0..survey.trips.len()).collect(), threads, 1, 1);
+    Schedule {
+        axes: kernel.nest.iter().map(|_| axis.clone()).collect(),
+        team: Team::ALONE,
+        most_blocks: None,
+        has_gangs: request.gangs.is_some(),
+        rounds_grid: (kernel.params.iter().zip(&request.facts.fixed))
+            .any(|(it, is_fixed)| matches!(it.source, ParamSource::Trips(_)) && !is_fixed),
+        is_small: survey.iterations <= SMALL_NEST,
+        batch: 1,
+        staging: None,
+        locals: vec![None; kernel.locals.len()],
+        routes: vec![Route::Direct; kernel.buffers.len()],
+        merges_atomics: false,
+        resident_blocks: 1,
+    }
+}
+
+pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<(Family, Schedule)> {
+    let request = survey.request;
+    let mut tiler = Tiler {
+        survey,
+        literal,
+        order: loop_order(survey),
+        all: Vec::new(),
+    };
+    if let Some(like) = request
+        .like
+        .filter(|it| it.staging.is_none() && it.team.lanes == 1)
+    {
+        tiler.add(Family::Flat, like.axes.clone());
+        tiler.all.iter_mut().for_each(|it| it.1.batch = like.batch);
+        return tiler.all;
+    }
+    if survey.trips.is_empty() {
+        return tiler.all;
+    }
+    let is_sized = (request.gangs, request.workers, request.vector) != (None, None, None);
+    let is_long =
+        request.is_exhaustive || request.facts.work >= WORK_FOR_COPIES * request.target.threads;
+    let threads = if is_sized {
+        literal.threads()
+    } else {
+        tiler.threads(1)
+    };
+    tiler.add(
+        Family::Flat,
+        vec![Axis::new(tiler.order.clone(), threads, 1, 1)],
+    );
+    if is_long {
+        tiler.flat(is_sized);
+    }
+    if !is_sized {
+        tiler.hinted();
+    }
+    if is_long && !is_sized {
+        tiler.tiled();
+        tiler.merged();
+    }
+    tiler.batched(is_long);
+    if is_long && !is_sized && survey.can_duplicate {
+        tiler.staged();
+    }
+    if let Some(schedule) = routes::with_records(survey, literal, is_sized) {
+        tiler.all.push((Family::Records, schedule));
+    }
+    tiler.all
+}
+
+/// The nest's loops, with the one last along which neighbouring threads waste the least of memory.
+pub(super) fn loop_order(survey: &Survey<'_>) -> Vec<usize> {
+    let waste = |depth: usize| {
+        let row = |row: &Row| {
+            let apart = survey
+                .step(row, survey.counter(depth))
+                .map_or(SECTOR_BYTES, i64::saturating_abs);
+            row.times * apart.min(SECTOR_BYTES) as f64 * if row.is_load() { 1.0 } else { 1.5 }
+        };
+        let total: f64 = survey
+            .rows
+            .iter()
+            .filter(|it| it.is_in_buffer())
+            .map(row)
+            .sum();
+        // Only a clear gain is worth leaving the user's order.
+        total
+            * if depth + 1 == survey.trips.len() {
+                0.85
+            } else {
+                1.0
+            }
+    };
+    let mut order: Vec<usize> = (0..survey.trips.len()).collect();
+    let moving = order
+        .iter()
+        .copied()
+        .rev()
+        .filter(|&it| survey.trips[it] > 1);
+    if let Some(best) = moving.min_by(|&a, &b| waste(a).total_cmp(&waste(b)))
+        && survey.is_order_free()
+    {
+        order[best..].rotate_left(1);
+    }
+    order
+}
+
+struct Tiler<'a> {
+    survey: &'a Survey<'a>,
+    literal: &'a Schedule,
+    order: Vec<usize>,
+    all: Vec<(Family, Schedule)>,
+}
+
+impl Tiler<'_> {
+    fn schedule(&self, axes: Vec<Axis>) -> Schedule {
+        Schedule {
+            axes,
+            ..self.literal.clone()
+        }
+    }
+
+    /// Whether a thread can take these copies: their code is not too large, and they stay together.
+    fn allows(&self, axes: &[Axis], is_staged: bool) -> bool {
+        let (survey, body) = (self.survey, &self.survey.module.kernel.body);
+        let copies: u32 = axes.iter().map(Axis::copies).product();
+        let along = axes
+            .iter()
+            .filter(|it| it.copies() > 1)
+            .flat_map(|it| &it.loops);
+        let diverges = |&depth: &usize| {
+            survey
+                .loops
+                .values()
+                .any(|it| survey.varies(it.count, depth))
+        };
+        let runs_on = contains(body, &|it| matches!(it, Stmt::Loop(_)));
+        let keeps_order = survey.is_order_free() || axes.iter().skip(2).all(|it| it.extent() == 1);
+        keeps_order
+            && (copies == 1
+                || u64::from(copies) * survey.weight <= MOST_WEIGHT
+                    && (is_staged
+                        || survey.request.is_exhaustive && copies <= 4
+                        || !runs_on && !along.clone().any(diverges)))
+    }
+
+    fn add(&mut self, family: Family, axes: Vec<Axis>) {
+        if self.allows(&axes, false) {
+            self.all.push((family, self.schedule(axes)));
+        }
+    }
+
+    /// Blocks small enough for a short nest to reach every multiprocessor.
+    fn threads(&self, copies: u32) -> u32 {
+        let (target, work) = (self.survey.request.target, self.survey.request.facts.work);
+        let each = self.survey.iterations / u64::from(copies) / (4 * target.processors);
+        let least = if work / self.survey.iterations.max(1) >= 1024 {
+            WARP
+        } else {
+            THREADS
+        };
+        1 << each.clamp(least.into(), THREADS.into()).ilog2()
+    }
+
+    /// The runs along these loops that make an access wide.
+    fn runs(&self, depths: &[usize]) -> Vec<u32> {
+        let survey = self.survey;
+        let run = |row: &Row| {
+            let step = survey
+                .flat_step(row, depths)
+                .filter(|&it| it != 0 && it.abs() < 32 && survey.is_aligned(row))?;
+            Some(WIDE_BYTES >> step.trailing_zeros().min(4))
+        };
+        let wanted = survey
+            .rows
+            .iter()
+            .filter(|it| it.access.kind != AccessKind::Atomic)
+            .filter_map(run);
+        let (least, most) = wanted.fold((WIDE_BYTES, 1), |(least, most), it| {
+            (least.min(it), most.max(it))
+        });
+        let runs = [1, 2, 4, 8, 16].into_iter();
+        runs.filter(|&it| {
+            it == 1 || (least.min(4)..=most).contains(&it) || it == 2 * most && it <= 8
+        })
+        .collect()
+    }
+
+    fn flat(&mut self, is_sized: bool) {
+        for run in self.runs(&self.order) {
+            for rounds in [1, 2, 4]
+                .into_iter()
+                .filter(|it| (2..=16).contains(&(it * run)))
+            {
+                let threads = if is_sized {
+                    self.literal.threads()
+                } else {
+                    self.threads(run * rounds)
+                };
+                self.add(
+                    Family::Flat,
+                    vec![Axis::new(self.order.clone(), threads, run, rounds)],
+                );
+            }
+        }
+    }
+
+    /// The axes `wide`, and one more for the other loops.
+    fn with_rest(&self, mut wide: Vec<Axis>) -> Vec<Axis> {
+        let rest = self
+            .order
+            .iter()
+            .copied()
+            .filter(|depth| wide.iter().all(|it| !it.loops.contains(depth)));
+        let rest: Vec<usize> = rest.collect();
+        wide.extend((!rest.is_empty()).then(|| Axis::new(rest, 1, 1, 1)));
+        wide
+    }
+
+    /// The tile that the clause `tile` asks for.
+    fn hinted(&mut self) {
+        let (sizes, mut room) = (
+            self.survey
+                .module
+                .kernel
+                .nest
+                .iter()
+                .flat_map(|it| &it.tile),
+            THREADS,
+        );
+        let axes = (0..self.order.len())
+            .rev()
+            .zip(sizes)
+            .map(|(depth, &size)| {
+                let size = threads_for(size.max(1).into());
+                let teams = size.min(room);
+                room /= teams;
+                Axis::new(vec![depth], teams, 1, (size / teams).min(4))
+            });
+        let axes: Vec<Axis> = axes.collect();
+        if !axes.is_empty() && self.survey.is_order_free() {
+            self.add(Family::Tiled, self.with_rest(axes));
+        }
+    }
+
+    /// Idle places before the first iteration, so that a warp's stores start at a line.
+    fn skew(&self, depth: usize, run: u32) -> u32 {
+        let survey = self.survey;
+        let is_stream = |it: &&Row| {
+            it.is_compiled_in && survey.step(it, survey.counter(depth)) == Some(it.access.size())
+        };
+        let row = survey
+            .rows
+            .iter()
+            .filter(is_stream)
+            .min_by_key(|it| it.is_load());
+        row.map_or(0, |row| {
+            let others = row
+                .offset
+                .filtered(|term, _| term.single() != Some(survey.counter(depth)));
+            let is_long = survey.trips[depth] >= u64::from(32 * WARP * run);
+            let elements = (others.alignment(1 << 12) / row.access.size()).max(1);
+            let period = elements.min((if is_long { WARP.max(run) } else { run }).into());
+            (row.offset.constant / row.access.size()).rem_euclid(period) as u32
+        })
+    }
+
+    /// Boxes of iterations, whose copies share loads: stencils, filters and small products.
+    fn tiled(&mut self) {
+        let [ref outer @ .., x] = self.order.clone()[..] else {
+            return;
+        };
+        let (y, z) = (outer.last().copied(), outer.iter().rev().nth(1).copied());
+        let trips = |depth: Option<usize>| depth.map_or(1, |it| self.survey.trips[it]);
+        let (width, height, depth) = (trips(Some(x)), trips(y), trips(z));
+        for run in self.runs(&[x]) {
+            let skew = self.skew(x, run);
+            let runs = (width + u64::from(skew)).div_ceil(run.into());
+            let mut across: Vec<u32> = [WARP, 4 * WARP]
+                .map(|it| threads_for(runs).min(it))
+                .to_vec();
+            across.dedup();
+            for (rows, planes) in [
+                (1, 1),
+                (2, 1),
+                (4, 1),
+                (8, 1),
+                (16, 1),
+                (1, 4),
+                (1, 8),
+                (2, 2),
+                (2, 4),
+                (4, 2),
+                (4, 4),
+            ] {
+                let fits =
+                    u64::from(rows) * 2 <= height.max(2) && u64::from(planes) * 2 <= depth.max(2);
+                for &teams in across.iter().filter(|_| fits && run * rows * planes <= 64) {
+                    let threads = if run * rows * planes > 8 || y.is_none() {
+                        THREADS / 2
+                    } else {
+                        THREADS
+                    };
+                    let mut axes = vec![Axis {
+                        skew,
+                        ..Axis::new(vec![x], teams, run, 1)
+                    }];
+                    let teams = (threads / teams).min(threads_for(height.div_ceil(rows.into())));
+                    axes.extend(y.map(|it| Axis::new(vec![it], teams, rows, 1)));
+                    axes.extend(z.map(|it| Axis::new(vec![it], 1, planes, 1)));
+                    if axes.iter().map(|it| it.teams).product::<u32>() >= 2 * WARP
+                        && (y.is_some() || skew > 0)
+                    {
+                        self.add(Family::Tiled, self.with_rest(axes));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Runs of iterations that combine their updates of one address.
+    fn merged(&mut self) {
+        if self
+            .survey
+            .rows
+            .iter()
+            .any(|it| it.access.kind == AccessKind::Atomic && it.is_in_buffer())
+        {
+            for (run, rounds) in [(1, 1), (4, 1), (8, 1), (16, 1), (4, 4), (4, 8)] {
+                let axes = vec![Axis::new(
+                    self.order.clone(),
+                    self.threads(run * rounds),
+                    run,
+                    rounds,
+                )];
+                if self.allows(&axes, false) {
+                    self.all.push((
+                        Family::Merged,
+                        Schedule {
+                            merges_atomics: true,
+                            ..self.schedule(axes)
+                        },
+                    ));
+                }
+            }
+        }
+    }
+
+    /// Adds to each schedule so far its forms with several trips of a loop at a time.
+    fn batched(&mut self, is_long: bool) {
+        let survey = self.survey;
+        let trips = survey
+            .rows
+            .iter()
+            .filter(|it| it.is_load())
+            .filter_map(|it| it.loops.last());
+        let trips = trips.map(|it| survey.loops[it].trips).max().unwrap_or(0);
+        let is_short = survey.iterations < survey.request.target.threads / 4;
+        let sizes = [4, 8, 32]
+            .into_iter()
+            .filter(|&it| 2 * u64::from(it) <= trips && (it < 32 || is_short));
+        let plain = self.all.clone();
+        for batch in sizes.filter(|_| is_long) {
+            let fitting = plain.iter().filter(|it| it.1.copies() * batch <= 64);
+            self.all.extend(fitting.map(|(family, it)| {
+                (
+                    *family,
+                    Schedule {
+                        batch,
+                        ..it.clone()
+                    },
+                )
+            }));
+        }
+    }
+
+    fn staged(&mut self) {
+        let [ref outer @ .., x] = self.order.clone()[..] else {
+            return;
+        };
+        for (teams, rounds) in [(32, 1), (64, 1), (128, 1), (64, 2), (128, 2), (128, 4)] {
+            self.stage(
+                vec![Axis::new(vec![x], teams, 1, rounds)],
+                &[8, 16, 32, 128],
+            );
+        }
+        let size = self
+            .survey
+            .rows
+            .iter()
+            .map(|it| it.access.size() as u32)
+            .max()
+            .unwrap_or(4);
+        for &y in outer.iter().rev().take(3) {
+            let side = |depth: usize, teams: u32, copies: u32| {
+                let trips = self.survey.trips[depth];
+                let run = if depth == x && !trips.is_multiple_of(4) {
+                    1
+                } else {
+                    copies.min(WIDE_BYTES / size)
+                };
+                let teams = teams.min(threads_for(trips));
+                let copies = copies.min(threads_for(trips.div_ceil(teams.into())));
+                Axis::new(
+                    vec![depth],
+                    teams,
+                    run.min(copies),
+                    copies / run.min(copies),
+                )
+            };
+            let products = [
+                (16, 8, 16, 8),
+                (8, 8, 16, 8),
+                (16, 4, 16, 8),
+                (16, 4, 16, 4),
+                (16, 2, 16, 2),
+                (8, 4, 16, 4),
+            ];
+            let products = products.map(|it| vec![side(x, it.0, it.1), side(y, it.2, it.3)]);
+            let transposes = [(32, 32, 128), (64, 64, 256), (64, 32, 256), (128, 32, 256)].map(
+                |(wide, high, threads): (u32, u32, u32)| {
+                    let [width, height] = [x, y].map(|it| threads_for(self.survey.trips[it]));
+                    let width = width.min(wide.max(wide * high / height));
+                    let height = height.min(wide * high / width);
+                    let teams = width.min(if height < 8 {
+                        threads
+                    } else {
+                        WARP.max(wide / 2)
+                    });
+                    let rows = (threads / teams).min(height);
+                    vec![
+                        Axis::new(vec![x], teams, 1, width / teams),
+                        Axis::new(vec![y], rows, 1, height / rows),
+                    ]
+                },
+            );
+            let has_loops = !self.survey.loops.is_empty();
+            for axes in products.into_iter().filter(|_| has_loops).chain(transposes) {
+                self.stage(axes, &[8, 16]);
+            }
+        }
+    }
+
+    fn stage(&mut self, wide: Vec<Axis>, depths: &[u32]) {
+        let (survey, axes) = (self.survey, self.with_rest(wide));
+        let threads: u32 = axes.iter().map(|it| it.teams).product();
+        if threads < WARP
+            || !self.allows(&axes, true)
+            || !survey.is_order_free()
+                && axes[1..]
+                    .iter()
+                    .any(|it| it.loops[0] + 2 < self.order.len() && it.extent() > 1)
+        {
+            return;
+        }
+        let sites = Sites::find(&survey.module, &survey.forms, &survey.spaces, &axes);
+        let Some(readable) = self.readable(&sites).filter(|_| !sites.is_empty()) else {
+            return;
+        };
+        for &depth in if sites[0].counter.is_some() {
+            depths
+        } else {
+            &[1]
+        } {
+            let waiting = |site: &Site| {
+                let loads = site.streams.iter().filter(|it| !it.is_store);
+                loads
+                    .map(|it| {
+                        it.elements(&axes, depth).div_ceil(threads) * it.ty.size().max(4) as u32
+                    })
+                    .sum::<u32>()
+            };
+            if sites.iter().all(|it| waiting(it) <= MOST_WAITING_BYTES)
+                && staged_bytes(&sites, &axes, depth) <= STATIC_SHARED_BYTES - 4096
+            {
+                let mut schedule = self.schedule(axes.clone());
+                // Two blocks take turns at their barriers, if the accumulators leave them room.
+                let carried = survey
+                    .loops
+                    .values()
+                    .map(|it| it.carried)
+                    .max()
+                    .unwrap_or(0);
+                let words = carried * schedule.copies();
+                schedule.resident_blocks = if (32..=64).contains(&words) {
+                    2 * THREADS / threads.max(128)
+                } else {
+                    1
+                };
+                let readable = readable.clone();
+                schedule.staging = Some(Staging { depth, readable });
+                self.all.push((Family::Staged, schedule));
+            }
+        }
+    }
+
+    /// What may be read of each buffer that is fetched where no iteration would load it.
+    fn readable(&self, sites: &[Site]) -> Option<Vec<Option<std::ops::Range<u64>>>> {
+        let facts = self.survey.request.facts;
+        let mut all = vec![None; facts.footprints.len()];
+        for stream in sites
+            .iter()
+            .flat_map(|it| &it.streams)
+            .filter(|it| it.is_speculative)
+        {
+            let (index, size) = (stream.buffer.index(), stream.ty.size());
+            let touched = &facts.footprints[index].touched;
+            (facts.steady[index] && touched.len() >= 2 * size).then_some(())?;
+            all[index] = Some(touched.start as u64..touched.end as u64);
+        }
+        Some(all)
+    }
+}
