@@ -2,7 +2,7 @@
 
 use crate::stack::within_stack;
 use acc_kernels::facts::{self, CheckedInputs, Facts, Summary};
-use acc_kernels::typed::{Kernel, Operand};
+use acc_kernels::typed::{Kernel, Operand, Rounding};
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub(crate) struct Instance {
     pub(crate) kernel: Kernel,
     pub(crate) summary: Summary,
-    /// The region says `fma`.
-    pub(crate) contract: bool,
+    /// What the region's clauses allow.
+    pub(crate) rounding: Rounding,
     /// The position among the parameters of each trip count of the nest.
     pub(crate) trips: Vec<usize>,
     /// The devices' compiled variants.
@@ -41,7 +41,7 @@ pub struct LaunchSizes {
 }
 
 impl Instance {
-    pub(crate) fn new(kernel: Kernel, contract: bool) -> Self {
+    pub(crate) fn new(kernel: Kernel, rounding: Rounding) -> Self {
         let loops = kernel.nest.iter().flat_map(|nest| &nest.loops);
         let position = |trips| {
             kernel
@@ -53,7 +53,7 @@ impl Instance {
             trips: loops.filter_map(|it| position(it.trips)).collect(),
             summary: facts::summarize(&kernel),
             kernel,
-            contract,
+            rounding,
             variants: Mutex::default(),
         }
     }

@@ -47,7 +47,12 @@ impl Translation {
                     behind_reference,
                 }
             });
-            let instance = instantiate(&program).map(|it| Arc::new(Instance::new(it, contract)));
+            let rounding = match (program.region.fast_math(), contract) {
+                (true, _) => typed::Rounding::Approximate,
+                (false, true) => typed::Rounding::Fused,
+                (false, false) => typed::Rounding::Exact,
+            };
+            let instance = instantiate(&program).map(|it| Arc::new(Instance::new(it, rounding)));
             let mut writes = vec![false; program.inputs.len()];
             if let Ok(instance) = &instance {
                 let kernel = &instance.kernel;

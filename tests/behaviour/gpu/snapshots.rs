@@ -11,10 +11,7 @@ fn check(name: &str, test: impl FnOnce()) {
     if let Some(sources) = sources_of(name, on_emulator) {
         assert_eq!(sources.len(), 1);
         let start = sources[0].find("struct alignas(16) arguments").unwrap();
-        insta::assert_snapshot!(
-            name,
-            sources[0][start..].replace(file!(), "snapshots.rs")
-        );
+        insta::assert_snapshot!(name, sources[0][start..].replace(file!(), "snapshots.rs"));
     }
 }
 

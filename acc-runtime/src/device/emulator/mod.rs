@@ -130,7 +130,7 @@ impl Driver for Emulator {
 
     fn compile(&self, source: &Source, instance: &Instance) -> Result<Self::Function, DeviceError> {
         if let Some((nvrtc, architecture)) = &self.nvrtc {
-            nvrtc.compile(source, *architecture, instance.contract)?;
+            nvrtc.compile(source, *architecture, instance.rounding.fuses())?;
         }
         let compiler = self.compiler.as_ref().map_err(DeviceError::clone)?;
         let recursion = if instance.kernel.functions.is_empty() {

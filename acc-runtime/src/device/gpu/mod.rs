@@ -7,13 +7,13 @@ mod clock;
 mod driver;
 mod fusion;
 mod graphs;
-#[allow(dead_code)]
 mod kernels;
 mod mailbox;
 pub(super) mod nvrtc;
 pub(super) mod pool;
 mod precedents;
 mod queue;
+mod race;
 mod toolkit;
 mod watcher;
 
@@ -64,7 +64,7 @@ impl<D: Driver> Device for Gpu<D> {
 
     fn describe(&self, job: &Job<'_>) -> Vec<String> {
         match self.0.ready(job, None) {
-            Ok(ready) => ready.describe(&job.plan.instance.kernel),
+            Ok(ready) => ready.describe(),
             Err(_) => Vec::new(),
         }
     }

@@ -269,7 +269,7 @@ impl Driver for Nvidia {
         let architecture = self.card.target.architecture;
         let code = self
             .nvrtc()?
-            .compile(source, architecture, instance.contract)?;
+            .compile(source, architecture, instance.rounding.fuses())?;
         let entry = CString::new(source.entry.as_str()).expect("an identifier holds no NUL");
         self.context.enter();
         if !instance.kernel.functions.is_empty() {

@@ -117,16 +117,16 @@ impl Joint {
         layout: &Layout,
     ) -> Result<Self, Refusal> {
         with_deep_stack(|| {
-            let rounding = instances.iter().filter(|it| rounds(&it.kernel));
-            let mut contracts = rounding.map(|it| it.contract);
-            let contract = contracts.next().unwrap_or_default();
-            if contracts.any(|it| it != contract) {
+            let with_floats = instances.iter().filter(|it| rounds(&it.kernel));
+            let mut roundings = with_floats.map(|it| it.rounding);
+            let rounding = roundings.next().unwrap_or_default();
+            if roundings.any(|it| it != rounding) {
                 return Err(Refusal::Rounding);
             }
-            let joined =
-                fuse::join(parts, layout, contract).map_err(|it| Refusal::Obstacle(it.into()))?;
+            let joined = fuse::join(parts, layout, rounding.fuses())
+                .map_err(|it| Refusal::Obstacle(it.into()))?;
             Ok(Self {
-                instance: Arc::new(Instance::new(joined.kernel.clone(), contract)),
+                instance: Arc::new(Instance::new(joined.kernel.clone(), rounding)),
                 joined,
                 plans: Plans::default(),
                 proofs: AtomicU64::new(0),
