@@ -26,6 +26,15 @@ pub fn mentions(syntax: &impl ToTokens, wanted: impl Fn(&Ident) -> bool) -> bool
     found
 }
 
+/// How often `syntax` holds `name`, as [`each_ident`] sees it.
+pub fn occurrences(name: &Ident, syntax: &impl ToTokens) -> usize {
+    let mut count = 0;
+    each_ident(syntax.to_token_stream(), &mut |word| {
+        count += usize::from(word == *name)
+    });
+    count
+}
+
 /// As [`mentions`], with the names of methods and fields.
 pub fn any_word(syntax: &impl ToTokens, wanted: impl Fn(&Ident) -> bool + Copy) -> bool {
     syntax

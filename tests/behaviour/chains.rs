@@ -117,6 +117,22 @@ fn a_move_closure_changes_its_own_copy() {
 }
 
 #[test]
+#[acc::offload]
+fn a_variable_may_name_the_source() {
+    let (width, mut pixels) = (7, vec![0; 700]);
+    let bands: Vec<(usize, &mut [usize])> = pixels.chunks_mut(width).enumerate().collect();
+    let last = width - 1;
+    #[acc::parallel_loop]
+    bands.into_par_iter().for_each(|(j, band)| band[last] = j);
+    let ends = pixels.iter_mut().skip(last).step_by(width);
+    #[acc::parallel_loop]
+    for end in ends {
+        *end += 1;
+    }
+    assert!((0..700).all(|p| pixels[p] == (p / 7 + 1) * usize::from(p % 7 == 6)));
+}
+
+#[test]
 fn kernels_finds_chains_and_whole_array_statements() {
     #[acc::offload]
     fn grow(u: &mut [f64], old: &mut [f64]) -> f64 {

@@ -3,11 +3,11 @@
 use super::{Walker, collapse};
 use crate::directive::{Directive, PrivateItem};
 use crate::names::as_ident;
-use crate::tokens::{allow_all, each_ident, opaque};
+use crate::tokens::{allow_all, occurrences, opaque};
 use acc_kernels::ir::Mode;
-use quote::{ToTokens, quote};
+use quote::quote;
+use syn::Type;
 use syn::visit::Visit;
-use syn::{Ident, Type};
 
 impl Walker<'_> {
     /// A `let` for the innermost body for each that is `private`, or that only an `auto` loop uses.
@@ -35,7 +35,8 @@ impl Walker<'_> {
             let names_it = |item: &PrivateItem| !item.first && as_ident(&item.place) == Some(name);
             let is_private = directive.privates.iter().any(names_it);
             // Other code could need its value, or decide its type.
-            let elsewhere = count(name, &self.tokens).saturating_sub(count(name, &each.body));
+            let elsewhere =
+                occurrences(name, &self.tokens).saturating_sub(occurrences(name, &each.body));
             let is_confined = elsewhere == 1 + usize::from(is_private);
             if !(is_private || is_confined && directive.mode == Some(Mode::Auto)) {
                 continue;
@@ -58,12 +59,4 @@ impl Walker<'_> {
         }
         declarations
     }
-}
-
-fn count(name: &Ident, code: &impl ToTokens) -> usize {
-    let mut count = 0;
-    each_ident(code.to_token_stream(), &mut |word| {
-        count += usize::from(word == *name);
-    });
-    count
 }

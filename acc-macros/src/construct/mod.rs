@@ -308,6 +308,7 @@ impl Walker<'_> {
 impl VisitMut for Walker<'_> {
     fn visit_block_mut(&mut self, block: &mut Block) {
         let mark = self.scope.mark();
+        chain::inline_sources(block);
         self.host_statements(block);
         self.scope.leave(mark);
     }

@@ -7,7 +7,7 @@ use super::{Speller, Spelt, code, links, runtime, whole, zip};
 use crate::errors::error;
 use crate::known::{Known, primitive, scalar};
 use crate::names::{as_ident, unwrapped};
-use crate::tokens::{each_ident, opaque};
+use crate::tokens::{mentions, occurrences, opaque};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
@@ -297,15 +297,8 @@ impl Operator {
         };
         closure.inputs = params.collect();
         closure.output = syn::ReturnType::Default;
-        let count = |code: &dyn ToTokens, word: &str| {
-            let mut count = 0;
-            each_ident(code.to_token_stream(), &mut |it| {
-                count += usize::from(it == word)
-            });
-            count
-        };
-        let name = accumulator.to_string();
-        let is_simple = count(&closure, &name) == 1 && count(&closure, "return") == 0;
+        let is_simple =
+            occurrences(&accumulator, &closure) == 1 && !mentions(&closure, |it| it == "return");
         let value = tail(&mut closure.body)?;
         let symbol = match &*value {
             Expr::Binary(it) if matches!(it.op, BinOp::Add(_)) => quote!(+),

@@ -85,6 +85,29 @@ pub fn is_stream(expr: &Expr, scope: &Scope) -> bool {
     }
 }
 
+/// The stream whose items `expr` only lists, as `a.chunks_mut(n).collect()` does for rayon.
+pub fn listed<'a>(expr: &'a Expr, scope: &Scope) -> Option<&'a Expr> {
+    let Expr::MethodCall(call) = unwrapped(expr) else {
+        return None;
+    };
+    let is_plain = spine(call)
+        .skip(1)
+        .all(|it| is_source(it) || library::role(&name(it)) == Some(Role::Adaptor));
+    let is_vec = call
+        .turbofish
+        .as_ref()
+        .is_none_or(|it| crate::tokens::mentions(it, |word| word == "Vec"));
+    let runs_code = crate::tokens::any_word(&call.receiver, |word| {
+        word == "map" || word == "filter" || word == "filter_map"
+    });
+    let lists = call.method == "collect"
+        && is_plain
+        && is_vec
+        && !runs_code
+        && is_stream(&call.receiver, scope);
+    lists.then_some(&*call.receiver)
+}
+
 /// The chain or the whole-array statement that `expr` is or stands for.
 pub fn chain(expr: &Expr, scope: &Scope) -> Option<ExprMethodCall> {
     match expr {
@@ -171,7 +194,7 @@ pub fn leaves_kernel_rust(block: &syn::Block) -> bool {
 }
 
 const SOURCES: &str = "start from an integer range, from `iter`, `iter_mut`, `chunks` or `windows` \
-    of an array or their rayon twins, or from ndarray's `Zip`, in the same expression; `collect` other items into a `Vec` first";
+    of an array or their rayon twins, or from ndarray's `Zip`; `collect` other items into a `Vec` first";
 
 /// The error for an iterator in `expr` that lacks a source or an end.
 pub fn incomplete(expr: &Expr) -> Option<syn::Error> {

@@ -25,6 +25,7 @@ mod links;
 mod references;
 mod sort;
 mod stream;
+mod variables;
 mod whole;
 mod zip;
 
@@ -42,6 +43,7 @@ use syn::{Attribute, Expr, Ident, Stmt};
 
 pub(super) use inner::make_sequential;
 pub(super) use links::{holds_a_chain, leaves_kernel_rust};
+pub(super) use variables::inline_sources;
 
 /// A directive that waits for the chains of its statement.
 pub(super) struct Pending {

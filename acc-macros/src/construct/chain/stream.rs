@@ -76,6 +76,7 @@ impl Speller<'_, '_> {
                 }
             }
             _ if zip::is_zip(expr) => self.zip(expr, None).map(|it| it.stream),
+            _ if let Some(items) = links::listed(expr, scope) => self.stream(items),
             _ if !links::is_stream(expr, scope) => Ok(self.container(expr)),
             Expr::Call(call) => self.zipped(&call.args),
             Expr::MethodCall(call) if links::name(call) == "into_iter" => {
