@@ -97,6 +97,18 @@ impl Pair<'_> {
         })
     }
 
+    /// Whether `access` is at one end of such a row, which a condition may have found not empty.
+    fn is_at_an_offset(access: &Access<'_>, trace: &mut Trace<'_>) -> bool {
+        let Some(Step::Index(index)) = access.location.steps.iter().rfind(|it| !it.is_field())
+        else {
+            return false;
+        };
+        let Trace { terms, offsets, .. } = trace;
+        access.point.guard.data
+            && index.taint.data
+            && (offsets.iter()).any(|&offset| terms.sub(index.form, offset).as_constant().is_some())
+    }
+
     /// Two iterations that collide, with no counter above `limit`.
     pub fn collision(self, trace: &mut Trace<'_>, limit: Option<i128>) -> Option<Witness> {
         let accesses = self.accesses(trace);
@@ -105,9 +117,14 @@ impl Pair<'_> {
         if taint.opaque && !is_fixed || accesses.iter().any(|it| it.point.guard.opaque) {
             return None;
         }
-        if !is_fixed && accesses.iter().any(|it| self.goes_by_offsets(it, trace)) {
+        let copies = accesses.map(Access::clone);
+        let in_a_row = |access: Access<'_>| {
+            self.goes_by_offsets(&access, trace) || Self::is_at_an_offset(&access, trace)
+        };
+        if !is_fixed && copies.into_iter().any(in_a_row) {
             return None;
         }
+        let accesses = self.accesses(trace);
         let mut spans: Vec<[(Term, Term); 2]> = (self.steps(trace))
             .filter_map(|(a, b)| Some([span(a)?, span(b)?]))
             .collect();

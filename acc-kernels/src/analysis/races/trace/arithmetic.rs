@@ -88,6 +88,9 @@ impl<'a> Tracer<'a, '_> {
             _ => !terms.eq(a.form, b.form),
         };
         let (taint, size) = (a.taint | b.taint, a.size + b.size + 1);
+        if [a, b].iter().all(|it| it.taint.data && it.taint.loops != 0) {
+            self.trace.offsets.extend([a.form, b.form]);
+        }
         // The range of data is a guess, and must not rule a branch out.
         let decided = form == Condition::TRUE || form == Condition::FALSE;
         match taint.data {

@@ -93,6 +93,8 @@ pub struct Trace<'a> {
     pub frames: Vec<Frame>,
     /// The length of each `vec![x; n]`, and where it is.
     pub scratch: Vec<(&'a Expr, Taint, Point)>,
+    /// The data that is compared with other data, as the two ends of a row are.
+    pub offsets: Vec<Term>,
     pub frame_of: HashMap<Label, usize>,
 }
 

@@ -42,7 +42,13 @@ impl<'a> Tracer<'a, '_> {
                 return self.part(base, Step::Field(name.as_str().into()), expr.site);
             }
             ExprKind::Index { base, index, .. } => {
-                let (base, index) = (self.referent(base), self.operand(index));
+                // No library takes a reference as an index, so a type has been misjudged.
+                let is_misjudged = matches!(index.kind, ExprKind::Var(var)
+                    if matches!(self.values[var.index()], Some(Value::Ref(_))));
+                let (base, mut index) = (self.referent(base), self.operand(index));
+                if is_misjudged {
+                    index = self.anything(expr.site);
+                }
                 return self.index(base, &index, expr.site);
             }
             _ => return self.eval(expr),
