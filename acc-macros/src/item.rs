@@ -34,6 +34,7 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
     let expanded = match (kind, parsed) {
         (Kind::Routine, Item::Fn(function)) => routine::function(function, &mut errors),
         (Kind::Routine, Item::Impl(block)) => impl_block(block, true, &mut errors),
+        (Kind::Routine, Item::Trait(definition)) => routine::provided(definition, &mut errors),
         (Kind::Offload, Item::Impl(block)) => impl_block(block, false, &mut errors),
         (Kind::Offload | Kind::ParallelLoop, Item::Fn(mut function)) => {
             if kind == Kind::ParallelLoop {
@@ -61,7 +62,8 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
 
 fn misplaced(kind: Kind, errors: &mut Errors) {
     let (stands_on, help) = match kind {
-        Kind::Offload | Kind::Routine => ("a function or an `impl` block", "move it there"),
+        Kind::Offload => ("a function or an `impl` block", "move it there"),
+        Kind::Routine => ("a function, an `impl` block or a trait", "move it there"),
         Kind::ParallelLoop => ("a `for` loop or a function", "move it there"),
         _ => (
             "a statement",

@@ -3,7 +3,8 @@
 //! rustc does the typing. This only spares it the questions whose answer is plain: no user can
 //! give `f64 + f64` another meaning.
 
-use acc_kernels::ir::{Scalar, library};
+use acc_kernels::ir::Scalar;
+use acc_kernels::ir::library::{self, Owner};
 use syn::{BinOp, Expr, GenericArgument, Lit, PathArguments, Type};
 
 /// References are left out: they change neither operators nor methods.
@@ -141,7 +142,7 @@ impl Known {
         }
     }
 
-    /// The result of the method `name`, where that is surely std's.
+    /// The result of the method `name`, if that is std's. A kernel that calls another is refused.
     pub fn method(self, name: &str) -> Self {
         match (self, name) {
             (Self::Numbers(_) | Self::Elements, "len" | "is_empty") => Self::Number,
@@ -150,7 +151,13 @@ impl Known {
             (Self::Number, _) if name.starts_with("wrapping_") && library::is_supported(name) => {
                 Self::Number
             }
-            (Self::Number, _) if library::owners(name).floats => Self::Number,
+            (Self::Number, _)
+                if [Owner::Float, Owner::StdFloat]
+                    .iter()
+                    .any(|it| library::has(*it, name)) =>
+            {
+                Self::Number
+            }
             _ => Self::Unknown,
         }
     }

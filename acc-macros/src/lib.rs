@@ -23,7 +23,6 @@ mod names;
 mod nesting;
 mod routine;
 mod scope;
-mod source;
 mod stand_ins;
 mod tagged;
 mod tokens;

@@ -63,5 +63,5 @@ pub mod generated {
     pub use crate::reflect::*;
     pub use crate::residency::generated::*;
     pub use crate::site::Site;
-    pub use acc_kernels::typed::{Derives, Field, RecordKind, Ty};
+    pub use acc_kernels::typed::{Field, RecordKind, Ty};
 }

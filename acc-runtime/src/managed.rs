@@ -104,6 +104,16 @@ impl<C: Container> Managed<C> {
 }
 
 impl<C> Managed<C> {
+    /// A value to make a call on, which no kernel will use.
+    pub(crate) fn sample(container: C) -> Self {
+        Self {
+            contents: NonNull::from(Box::leak(Box::new(container))),
+            mirror: Mirror::default(),
+            is_array: false,
+            owns: PhantomData,
+        }
+    }
+
     /// Gives back the container with its current values, and frees the device's copy.
     #[track_caller]
     pub fn into_inner(self) -> C {

@@ -2,10 +2,12 @@
 
 use super::library::{Call, Receiver};
 use super::scope::{Scope, is_place};
-use super::value::Val;
+use super::value::{Place, Val};
 use super::{Eval, Evaluator};
-use crate::ir::{self, Expr, Pat, Slot, library};
+use crate::ir::library::{self, Owner};
+use crate::ir::{self, Expr, Pat, Slot};
 use crate::typed::{Answer, Routine, RoutineId};
+use std::any::TypeId;
 
 impl<'p> Evaluator<'p> {
     pub fn routine(&self, id: RoutineId) -> Eval<&'p Routine> {
@@ -59,12 +61,21 @@ impl<'p> Evaluator<'p> {
     }
 
     fn library_call(&self, callee: &Answer, name: &'p str, result: Option<Slot>) -> Eval<Call<'p>> {
-        Ok(Call {
-            name,
-            result: result.and_then(|slot| self.type_in(slot).ok()),
-            is_resolved: !matches!(callee, Answer::Unresolved),
-            subject: None,
-        })
+        match callee {
+            Answer::Library => Ok(Call {
+                name,
+                result: result.and_then(|slot| self.type_in(slot).ok()),
+                subject: None,
+            }),
+            Answer::Refusal(reason) => self.refuse(*reason),
+            _ => {
+                let advice = library::advice(name).map_or(String::new(), |it| format!("{it}; or "));
+                self.refuse(format!(
+                    "this call reaches a `{name}` that is no routine: {advice}put \
+                     `#[acc::routine]` on the function, `impl` or trait that has its body"
+                ))
+            }
+        }
     }
 
     pub fn call_expr(
@@ -74,11 +85,18 @@ impl<'p> Evaluator<'p> {
         args: &'p [Expr],
         result: Option<Slot>,
     ) -> Eval<Val> {
-        let args = self.eval_all(args)?;
-        match self.answer(callee)? {
-            Answer::Routine(routine) => self.call_routine(*routine, args),
-            callee => self.library_function(&self.library_call(callee, name, result)?, args),
+        let (callee, args) = (self.answer(callee)?, self.eval_all(args)?);
+        let call = match callee {
+            Answer::Routine(routine) => return self.call_routine(*routine, args),
+            Answer::Function(routine) => return Ok(Val::Function(*routine)),
+            _ => self.library_call(callee, name, result)?,
+        };
+        if let ("clone", [Val::Ref(place)]) = (name, &args[..])
+            && let Some(clone) = self.user_clone(&self.target(place)?.place)?
+        {
+            return Ok(clone);
         }
+        self.library_function(&call, args)
     }
 
     pub fn method_expr(
@@ -89,29 +107,84 @@ impl<'p> Evaluator<'p> {
         args: &'p [Expr],
         result: Option<Slot>,
     ) -> Eval<Val> {
-        let callee = self.answer(callee)?;
+        let (callee, owner) = match self.answer(callee)? {
+            Answer::Beyond { owner, callee } => (&**callee, Some(*owner)),
+            callee => (callee, None),
+        };
+        let place = |mutable| {
+            let place = self.place(receiver, mutable)?;
+            owner.map_or(Ok(place.clone()), |owner| {
+                let target = self.autoderef(&place, mutable, &|_, id| Ok(id == owner))?;
+                self.temporary(Val::Ref(target))
+            })
+        };
         let Answer::Routine(routine) = *callee else {
-            let subject = self.subject(receiver);
+            let target = self.target(&place(library::changes_receiver(name))?)?;
             let call = Call {
-                subject,
+                subject: self.subject(receiver),
                 ..self.library_call(callee, name, result)?
             };
-            let target = self.target(&self.place(receiver, library::changes_receiver(name))?)?;
             let receiver = Receiver {
                 place: target.place,
                 borrowed: target.borrowed,
                 is_temporary: !target.borrowed && !is_place(receiver),
             };
+            if name == "clone"
+                && let Some(clone) = self.user_clone(&receiver.place)?
+            {
+                return Ok(clone);
+            }
+            let receiver = self.as_iterator(name, receiver)?;
             return self.library_method(&call, &receiver, &|| self.eval_all(args));
         };
-        let takes = self.routine(routine)?.body.receiver;
-        let place = self.place(receiver, takes == Some(ir::Receiver::Mutable))?;
-        let place = self.target(&place)?.place;
-        let mut values = vec![match takes {
-            Some(ir::Receiver::Shared | ir::Receiver::Mutable) => Val::Ref(place),
-            _ => self.read(&place)?,
-        }];
-        values.extend(self.eval_all(args)?);
-        self.call_routine(routine, values)
+        let this = match self.routine(routine)?.body.receiver {
+            // It is the argument of a `from` or a `sum`.
+            None => self.eval(receiver)?,
+            Some(ir::Receiver::Value) => self.read(&self.target(&place(false)?)?.place)?,
+            Some(takes) => Val::Ref(self.target(&place(takes == ir::Receiver::Mutable)?)?.place),
+        };
+        self.call_routine(routine, [vec![this], self.eval_all(args)?].concat())
+    }
+
+    /// The user's own iterator as one of the library's, if `name` is a method of those.
+    fn as_iterator(&self, name: &str, receiver: Receiver) -> Eval<Receiver> {
+        let is_of_iterator = library::has(Owner::Iterator, name) && !library::has(Owner::Any, name);
+        if !is_of_iterator || self.user_type_in(&receiver.place)?.is_none() {
+            return Ok(receiver);
+        }
+        let iterator = self.iterate(match receiver.borrowed {
+            true => Val::Ref(receiver.place),
+            false => self.read(&receiver.place)?,
+        })?;
+        let place = self.temporary(iterator.into())?;
+        Ok(Receiver {
+            place,
+            borrowed: false,
+            is_temporary: true,
+        })
+    }
+
+    /// `base[index]`, where `routines` are the `index` and `index_mut` of the type `owner`.
+    pub fn indexed_by(
+        &self,
+        (owner, routines): (TypeId, &[Answer; 2]),
+        (base, index): (&'p Expr, &'p Expr),
+        mutable: bool,
+    ) -> Eval<Place> {
+        let (name, routine) = match routines {
+            // With no `IndexMut` at all, it is only a guess that the element is changed.
+            [_, write] if mutable && *write != Answer::Library => ("index_mut", write),
+            [read, _] => ("index", read),
+        };
+        let Answer::Routine(routine) = *routine else {
+            return self
+                .library_call(routine, name, None)
+                .and_then(|_| self.unexpected());
+        };
+        let whole = self.autoderef(&self.place(base, mutable)?, mutable, &|_, id| {
+            Ok(id == owner)
+        })?;
+        let element = self.call_routine(routine, vec![Val::Ref(whole), self.eval(index)?])?;
+        self.deref(self.declare(self.temporary_key(), None, false, element)?)
     }
 }

@@ -1,10 +1,11 @@
-//! `PartialEq` and `PartialOrd`, as std has them and as `derive` writes them.
+//! `PartialEq`, `PartialOrd` and `Ord`, as std has them, as `derive` writes them, or as routines.
 
+use super::impls::user_type;
 use super::number::Num;
 use super::value::{Sort, Val, View, ViewKind};
 use super::{Eval, Evaluator};
 use crate::ir::BinaryOp;
-use crate::typed::{Derives, RecordKind, RoutineId, Scalar};
+use crate::typed::{RoutineId, Scalar, StdTrait};
 
 /// Stands beside -1, 0 and 1 for values that have no order.
 pub const UNORDERED: i128 = 2;
@@ -13,15 +14,12 @@ fn sign(value: i128) -> Num {
     Num::of(Scalar::I8, value)
 }
 
-fn derives(value: &Val) -> Option<Derives> {
-    match value {
-        Val::Enum(_, derives) => Some(*derives),
-        Val::Compound(Sort::Struct(record), _) => match record.kind {
-            RecordKind::Struct { derives, .. } => Some(derives),
-            _ => None,
-        },
-        _ => None,
-    }
+/// Which comparison is being made.
+#[derive(Clone, Copy, PartialEq)]
+enum By {
+    Trait(StdTrait),
+    /// The values are parts of a type whose `impl` is known to go field by field throughout.
+    Derive,
 }
 
 impl Evaluator<'_> {
@@ -34,20 +32,20 @@ impl Evaluator<'_> {
             | (BinaryOp::Ge, Val::Scalar(right), Val::Scalar(left)) => Ok(self.le(left, right)),
             (BinaryOp::Eq, left, right) => self.equals(left, right),
             (BinaryOp::Ne, left, right) => Ok(self.not(self.equals(left, right)?)),
-            (_, left, right) => Ok(self.order_is(op, self.order(left, right)?)),
+            (_, left, right) => Ok(self.order_is(op, self.partial_order(left, right)?)),
         }
     }
 
     /// A comparison that the user's `routine` decides.
     pub fn compare_by(&self, routine: RoutineId, op: BinaryOp, left: Val, right: Val) -> Eval<Num> {
-        let lent = |value| self.place_of(value).map(Val::Ref);
-        match self.call_routine(routine, vec![lent(left)?, lent(right)?])? {
+        let is_opposite = op == BinaryOp::Ne && self.routine(routine)?.body.name == "eq";
+        match self.call_comparison(routine, left, right)? {
             Val::Optional {
                 present,
                 payload: Some(order),
             } => Ok(self.and(present, self.order_is(op, self.scalar(*order)?))),
             Val::Optional { .. } => Ok(false.into()),
-            holds if op == BinaryOp::Ne => Ok(self.not(self.scalar(holds)?)),
+            holds if is_opposite => Ok(self.not(self.scalar(holds)?)),
             holds => self.scalar(holds),
         }
     }
@@ -64,15 +62,36 @@ impl Evaluator<'_> {
         }
     }
 
-    fn not_derived<T>(&self) -> Eval<T> {
-        self.refuse("this comparison is neither derived nor a routine: mark its `impl` as one")
+    /// What the user's routine gives for two values, or else how their parts are compared.
+    fn by_the_user(&self, by: By, left: &Val, right: &Val) -> Eval<Result<Val, By>> {
+        let (By::Trait(of), Some(id)) = (by, user_type(left).or(user_type(right))) else {
+            return Ok(Err(by));
+        };
+        if user_type(left) != user_type(right) {
+            return self.unexpected();
+        }
+        let Some(routine) = self.implementation(id, of)? else {
+            return Ok(Err(By::Derive));
+        };
+        self.call_comparison(routine, left.clone(), right.clone())
+            .map(Ok)
+    }
+
+    fn call_comparison(&self, routine: RoutineId, left: Val, right: Val) -> Eval<Val> {
+        let lent = |value| self.place_of(value).map(Val::Ref);
+        self.call_routine(routine, vec![lent(left)?, lent(right)?])
     }
 
     pub fn equals(&self, left: Val, right: Val) -> Eval<Num> {
+        self.equals_by(By::Trait(StdTrait::PartialEq), left, right)
+    }
+
+    fn equals_by(&self, by: By, left: Val, right: Val) -> Eval<Num> {
         let (left, right) = (self.plain(left)?, self.plain(right)?);
-        if derives(&left).is_some_and(|derives| !derives.equality) {
-            return self.not_derived();
-        }
+        let by = match self.by_the_user(by, &left, &right)? {
+            Ok(holds) => return self.scalar(holds),
+            Err(by) => by,
+        };
         match (left, right) {
             (Val::Scalar(left), Val::Scalar(right)) | (Val::Enum(left, _), Val::Enum(right, _))
                 if left.ty == right.ty =>
@@ -85,7 +104,7 @@ impl Evaluator<'_> {
                 left.into_iter()
                     .zip(right)
                     .try_fold(same_length, |so_far, (left, right)| {
-                        self.and_then(so_far, || self.equals(left, right))
+                        self.and_then(so_far, || self.equals_by(by, left, right))
                     })
             }
             (
@@ -96,14 +115,14 @@ impl Evaluator<'_> {
                 },
             ) => self.and_then(self.eq(present, other), || {
                 self.or_else(self.not(present), || match (payload, right) {
-                    (Some(left), Some(right)) => self.equals(*left, *right),
+                    (Some(left), Some(right)) => self.equals_by(by, *left, *right),
                     _ => Ok(false.into()),
                 })
             }),
             (left, right) => {
                 let (left, right) = (self.comparable_view(left)?, self.comparable_view(right)?);
                 self.and_then(self.eq(left.len(), right.len()), || {
-                    self.same_elements(&left, &right)
+                    self.same_elements_by(by, &left, &right)
                 })
             }
         }
@@ -116,16 +135,20 @@ impl Evaluator<'_> {
                 ..
             }) => self.unexpected(),
             Val::View(_) | Val::Stored(_) | Val::Compound(Sort::Array, _) => self.view_of(value),
-            _ => self.not_derived(),
+            _ => self.unexpected(),
         }
     }
 
     /// Whether `left` equals the start of `right`, which is no shorter.
     pub fn same_elements(&self, left: &View, right: &View) -> Eval<Num> {
+        self.same_elements_by(By::Trait(StdTrait::PartialEq), left, right)
+    }
+
+    fn same_elements_by(&self, by: By, left: &View, right: &View) -> Eval<Num> {
         let same = self.escapable(|exit| {
             self.repeat(left.len(), |index| {
                 let element = |view| self.load(&self.element(view, index));
-                let differs = self.not(self.equals(element(left)?, element(right)?)?);
+                let differs = self.not(self.equals_by(by, element(left)?, element(right)?)?);
                 self.when(differs, || self.leave(exit, &Num::from(false).into()))
             })?;
             Ok(Num::from(true).into())
@@ -148,12 +171,25 @@ impl Evaluator<'_> {
         self.scalar(self.branch(is_tie, || second().map(Val::from), || Ok(first.into()))?)
     }
 
-    /// `partial_cmp`, as -1, 0, 1 or [`UNORDERED`].
+    /// `cmp`, as -1, 0 or 1.
     pub fn order(&self, left: Val, right: Val) -> Eval<Num> {
+        self.order_by(By::Trait(StdTrait::Ord), left, right)
+    }
+
+    /// `partial_cmp`, as -1, 0, 1 or [`UNORDERED`].
+    pub fn partial_order(&self, left: Val, right: Val) -> Eval<Num> {
+        self.order_by(By::Trait(StdTrait::PartialOrd), left, right)
+    }
+
+    fn order_by(&self, by: By, left: Val, right: Val) -> Eval<Num> {
         let (left, right) = (self.plain(left)?, self.plain(right)?);
-        if derives(&left).is_some_and(|derives| !derives.ordering) {
-            return self.not_derived();
-        }
+        let by = match self.by_the_user(by, &left, &right)? {
+            Ok(order @ Val::Optional { .. }) => {
+                return self.scalar(self.unwrap_or(order, || Ok(Val::ordering(sign(UNORDERED))))?);
+            }
+            Ok(order) => return self.scalar(order),
+            Err(by) => by,
+        };
         match (left, right) {
             (Val::Scalar(left), Val::Scalar(right)) | (Val::Enum(left, _), Val::Enum(right, _)) => {
                 Ok(self.scalar_order(left, right))
@@ -162,14 +198,14 @@ impl Evaluator<'_> {
             (Val::Compound(Sort::Variants(_) | Sort::Result, left), Val::Compound(_, right)) => {
                 let last_first =
                     |parts: Vec<Val>| Val::Compound(Sort::Tuple, parts.into_iter().rev().collect());
-                self.order(last_first(left), last_first(right))
+                self.order_by(by, last_first(left), last_first(right))
             }
             (left @ Val::Compound(Sort::Foreign(_), _), right) => self.foreign_order(left, right),
             (Val::Compound(_, left), Val::Compound(_, right)) if left.len() == right.len() => left
                 .into_iter()
                 .zip(right)
                 .try_fold(sign(0), |so_far, (left, right)| {
-                    self.then_order(so_far, || self.order(left, right))
+                    self.then_order(so_far, || self.order_by(by, left, right))
                 }),
             (
                 Val::Optional { present, payload },
@@ -183,7 +219,7 @@ impl Evaluator<'_> {
                 self.scalar(match (payload, right) {
                     (Some(left), Some(right)) => self.branch(
                         self.and(present, other),
-                        || self.order(*left, *right).map(Val::from),
+                        || self.order_by(by, *left, *right).map(Val::from),
                         by_presence,
                     )?,
                     _ => by_presence()?,
@@ -194,7 +230,7 @@ impl Evaluator<'_> {
                 self.scalar(self.escapable(|exit| {
                     self.repeat(self.min(left.len(), right.len()), |index| {
                         let element = |view| self.load(&self.element(view, index));
-                        let order = self.order(element(&left)?, element(&right)?)?;
+                        let order = self.order_by(by, element(&left)?, element(&right)?)?;
                         self.when(self.ne(order, sign(0)), || self.leave(exit, &order.into()))
                     })?;
                     Ok(self.scalar_order(left.len(), right.len()).into())

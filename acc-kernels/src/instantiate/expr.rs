@@ -20,7 +20,9 @@ pub fn scalar_type(ty: &Ty) -> Option<Scalar> {
 
 impl<'p> Evaluator<'p> {
     pub fn eval(&self, expr: &'p Expr) -> Eval<Val> {
-        self.at(expr.site, || self.eval_here(expr))
+        self.at(expr.site, || {
+            self.confirmed(expr.site, self.eval_here(expr)?)
+        })
     }
 
     pub fn eval_all(&self, exprs: &'p [Expr]) -> Eval<Vec<Val>> {
@@ -84,7 +86,11 @@ impl<'p> Evaluator<'p> {
                 rest,
             } => self.record(*ty, name, fields, rest.as_deref()),
             Present(value) => self.eval(value).map(Val::some),
-            Absent(ty) => Ok(layout::zeroed(self.type_in(*ty)?).unwrap_or_else(Val::none)),
+            Absent(ty) => Ok(self
+                .type_in(*ty)
+                .ok()
+                .and_then(layout::zeroed)
+                .unwrap_or_else(Val::none)),
             Range {
                 start,
                 end,
@@ -198,6 +204,9 @@ impl<'p> Evaluator<'p> {
     }
 
     fn constant(&self, slot: Slot, name: &str) -> Eval<Val> {
+        if let Answer::Routine(routine) = self.answer(slot)? {
+            return self.call_routine(*routine, Vec::new());
+        }
         if let Answer::Variant(Ty::Variants(sum), number) = self.answer(slot)? {
             return Ok(variant_value(sum, *number, Vec::new()));
         }

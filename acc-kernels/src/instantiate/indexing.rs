@@ -55,7 +55,7 @@ impl<'p> Evaluator<'p> {
         hoistable: bool,
         mutable: bool,
     ) -> Eval<Place> {
-        let place = self.target(&self.place(base, mutable)?)?.place;
+        let place = self.autoderef(&self.place(base, mutable)?, mutable, &|_, _| Ok(false))?;
         let index = self.plain(self.eval(index)?)?;
         let subject = self.subject(base);
         if let Some(part) = self.foreign_part(&place, "index", Some(&index), subject.as_deref())? {

@@ -201,7 +201,7 @@ pub fn type_of(value: &Val) -> Option<Ty> {
     };
     Some(match value {
         Val::Scalar(num) => Ty::Scalar(num.ty),
-        Val::Enum(num, derives) => Ty::Enum(num.ty, *derives),
+        Val::Enum(num, identity) => Ty::Enum(num.ty, *identity),
         Val::Compound(sort, _) if *sort == HALF_OPEN => {
             record(RecordKind::Range, &["start", "end"])?
         }
@@ -265,7 +265,7 @@ pub fn zeroed(ty: &Ty) -> Option<Val> {
     Some(match ty {
         Ty::Scalar(scalar) => Num::of(*scalar, 0).into(),
         Ty::Char => Num::of(Scalar::U32, 0).into(),
-        Ty::Enum(scalar, derives) => Val::Enum(Num::of(*scalar, 0), *derives),
+        Ty::Enum(scalar, identity) => Val::Enum(Num::of(*scalar, 0), *identity),
         Ty::Record(record) => {
             let fields = record.fields.iter().map(|field| zeroed(&field.ty));
             Val::Compound(sort_of(record), fields.collect::<Option<_>>()?)
@@ -294,7 +294,7 @@ pub fn assemble(ty: &Ty, at: usize, leaf: &mut dyn FnMut(Scalar, usize) -> Num) 
     Some(match ty {
         Ty::Scalar(scalar) => leaf(*scalar, at).into(),
         Ty::Char => leaf(Scalar::U32, at).into(),
-        Ty::Enum(scalar, derives) => Val::Enum(leaf(*scalar, at), *derives),
+        Ty::Enum(scalar, identity) => Val::Enum(leaf(*scalar, at), *identity),
         Ty::Record(record) => {
             let fields = record
                 .fields

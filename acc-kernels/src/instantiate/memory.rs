@@ -206,7 +206,7 @@ impl Evaluator<'_> {
         Ok(match &memory.ty {
             Ty::Scalar(ty) => scalar(*ty).into(),
             Ty::Char => scalar(Scalar::U32).into(),
-            Ty::Enum(ty, derives) => Val::Enum(scalar(*ty), *derives),
+            Ty::Enum(ty, identity) => Val::Enum(scalar(*ty), *identity),
             Ty::Record(record) => Val::Compound(
                 sort_of(record),
                 self.load_children(memory, record.fields.len())?,

@@ -14,6 +14,7 @@ mod compare;
 mod control;
 mod expr;
 pub(crate) mod fold;
+mod impls;
 mod indexing;
 mod inputs;
 mod items;
@@ -39,8 +40,11 @@ mod variants;
 mod whole;
 
 use crate::ir::{Body, Site, Slot};
-use crate::typed::{Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, Tree, Ty};
+use crate::typed::{
+    Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, StdTrait, Tree, Ty,
+};
 use cells::{CellKey, Level, Need};
+use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -57,6 +61,8 @@ pub struct Untranslatable {
     pub location: Location,
     /// A clause for the user that names it and says what to write.
     pub reason: String,
+    /// It may have device code once the program has this among its `impls`.
+    pub wants: Option<(TypeId, StdTrait)>,
 }
 
 /// Translates `program`, by evaluating it until every cell has what its uses need.
@@ -216,8 +222,10 @@ impl<'p> Evaluator<'p> {
     }
 
     fn answer(&self, slot: Slot) -> Eval<&'p Answer> {
-        let answer = self.source().1.answers.get(slot.index());
-        answer.map_or_else(|| self.unexpected(), Ok)
+        match self.source().1.answers.get(slot.index()) {
+            Some(Answer::Refusal(reason)) => self.refuse(*reason),
+            answer => answer.map_or_else(|| self.unexpected(), Ok),
+        }
     }
 
     fn type_in(&self, slot: Slot) -> Eval<&'p Ty> {
@@ -241,7 +249,11 @@ impl<'p> Evaluator<'p> {
 
     fn refusal(&self, reason: impl Into<String>) -> Stop {
         let (location, reason) = (self.location(), reason.into());
-        Stop::Refused(Box::new(Untranslatable { location, reason }))
+        Stop::Refused(Box::new(Untranslatable {
+            location,
+            reason,
+            wants: None,
+        }))
     }
 
     fn refuse<T>(&self, reason: impl Into<String>) -> Eval<T> {

@@ -26,10 +26,11 @@ pub fn machine_operation(op: ir::BinaryOp) -> Option<BinaryOp> {
 
 impl<'p> Evaluator<'p> {
     fn operator_routine(&self, callee: Option<Slot>) -> Eval<Option<RoutineId>> {
-        Ok(match callee.map(|slot| self.answer(slot)).transpose()? {
-            Some(Answer::Routine(routine)) => Some(*routine),
-            _ => None,
-        })
+        match callee.map(|slot| self.answer(slot)).transpose()? {
+            Some(Answer::Routine(routine)) => Ok(Some(*routine)),
+            Some(Answer::Unresolved) => self.or_no_operator(None).map(|_| None),
+            _ => Ok(None),
+        }
     }
 
     pub fn unary_expr(&self, op: UnaryOp, operand: &'p Expr, callee: Option<Slot>) -> Eval<Val> {

@@ -73,6 +73,15 @@ impl<'a> Crossing<'a> {
     }
 }
 
+fn routines_in(answer: &Answer) -> Vec<RoutineId> {
+    match answer {
+        Answer::Routine(routine) => vec![*routine],
+        Answer::Beyond { callee, .. } => routines_in(callee),
+        Answer::Indexers { routines, .. } => routines.iter().flat_map(routines_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn registers(leaves: Vec<Num>) -> Vec<Reg> {
     leaves.into_iter().filter_map(Num::register).collect()
 }
@@ -85,12 +94,11 @@ impl Evaluator<'_> {
             .get(next)
             .and_then(|id| self.program.routines.get(id.index()))
         {
-            for answer in &caller.context.answers {
-                match *answer {
-                    Answer::Routine(callee) if callee == routine => return true,
-                    Answer::Routine(callee) if !reached.contains(&callee) => reached.push(callee),
-                    _ => {}
+            for callee in caller.context.answers.iter().flat_map(routines_in) {
+                if callee == routine {
+                    return true;
                 }
+                reached.extend(Some(callee).filter(|it| !reached.contains(it)));
             }
             next += 1;
         }

@@ -142,30 +142,45 @@ impl<'p> Evaluator<'p> {
 
     /// The place that a clause names.
     pub fn resolve(&self, path: &ir::Place) -> Eval<Place> {
+        self.resolve_as(path, false)
+    }
+
+    fn resolve_as(&self, path: &ir::Place, mutable: bool) -> Eval<Place> {
         let (place, taken) = self.nearest(path)?;
-        path.fields[taken..]
-            .iter()
-            .try_fold(place, |place, name| self.field(&place, name))
+        path.fields[taken..].iter().try_fold(place, |place, name| {
+            self.field_beyond(&place, name, mutable)
+        })
     }
 
     /// Evaluates a place expression. Any other gets a temporary, which may be `mutable`.
     pub fn place(&self, expr: &'p Expr, mutable: bool) -> Eval<Place> {
         self.at(expr.site, || match &expr.kind {
-            ExprKind::Var(_) | ExprKind::Field { .. } if let Some(path) = path_of(expr) => {
-                self.resolve(&path)
+            ExprKind::Var(_) | ExprKind::Field { .. }
+                if let Some(path) = path_of(expr).filter(|_| !self.has_user_deref(expr)) =>
+            {
+                self.resolve_as(&path, mutable)
             }
-            ExprKind::Field { base, name } => self.field(&self.place(base, mutable)?, name),
-            ExprKind::Deref(inner) => self.deref(self.place(inner, false)?),
+            ExprKind::Field { base, name } => {
+                self.field_beyond(&self.place(base, mutable)?, name, mutable)
+            }
+            ExprKind::Deref(inner) => {
+                self.explicit_deref(expr.site, mutable, &|mutable| self.place(inner, mutable))
+            }
             ExprKind::Index {
                 base,
                 index,
                 callee: Some(callee),
                 ..
-            } if let Answer::Routine(routine) = *self.answer(callee.routine)? => {
-                let whole = self.target(&self.place(base, mutable)?)?.place;
-                let element =
-                    self.call_routine(routine, vec![Val::Ref(whole), self.eval(index)?])?;
-                self.deref(self.declare(self.temporary_key(), None, false, element)?)
+            } if let answer @ (Answer::Indexers { .. } | Answer::Unresolved) =
+                self.answer(callee.routine)? =>
+            {
+                match answer {
+                    Answer::Indexers { owner, routines } => {
+                        self.indexed_by((*owner, routines), (base, index), mutable)
+                    }
+                    _ => self
+                        .refuse("this `Index` is no routine: put `#[acc::routine]` on its `impl`"),
+                }
             }
             ExprKind::Index {
                 base,

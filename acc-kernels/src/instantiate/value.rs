@@ -4,7 +4,7 @@ use super::cells::CellId;
 use super::closures::ClosureId;
 use super::iter::Iter;
 use super::number::Num;
-use crate::typed::{Derives, Foreign, Record, RoutineId, Scalar, Ty, Variants};
+use crate::typed::{Foreign, Identity, Record, RoutineId, Scalar, Ty, Variants};
 use std::sync::Arc;
 
 /// The value of an expression. No statement changes the registers at its leaves while it is in
@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub enum Val {
     Scalar(Num),
     /// The discriminant of a field-less enum.
-    Enum(Num, Derives),
+    Enum(Num, Identity),
     Compound(Sort, Vec<Val>),
     /// The payload is missing where its type is unknown, and then `present` is never true.
     Optional {
@@ -150,13 +150,7 @@ impl Val {
 
     /// An `Ordering`, from -1, 0 or 1.
     pub fn ordering(sign: Num) -> Self {
-        Self::Enum(
-            sign,
-            Derives {
-                equality: true,
-                ordering: true,
-            },
-        )
+        Self::Enum(sign, Identity::Ordering)
     }
 
     pub fn children(&self) -> &[Self] {

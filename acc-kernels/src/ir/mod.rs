@@ -116,6 +116,9 @@ pub struct Body {
     /// For each [`Site`], a hash of the types and paths that its node names, so that the analysis
     /// can tell what the user wrote twice. The analysis empties it.
     pub spellings: Vec<u64>,
+    /// What rustc says of some expressions beside their nodes, in the order of the sites: where a
+    /// `Deref` of the user's is at work, or a `Clone`.
+    pub confirmations: Vec<(Site, Slot)>,
     /// A routine's parameters, `self` included. A region has none.
     pub params: Vec<Pat>,
     /// How a method takes `self`.
@@ -184,6 +187,15 @@ pub struct Note {
     pub site: Site,
     /// A sentence for the user.
     pub text: String,
+}
+
+/// Stands for a name in a const parameter. The hash is FNV-1a.
+pub const fn name_hash(name: &str) -> u64 {
+    let (mut hash, mut rest) = (0xcbf2_9ce4_8422_2325_u64, name.as_bytes());
+    while let [byte, after @ ..] = rest {
+        (hash, rest) = ((hash ^ *byte as u64).wrapping_mul(0x0100_0000_01b3), after);
+    }
+    hash
 }
 
 /// The bytes that the macros embed for a [`Region`] or [`Body`].

@@ -3,6 +3,7 @@
 
 mod code;
 mod display;
+mod impls;
 mod intrinsic;
 mod kernel;
 mod output;
@@ -15,6 +16,7 @@ mod visit;
 
 pub use crate::ir::Scalar;
 pub use code::*;
+pub use impls::*;
 pub use intrinsic::*;
 pub use kernel::*;
 pub use output::*;

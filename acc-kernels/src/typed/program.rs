@@ -1,7 +1,8 @@
 //! A region with everything that it refers to, for one choice of its type parameters.
 
-use super::{Formatter, StandIns, Tree, Ty};
+use super::{Formatter, Impls, StandIns, Tree, Ty};
 use crate::ir::{Body, ExprKind, Region, handle, walk};
+use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ pub struct Program {
     pub context: Context,
     /// Every routine that is reachable, once for each choice of its type parameters.
     pub routines: Vec<Routine>,
+    /// What is known so far of the `impl`s of the user's types.
+    pub impls: Impls,
     /// What it may call in place of other crates' functions.
     pub stand_ins: &'static StandIns,
     /// One for each of [`Region::captures`], in that order, then the leaves of those that are
@@ -92,14 +95,38 @@ pub enum Answer {
     Variant(Ty, usize),
     /// A global.
     Global(InputId),
-    /// The callee is this routine. For `!=` it is `eq`, and for `<` and its kin it is that method.
+    /// The callee is this routine. For a comparison it may be `eq` or `partial_cmp`.
     Routine(RoutineId),
-    /// The callee belongs to std, `num-traits`, `num-complex` or `ndarray`, or is an operator
-    /// with no routine: on a user's type that is only right for a derived comparison.
+    /// The callee belongs to a library. On a user's type, the evaluator asks for its [`Impls`].
     Library,
-    /// No routine was found, and the receiver's type is not one that acc knows. On an iterator,
-    /// `Option` or slice that means the library's method; on a number or a struct it means a
-    /// trait method with no device code.
+    /// The callee belongs to the type that the user's `Deref` leads the receiver to.
+    Beyond {
+        /// That type.
+        owner: TypeId,
+        /// The callee.
+        callee: Box<Answer>,
+    },
+    /// Indexing calls routines.
+    Indexers {
+        /// The type that has them.
+        owner: TypeId,
+        /// `index` and `index_mut`.
+        routines: Box<[Answer; 2]>,
+    },
+    /// A variable holds this routine.
+    Function(RoutineId),
+    /// A value is a reference to this type. One that leads to another has been coerced.
+    Reference {
+        /// The type.
+        target: TypeId,
+        /// It is a `&mut`.
+        mutable: bool,
+    },
+    /// The operand of a `*` has this type.
+    Dereferenced(TypeId),
+    /// No kernel can do what was asked about, for this reason.
+    Refusal(&'static str),
+    /// Nothing is known. A callee is neither a routine nor the library's.
     Unresolved,
 }
 

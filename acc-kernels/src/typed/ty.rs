@@ -1,6 +1,6 @@
 //! Rust types, with rustc's own layout.
 
-use super::{Constant, Foreign, Scalar, Tree};
+use super::{Constant, Foreign, Identity, Scalar, Tree};
 use std::sync::Arc;
 
 /// A type that kernels may name.
@@ -22,8 +22,8 @@ pub enum Ty {
     Reference(Arc<Ty>),
     /// `[T]` or `Vec<T>`.
     Slice(Arc<Ty>),
-    /// A field-less enum: its discriminant's storage, and how it compares.
-    Enum(Scalar, Derives),
+    /// A field-less enum: its discriminant's storage, and which it is.
+    Enum(Scalar, Identity),
     /// An item of a capture that is spread over several inputs. Its address is its number.
     Item(Arc<Tree>),
     /// A type, of this name, that kernels cannot look into.
@@ -56,18 +56,9 @@ pub enum RecordKind {
     Struct {
         /// Its name.
         name: &'static str,
-        /// Its derived comparisons.
-        derives: Derives,
+        /// Which type it is.
+        identity: Identity,
     },
-}
-
-/// Which comparisons of a user's type are derived, and so go field by field.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Derives {
-    /// `PartialEq`.
-    pub equality: bool,
-    /// `PartialOrd`.
-    pub ordering: bool,
 }
 
 /// A field of a [`Record`].

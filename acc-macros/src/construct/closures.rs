@@ -1,7 +1,9 @@
 //! Makes again, inside a kernel, the closures that the function made before it.
 
 use super::Walker;
+use crate::directive::{Directive, Kind};
 use crate::lower::Extent;
+use crate::names::as_ident;
 use crate::scope::{Binding, Closure, bound};
 use crate::tokens::{allow_all, generated_at, opaque};
 use acc_kernels::ir::library;
@@ -21,7 +23,7 @@ impl Walker<'_> {
             collect(&binding, &mut needed);
         }
         let at = Extent::of(code);
-        let mut remade = Vec::new();
+        let mut remade = self.functions_for(code, &needed, on_host);
         for binding in needed {
             let (Some(closure), name) = (&binding.closure, &binding.ident) else {
                 continue;
@@ -53,6 +55,67 @@ impl Walker<'_> {
             }
         }
         remade
+    }
+
+    /// A `let` for each function that `code` or one of the `closures` is handed as a value. The
+    /// kernel captures it as data.
+    fn functions_for(
+        &mut self,
+        code: &Expr,
+        closures: &[Rc<Binding>],
+        on_host: &mut Vec<Stmt>,
+    ) -> Vec<Stmt> {
+        let closures = closures.iter().filter_map(|it| it.closure.as_ref());
+        let (mut used, mut called) = (
+            self.scope.used_by(|it| it.visit_expr(code)),
+            Called::default(),
+        );
+        called.visit_expr(code);
+        for closure in closures {
+            called.visit_expr_closure(&closure.syntax);
+            used.extend(closure.captures.iter().cloned());
+        }
+        let mut taken: Vec<Rc<Binding>> = Vec::new();
+        for binding in used {
+            let bound = self.scope.functions.iter().find(|it| it.0 == binding.ident);
+            let is_function = bound.map_or(called.0.contains(&binding.ident), |it| it.1 == "Fn");
+            if is_function
+                && binding.closure.is_none()
+                && !taken.iter().any(|it| Rc::ptr_eq(it, &binding))
+            {
+                taken.push(binding);
+            }
+        }
+        let each = taken.iter().map(|binding| {
+            let (name, data) = (
+                &binding.ident,
+                self.temporary("function", binding.ident.span()),
+            );
+            on_host.push(syn::parse_quote!(let #data = {
+                use ::acc::__private::typing::OfFunction as _;
+                (&&&(&#name,)).__acc_as_data()
+            };));
+            self.scope.declare(
+                &syn::parse_quote!(#data),
+                Some(&syn::parse_quote!(&_)),
+                None,
+            );
+            syn::parse_quote_spanned!(name.span()=> let #name = #data.__acc_function();)
+        });
+        each.collect()
+    }
+
+    /// Takes `#[acc::routine]` off a closure.
+    pub(super) fn is_marked_closure(&mut self, expr: &mut Expr) -> bool {
+        let Expr::Closure(closure) = expr else {
+            return false;
+        };
+        !Directive::take(
+            &mut closure.attrs,
+            |kind| kind == Kind::Routine,
+            self.errors,
+        )
+        .is_empty()
     }
 
     /// Visits a block's statements. What a `move` closure has copied stays borrowed until the last
@@ -116,6 +179,17 @@ impl Walker<'_> {
                 self.errors.report(name, problem, help);
             }
         }
+    }
+}
+
+/// The lone names that some code calls.
+#[derive(Default)]
+struct Called(Vec<Ident>);
+
+impl Visit<'_> for Called {
+    fn visit_expr_call(&mut self, call: &syn::ExprCall) {
+        self.0.extend(as_ident(&call.func).cloned());
+        syn::visit::visit_expr_call(self, call);
     }
 }
 

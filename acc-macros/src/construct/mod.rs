@@ -21,6 +21,8 @@ use crate::tagged;
 use discarded::Discarded;
 use quote::ToTokens;
 use std::rc::Rc;
+use syn::punctuated::Punctuated;
+use syn::token::Comma;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, Signature, Stmt};
 
@@ -247,7 +249,7 @@ impl Walker<'_> {
         if self.discarded.visit(expr, &self.scope, self.errors) {
             return;
         }
-        let mark = self.scope.mark();
+        let (mark, is_routine) = (self.scope.mark(), self.is_marked_closure(expr));
         match expr {
             Expr::Let(test) => {
                 // Its variables stay in scope for the rest of the condition and the branch.
@@ -281,6 +283,9 @@ impl Walker<'_> {
                 self.visit_expr_mut(&mut each.expr);
                 self.scope.declare_item(&each.pat, &each.expr);
                 self.visit_block_mut(&mut each.body);
+            }
+            Expr::Closure(closure) if is_routine => {
+                *expr = crate::routine::closure(closure, self.function, &self.scope, self.errors);
             }
             Expr::Closure(closure) => {
                 closure
@@ -358,8 +363,15 @@ impl VisitMut for Walker<'_> {
         }
     }
 
-    /// A macro stays as it is, but its arguments may read what has been discarded.
+    /// A macro stays as it is, but its arguments may read what has been discarded, or mark a closure.
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if crate::tokens::mentions(&call.tokens, |word| word == "routine")
+            && let Ok(mut arguments) =
+                call.parse_body_with(Punctuated::<Expr, Comma>::parse_terminated)
+        {
+            arguments.iter_mut().for_each(|it| self.visit_expr_mut(it));
+            return call.tokens = arguments.into_token_stream();
+        }
         if self.discarded.is_empty() {
             return;
         }

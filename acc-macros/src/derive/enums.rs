@@ -1,6 +1,6 @@
 //! What the derives report of an enum.
 
-use super::{about, derives, member_name, record_kind, sample};
+use super::{about, member_name, record_kind, sample};
 use crate::known::scalar;
 use crate::tokens::each_ident;
 use proc_macro2::TokenStream;
@@ -12,16 +12,15 @@ use syn::{DataEnum, DeriveInput, Fields, Variant};
 pub(super) fn describe(input: &DeriveInput, choice: &DataEnum) -> (TokenStream, TokenStream) {
     let private = quote!(::acc::__private);
     let (variants, tag) = (&choice.variants, stated_tag(input));
-    let derives = derives(choice.enum_token.span);
     let is_number = variants.iter().all(|it| matches!(it.fields, Fields::Unit))
         && (variants.len() > 1 || tag.is_some());
     let structure = match is_number {
         true => {
             let names = variants.iter().map(|it| &it.ident);
             let signed = quote!(false #(|| (Self::#names as i128) < 0)*);
-            quote!(#private::Structure::Plain(#private::enum_type::<Self>(#signed, #derives)))
+            quote!(#private::Structure::Plain(#private::enum_type::<Self>(#signed, __acc_identity)))
         }
-        false => with_values(choice, tag, derives),
+        false => with_values(choice, tag),
     };
     let first = variants
         .first()
@@ -54,20 +53,12 @@ fn sample_of(Variant { ident, fields, .. }: &Variant) -> TokenStream {
     sample(quote!(Self::#ident), fields)
 }
 
-fn with_values(
-    choice: &DataEnum,
-    tag: Option<TokenStream>,
-    mut derives: TokenStream,
-) -> TokenStream {
+fn with_values(choice: &DataEnum, tag: Option<TokenStream>) -> TokenStream {
     let (private, variants) = (quote!(::acc::__private), &choice.variants);
-    // Kernels order variants as they are declared.
-    if variants.iter().any(|it| it.discriminant.is_some()) {
-        derives = quote!(#private::Derives { ordering: false, ..#derives });
-    }
     let described = variants.iter().map(|variant| {
         let (name, kind) = (
             variant.ident.unraw().to_string(),
-            record_kind(&variant.ident, &derives),
+            record_kind(&variant.ident),
         );
         let names = variant.fields.members().map(|it| member_name(&it));
         let (types, sample) = (

@@ -6,7 +6,8 @@ mod enums;
 use crate::errors::Errors;
 use crate::lower::Extent;
 use crate::tokens::{allow_all, generated_at, mentions};
-use proc_macro2::{Span, TokenStream};
+use crate::typing;
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -70,6 +71,27 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
         }
     };
     let kernel_type = quote!(#private::KernelType);
+    let (identity, parts) = (
+        typing::derive::identity(input),
+        typing::derive::parts(field_types(input)),
+    );
+    let functions = |first: TokenStream| {
+        quote! {
+            fn structure() -> #private::Structure {
+                use #private::field::Otherwise as _;
+                #first
+                #parts
+                let __acc_identity = #identity;
+                #private::Structure::once::<Self>(|| #structure)
+            }
+
+            fn sample() -> ::core::option::Option<Self> {
+                use #private::field::Otherwise as _;
+                #sample
+            }
+        }
+    };
+    let remembered = functions(quote!(#private::typing::remember::<Self>();));
     let fields = field_types(input).into_iter().map(about);
     let described = implement(
         kernel_type.clone(),
@@ -80,15 +102,7 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
                 false #(|| #fields::IS_TREE)*
             };
 
-            fn structure() -> #private::Structure {
-                use #private::field::Otherwise as _;
-                #private::Structure::once::<Self>(|| #structure)
-            }
-
-            fn sample() -> ::core::option::Option<Self> {
-                use #private::field::Otherwise as _;
-                #sample
-            }
+            #remembered
         },
     );
     let data = implement(
@@ -107,8 +121,14 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
         quote!(#plain #checks)
     });
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    // A generic routine need not know that its types are data.
+    let composed = input.generics.type_params().next().map(|_| {
+        let (functions, allow) = (functions(quote!()), allow_all());
+        quote!(#allow impl #parameters #private::typing::Composed for #name #arguments #bounds { #functions })
+    });
     quote! {
         #described
+        #composed
         #data
         #plain
         #[automatically_derived]
@@ -228,9 +248,9 @@ fn sample(path: TokenStream, fields: &Fields) -> TokenStream {
     })
 }
 
-fn record_kind(name: &Ident, derives: &TokenStream) -> TokenStream {
+fn record_kind(name: &Ident) -> TokenStream {
     let name = name.unraw().to_string();
-    quote!(::acc::__private::RecordKind::Struct { name: #name, derives: #derives })
+    quote!(::acc::__private::RecordKind::Struct { name: #name, identity: __acc_identity })
 }
 
 fn record_structure(name: &Ident, record: &syn::DataStruct) -> TokenStream {
@@ -242,18 +262,6 @@ fn record_structure(name: &Ident, record: &syn::DataStruct) -> TokenStream {
             let (name, ty) = (member_name(&member), about(&field.ty));
             quote!((#name, ::core::mem::offset_of!(Self, #member), #ty::structure()))
         });
-    let (kind, this) = (
-        record_kind(name, &derives(record.struct_token.span)),
-        about(quote!(Self)),
-    );
+    let (kind, this) = (record_kind(name), about(quote!(Self)));
     quote!(::acc::__private::Structure::record::<Self>(#kind, #this::DROPS, ::std::vec![#(#members),*]))
-}
-
-/// A hand-written comparison must not be taken for a derived one. Where the source does not show
-/// the derive, a kernel that compares such values runs on the CPU and says so.
-fn derives(keyword: Span) -> TokenStream {
-    let derived = crate::source::derives(keyword);
-    let [equality, ordering] =
-        ["PartialEq", "PartialOrd"].map(|name| derived.iter().any(|it| it == name));
-    quote!(::acc::__private::Derives { equality: #equality, ordering: #ordering })
 }

@@ -72,6 +72,11 @@ impl Walker<'_> {
                     );
                     (!hooks.is_empty()).then(|| quote!({ #hooks }))
                 }
+                (closure, _) if crate::routine::stands_for_closure(closure) => {
+                    self.visit_expr_mut(closure);
+                    runs_code = false;
+                    None
+                }
                 (argument, Some(handle)) if self.may_be_managed(argument, is_lone[at]) => {
                     (handle.is_used, runs_code) = (true, true);
                     self.open(argument, handle, position);

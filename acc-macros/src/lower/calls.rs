@@ -5,12 +5,15 @@ use super::paths::{self, is_associated, is_variant};
 use super::{Extent, Lowering, pattern};
 use crate::known::Known;
 use crate::names::{as_ident, is_capitalised, unwrapped};
-use crate::typing::{Argument, Edit, MethodCall};
-use acc_kernels::ir::{Arm, ExprKind, FieldValue, MessagePart, Pat, Scalar, library};
+use crate::typing::{Argument, Closure, ClosureShape, Edit, MethodCall, PathCall, Tie};
+use acc_kernels::ir::{Arm, Expr, ExprKind, FieldValue, MessagePart, Pat, Scalar, library};
 use proc_macro2::Span;
 use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::{Expr as Syntax, ExprCall, ExprMethodCall, ExprPath};
+
+/// The method by which a kernel gets a function that it has captured as data.
+const FUNCTION: &str = "__acc_function";
 
 /// Refused here on a `Vec`, before the analysis can take them for a race.
 const RESIZING: [&str; 8] = [
@@ -32,8 +35,8 @@ impl Lowering<'_> {
             Syntax::Path(path) if self.is_outer(&call.func) => {
                 let name = paths::text(&path.path);
                 let problem = format!("a kernel cannot call `{name}`, whose code it cannot see");
-                let help = "make the closure in this function with `let`, call a routine by its \
-                            own name, or take a `DeviceType` whose trait method is a routine";
+                let help =
+                    "take it as an `impl Fn`, or make the closure in this function with `let`";
                 return self.refuse(&call.func, problem, help);
             }
             _ => {
@@ -53,7 +56,7 @@ impl Lowering<'_> {
         }
         let from_library = is_associated(&path) || matches!(&*name, "size_of" | "align_of");
         if call.args.is_empty() && from_library && library::is_constant_function(&name) {
-            return self.inferred_constant(format!("{}()", paths::text(&path.path)), pending);
+            return self.constant_call(&path, pending);
         }
         if let Some(help) = allocation_advice(&path).or_else(|| host_only_advice(&path)) {
             let problem = format!("a kernel cannot call `{}`", paths::text(&path.path));
@@ -61,18 +64,29 @@ impl Lowering<'_> {
         }
         self.wrap_functions(&name, &mut call.args);
         let signature = self.out.typing.signature(call.args.len());
-        let args = call.args.iter_mut().zip(&signature.args);
-        let args = args
+        let args = call.args.iter_mut().zip(&signature.params);
+        let args: Vec<_> = args
             .map(|(arg, param)| self.expecting(arg, Expect::Like(*param)))
             .collect();
+        let tied = (call.args.iter().zip(&args).zip(&signature.params))
+            .map(|((syntax, arg), param)| self.tie_argument(syntax, arg, Some(*param)))
+            .collect();
         let typing = &mut self.out.typing;
+        if let ("repeat" | "repeat_n", [item, ..]) = (&*name, &args[..]) {
+            pending.confirmations.push(typing.copies(item.site));
+        }
         pending.edits.push(Edit::Callee(signature.callee));
         let result =
             library::needs_result_type(&name).then(|| typing.any_type_of(signature.result));
+        let typed = PathCall {
+            path: &path,
+            signature: &signature,
+            args: tied,
+        };
         let callee = if is_associated(&path) {
-            typing.associated_function(&path, &signature)
+            typing.associated_function(&typed)
         } else {
-            let callee = typing.free_function(&path.path, &signature);
+            let callee = typing.free_function(&typed);
             self.note_function(&path.path);
             callee
         };
@@ -81,6 +95,62 @@ impl Lowering<'_> {
             name,
             args,
             result,
+        }
+    }
+
+    /// A call such as `T::zero()`, which the host evaluates unless it is a routine.
+    fn constant_call(&mut self, path: &ExprPath, pending: &mut Pending) -> ExprKind {
+        let typing = &mut self.out.typing;
+        let (signature, tie) = (typing.signature(0), typing.tie());
+        pending
+            .edits
+            .extend([Edit::Callee(signature.callee), Edit::Constant(tie)]);
+        let call = PathCall {
+            path,
+            signature: &signature,
+            args: Vec::new(),
+        };
+        ExprKind::Constant {
+            value: typing.constant_call(&call, tie),
+            name: format!("{}()", paths::text(&path.path)),
+        }
+    }
+
+    /// Ties an argument. A function that is called by path has ties for its `param`eters.
+    fn tie_argument(&mut self, syntax: &Syntax, arg: &Expr, param: Option<Tie>) -> Argument {
+        let (borrow, closure) = match &arg.kind {
+            ExprKind::Borrow { mutable, place } => (Some(*mutable), &**place),
+            _ => (None, arg),
+        };
+        let typing = &mut self.out.typing;
+        if let ExprKind::Closure { params, body, .. } = &closure.kind {
+            let (shape, result) = (
+                ClosureShape {
+                    arity: params.len(),
+                    borrow,
+                },
+                typing.tie(),
+            );
+            typing.edit(body.site, Edit::Value(result));
+            return Argument::Closure(Closure { shape, result });
+        }
+        let is_number = borrow.is_none() && self.known(syntax) == Known::Number;
+        let tie = param.unwrap_or_else(|| {
+            let tie = self.out.typing.tie();
+            // Any other may be coerced to the parameter's type.
+            let edit = if is_number {
+                Edit::Place(tie)
+            } else {
+                Edit::Value(tie)
+            };
+            self.out.typing.edit(arg.site, edit);
+            tie
+        });
+        self.coerce_tied(arg, tie);
+        if is_number {
+            Argument::Number(tie)
+        } else {
+            Argument::Other(tie)
         }
     }
 
@@ -157,6 +227,23 @@ impl Lowering<'_> {
             return push;
         }
         let name = call.method.unraw().to_string();
+        if name == FUNCTION {
+            let place = self.boxed(&mut call.receiver);
+            let callee = self.out.typing.function(place.site);
+            let args = vec![self.beside(
+                place.site,
+                ExprKind::Borrow {
+                    mutable: false,
+                    place,
+                },
+            )];
+            return ExprKind::Call {
+                callee,
+                name,
+                args,
+                result: None,
+            };
+        }
         let receiver = self.place(
             &mut call.receiver,
             library::changes_receiver(&name) && name != "take",
@@ -193,33 +280,25 @@ impl Lowering<'_> {
             .args
             .iter()
             .zip(&args)
-            .map(|(syntax, arg)| match unwrapped(syntax) {
-                Syntax::Closure(_) => Argument::Closure,
-                Syntax::Reference(it) if matches!(unwrapped(&it.expr), Syntax::Closure(_)) => {
-                    Argument::Closure
-                }
-                Syntax::Reference(_) => Argument::Other(arg.site),
-                _ if self.known(syntax) == Known::Number => Argument::Number(arg.site),
-                _ => Argument::Other(arg.site),
-            });
+            .map(|(syntax, arg)| self.tie_argument(syntax, arg, None));
         let tied = tied.collect();
         let typing = &mut self.out.typing;
-        let (callee, result) = if surely_library {
-            (typing.library(), None)
-        } else {
-            let result = typing.tie();
-            pending.edits.push(Edit::Place(result));
-            let callee = typing.method(&MethodCall {
-                syntax: call,
-                receiver: receiver.site,
-                args: tied,
-                result,
-            });
-            (
-                callee,
-                library::needs_result_type(&name).then(|| typing.any_type_of(result)),
-            )
-        };
+        let result = typing.tie();
+        pending.edits.push(Edit::Place(result));
+        let callee = typing.method(&MethodCall {
+            syntax: call,
+            receiver: receiver.site,
+            args: tied,
+            result,
+        });
+        if self.known_at[receiver.site.index()] == Known::Unknown
+            || self.known_at[receiver.site.index()] == Known::Elements
+        {
+            pending
+                .confirmations
+                .extend(typing.element_traits(&name, receiver.site));
+        }
+        let result = library::needs_result_type(&name).then(|| typing.any_type_of(result));
         ExprKind::Method {
             callee,
             name,
@@ -230,7 +309,7 @@ impl Lowering<'_> {
     }
 
     /// `value.expect("text")`, as a `match`, since the IR has text only in panics.
-    fn expect(&mut self, value: Box<acc_kernels::ir::Expr>, text: String, at: Extent) -> ExprKind {
+    fn expect(&mut self, value: Box<Expr>, text: String, at: Extent) -> ExprKind {
         let var = self.temporary("expected", at);
         let arm = |pat, body| Arm {
             pat,

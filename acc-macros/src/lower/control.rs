@@ -118,7 +118,11 @@ impl Lowering<'_> {
     pub(super) fn statement(&mut self, statement: &mut syn::Stmt) -> Option<Stmt> {
         match statement {
             syn::Stmt::Expr(value, _) => Some(Stmt::Expr(self.expr(value))),
-            syn::Stmt::Local(local) => Some(self.local(local)),
+            syn::Stmt::Local(local) => {
+                let lowered = self.local(local);
+                self.confirm_local(local, &lowered);
+                Some(lowered)
+            }
             syn::Stmt::Item(_) | syn::Stmt::Macro(_) => None,
         }
     }

@@ -29,6 +29,7 @@ pub(super) enum Expect {
 pub(super) struct Pending {
     pub(super) edits: Vec<Edit>,
     pub(super) known: Option<Known>,
+    pub(super) confirmations: Vec<Slot>,
 }
 
 impl Lowering<'_> {
@@ -90,6 +91,13 @@ impl Lowering<'_> {
         for edit in pending.edits {
             self.out.typing.edit(expr.site, edit);
         }
+        self.confirmations.extend(
+            pending
+                .confirmations
+                .into_iter()
+                .map(|slot| (expr.site, slot)),
+        );
+        self.confirm(syntax, &expr.kind, expr.site);
         tagged::tag(syntax, expr.site);
         expr
     }
@@ -181,16 +189,14 @@ impl Lowering<'_> {
             Expect::Nothing
         };
         let index = Box::new(self.expecting(&mut syntax.index, expect));
-        let callee = (!of_std).then(|| {
-            let (name, at) = (
-                if writes { "index_mut" } else { "index" },
+        // The user may index std's containers with a type of their own.
+        let callee = (!of_std || self.known(&syntax.index) == Known::Unknown).then(|| Indexer {
+            routine: self.out.typing.indexers(
                 syntax.bracket_token.span.join(),
-            );
-            let routine = self
-                .out
-                .typing
-                .operator(name, at, base.site, Some(index.site));
-            Indexer { routine, writes }
+                base.site,
+                index.site,
+            ),
+            writes: writes && !of_std,
         });
         ExprKind::Index {
             base,
@@ -437,7 +443,7 @@ pub(super) fn operator(op: &BinOp) -> Option<(BinaryOp, &'static str, bool)> {
         BinOp::Shl(_) | BinOp::ShlAssign(_) => (Op::Shl, "shl"),
         BinOp::Shr(_) | BinOp::ShrAssign(_) => (Op::Shr, "shr"),
         BinOp::Eq(_) => (Op::Eq, "eq"),
-        BinOp::Ne(_) => (Op::Ne, "eq"),
+        BinOp::Ne(_) => (Op::Ne, "ne"),
         BinOp::Lt(_) => (Op::Lt, "lt"),
         BinOp::Le(_) => (Op::Le, "le"),
         BinOp::Gt(_) => (Op::Gt, "gt"),

@@ -3,6 +3,8 @@
 mod atomic;
 mod branches;
 mod calls;
+mod capitals;
+mod coercions;
 mod control;
 mod expr;
 mod extent;
@@ -29,7 +31,7 @@ use crate::tagged;
 use crate::typing::Typing;
 use acc_kernels::analysis::Diagnostic;
 use acc_kernels::ir::{
-    Body, Expr, ExprKind, Origin, Pat, Private, Receiver, Site, Stmt, Var, VarId,
+    Body, Expr, ExprKind, Origin, Pat, Private, Receiver, Site, Slot, Stmt, Var, VarId,
 };
 use quote::ToTokens;
 use std::collections::HashMap;
@@ -87,6 +89,7 @@ pub fn region(
     outer: &Scope,
     errors: &mut Errors,
 ) -> (Body, Vec<Private>, Lowered) {
+    capitals::mark_variables(code);
     let mut lowering = Lowering::new(outer, errors);
     lowering.out.typing.tentative = construct.offered_loops.is_some();
     lowering.offered_loops = construct.offered_loops.as_deref().unwrap_or_default();
@@ -106,17 +109,31 @@ pub fn region(
     (body, gang_private.unwrap_or_default(), lowered)
 }
 
-/// Lowers a routine. `self_is` is the `impl` block's type, where that is known.
+/// The `impl` block or the trait around a routine.
+pub struct Owner<'a> {
+    /// Its type, where that is known.
+    pub ty: Option<&'a syn::Type>,
+    /// It may have type parameters.
+    pub is_generic: bool,
+}
+
+/// Lowers a routine.
 pub fn routine(
     signature: &syn::Signature,
     code: &mut syn::Block,
-    self_is: Option<&syn::Type>,
+    owner: Option<&Owner<'_>>,
     errors: &mut Errors,
 ) -> (Body, Lowered) {
+    capitals::mark_variables(code);
     let mut outer = Scope::default();
     outer.is_unsafe = signature.unsafety.is_some();
     let mut lowering = Lowering::new(&outer, errors);
     lowering.in_routine = true;
+    lowering.out.typing.is_generic = owner.is_some_and(|it| it.is_generic)
+        || signature.generics.type_params().next().is_some()
+        || crate::tokens::mentions(&signature.inputs, |word| word == "impl");
+    lowering.returns_reference = matches!(&signature.output, syn::ReturnType::Type(_, ty) if coercions::may_be_reference(ty));
+    let self_is = owner.and_then(|it| it.ty);
     let mut receiver = None;
     let mut params = Vec::new();
     for input in &signature.inputs {
@@ -140,6 +157,7 @@ pub fn routine(
         });
     }
     let code = lowering.block(code, None);
+    lowering.coerce_result(&code);
     lowering.finish(&signature.ident, params, receiver, code)
 }
 
@@ -164,6 +182,9 @@ struct Lowering<'a> {
     construct_directive: Option<Directive>,
     offered_loops: &'a [Directive],
     in_routine: bool,
+    /// The routine may give a reference, to which rustc may coerce another.
+    returns_reference: bool,
+    confirmations: Vec<(Site, Slot)>,
 }
 
 #[derive(Clone, Copy)]
@@ -191,17 +212,21 @@ impl<'a> Lowering<'a> {
             construct_directive: None,
             offered_loops: &[],
             in_routine: false,
+            returns_reference: false,
+            confirmations: Vec::new(),
         }
     }
 
     fn finish(
-        self,
+        mut self,
         name: &Ident,
         params: Vec<Pat>,
         receiver: Option<Receiver>,
         code: Expr,
     ) -> (Body, Lowered) {
+        self.confirmations.sort();
         let body = Body {
+            confirmations: self.confirmations,
             name: name.unraw().to_string(),
             vars: self.vars,
             positions: self.out.extents.iter().map(Extent::position).collect(),

@@ -91,7 +91,7 @@ impl Lowering<'_> {
     pub(super) fn inferred_constant(&mut self, name: String, pending: &mut Pending) -> ExprKind {
         let tie = self.out.typing.tie();
         pending.edits.push(Edit::Constant(tie));
-        let value = self.out.typing.answer_of(tie);
+        let value = self.out.typing.constant_of(tie);
         ExprKind::Constant { value, name }
     }
 

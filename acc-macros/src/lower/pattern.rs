@@ -112,7 +112,9 @@ impl Lowering<'_> {
         if bare && ident == "None" {
             return Pat::Absent;
         }
-        if bare && state.refutable && is_capitalised(ident) {
+        // No variable can have the name of a constant that is in scope.
+        let is_variable = self.locals.get(ident).is_some() || self.outer.get(ident).is_some();
+        if bare && state.refutable && is_capitalised(ident) && !is_variable {
             return Pat::Equals(self.compared(&syn::parse_quote!(#ident)));
         }
         let mode = match (name.by_ref, name.mutability) {

@@ -1,219 +1,26 @@
-//! The mirror of a routine: a function with the same type parameters, which takes the `Slot`s of
-//! a call's arguments and result, and whose own result can describe the routine.
+//! The mirror of a free or inherent routine: a function with the same parameters, and the `Slot` of
+//! the result after them, whose own result can describe the routine.
 
-use super::substitute;
-use crate::lower::Lowered;
+use super::{Body, substitute};
 use crate::tokens::mentions;
-use crate::typing;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, GenericParam, Generics, Ident, Type, TypeParamBound, WherePredicate};
+use syn::{FnArg, GenericParam, Generics, Ident, Signature, Type};
 
-/// A type parameter with one of these bounds stands for an iterator or a container. `Sized` is
-/// only ever written as `?Sized`.
-const CONTAINER_BOUNDS: [&str; 12] = [
-    "Iterator",
-    "IntoIterator",
-    "DoubleEndedIterator",
-    "ExactSizeIterator",
-    "Sized",
-    "AsRef",
-    "AsMut",
-    "Index",
-    "IndexMut",
-    "Data",
-    "DataMut",
-    "Dimension",
-];
-
-pub(super) struct Mirror {
-    pub(super) name: Ident,
-    /// The routine's `cfg` attributes.
-    pub(super) conditions: Vec<syn::Attribute>,
-    /// Each `impl Trait` has a name here. Closures are left out: their code is in the caller's IR.
-    pub(super) generics: Generics,
-    pub(super) params: Vec<Param>,
-    pub(super) has_receiver: bool,
-    /// Absent where it is opaque.
-    result: Option<Type>,
-    /// An expression that gives the `Description`.
-    pub(super) description: TokenStream,
+pub(super) struct Mirror<'a> {
+    pub(super) signature: &'a Signature,
+    pub(super) is_associated: bool,
 }
 
-pub(super) struct Param {
-    pat: TokenStream,
-    /// A function pointer stands for a closure.
-    pub(super) ty: Type,
-    pub(super) is_function: bool,
-}
-
-impl Mirror {
-    pub(super) fn new(signature: &syn::Signature, attributes: &[syn::Attribute]) -> Self {
-        let mut generics = signature.generics.clone();
-        let mut plain = PlainTypes {
-            closures: remove_closures(&mut generics),
-            generics,
-            saw_function: false,
-        };
-        let params = signature.inputs.iter().map(|input| {
-            let (pat, mut ty) = match input {
-                FnArg::Typed(param) => (param.pat.to_token_stream(), (*param.ty).clone()),
-                FnArg::Receiver(this) => (quote!(mut __acc_self), (*this.ty).clone()),
-            };
-            plain.visit_type_mut(&mut ty);
-            Param {
-                pat,
-                ty,
-                is_function: std::mem::take(&mut plain.saw_function),
-            }
-        });
-        let params = params.collect();
-        let result = match &signature.output {
-            syn::ReturnType::Default => Some(syn::parse_quote!(())),
-            syn::ReturnType::Type(_, ty) => {
-                let is_closure = |word: &Ident| plain.closures.iter().any(|(name, _)| name == word);
-                let opaque = matches!(**ty, Type::Never(_))
-                    || mentions(ty, |it| it == "impl" || is_closure(it));
-                (!opaque).then(|| (**ty).clone())
-            }
-        };
-        Self {
-            name: signature.ident.clone(),
-            conditions: attributes
-                .iter()
-                .filter(|it| it.path().is_ident("cfg"))
-                .cloned()
-                .collect(),
-            generics: plain.generics,
-            params,
-            has_receiver: signature.receiver().is_some(),
-            result,
-            description: quote!(::acc::__private::typing::diverge()),
+/// The runtime's name for the way in which a function takes `self`.
+pub(super) fn mode(signature: &Signature) -> TokenStream {
+    match signature.receiver().map(|it| &*it.ty) {
+        None => quote!(()),
+        Some(Type::Reference(it)) if it.mutability.is_some() => {
+            quote!(::acc::__private::typing::Unique)
         }
-    }
-
-    pub(super) fn describe(&mut self, ir: &[u8], lowered: Lowered, code: syn::Block) {
-        let (pats, types) = (
-            self.params.iter().map(|it| &it.pat),
-            self.params.iter().map(|it| &it.ty),
-        );
-        let output = self.result.as_ref().map(|result| quote!(-> #result));
-        let description =
-            lowered
-                .typing
-                .describe(ir, self.name.span(), &lowered.extents, code, |copy| {
-                    let copy = substitute::receiver(copy.into_token_stream());
-                    quote!(|| #output {
-                        ::acc::__private::typing::diverge();
-                        #(let #pats = ::acc::__private::typing::Slot::<#types>::new().never();)*
-                        #copy
-                    })
-                });
-        let borrows = |ty: &&Type| ty.to_token_stream().to_string().contains(['&', '\'']);
-        self.description = match self.result.as_ref().filter(|ty| !borrows(ty)) {
-            Some(result) => quote!(#description.returning({
-                use ::acc::__private::typing::{Resolve as _, Slot};
-                let answer = Slot::new();
-                if false {
-                    answer.is((&&Slot::<#result>::new()).__acc_resolve());
-                }
-                answer.question()
-            })),
-            None => description,
-        };
-    }
-
-    /// The generics, with `DeviceData` required of the data among them and among `owner`.
-    pub(super) fn bounded(&self, owner: Option<&Generics>) -> Generics {
-        let mut generics = self.generics.clone();
-        for declared in [Some(&self.generics), owner].into_iter().flatten() {
-            for name in declared.type_params().map(|it| &it.ident) {
-                let is_data = !bounds_of(declared, name).any(|bound| {
-                    mentions(bound, |it| CONTAINER_BOUNDS.iter().any(|known| it == known))
-                        || function_pointer(bound).is_some()
-                });
-                if is_data {
-                    let predicate = syn::parse_quote!(#name: ::acc::DeviceData + 'static);
-                    generics.make_where_clause().predicates.push(predicate);
-                }
-            }
-        }
-        generics
-    }
-
-    fn header(
-        &self,
-        receiver: TokenStream,
-        params: &[Param],
-        owner: Option<&Generics>,
-    ) -> TokenStream {
-        let generics = self.bounded(owner);
-        let slots = params.iter().map(
-            |Param {
-                 ty, is_function, ..
-             }| match is_function {
-                true => quote!(impl ::core::marker::Sized),
-                false => quote!(::acc::__private::typing::Slot<#ty>),
-            },
-        );
-        let result = self.result.as_ref();
-        let result = result.map_or(
-            quote!(impl ::core::marker::Sized),
-            |ty| quote!(::acc::__private::typing::Slot<#ty>),
-        );
-        let bounds = &generics.where_clause;
-        quote! {
-            #generics(#receiver _: (#(#slots,)*), _: #result)
-                -> ::acc::__private::typing::Found<impl ::acc::__private::typing::Describe> #bounds
-        }
-    }
-
-    /// The mirror that a path finds.
-    pub(super) fn function(&self, name: &Ident, owner: Option<&Generics>) -> TokenStream {
-        let (header, description) = (
-            self.header(quote!(), &self.params, owner),
-            &self.description,
-        );
-        quote!(fn #name #header { ::acc::__private::typing::Found::new(|| #description) })
-    }
-
-    /// The mirror that a method call finds.
-    pub(super) fn method(&self, owner: Option<&Generics>) -> Option<TokenStream> {
-        let (_, params) = self.params.split_first().filter(|_| self.has_receiver)?;
-        let (name, by_path) = (
-            typing::method_mirror(&self.name),
-            typing::mirror(&self.name),
-        );
-        let (header, arguments) = (
-            self.header(quote!(&self,), params, owner),
-            arguments_of(&self.generics),
-        );
-        let (slots, result) = self.open_slots();
-        Some(quote!(fn #name #header { Self::#by_path::<#arguments>(#slots, #result) }))
-    }
-
-    /// Registers a free routine that has no type parameters, for kernels that pass it as a value.
-    pub(super) fn registration(&self) -> Option<TokenStream> {
-        let (name, (slots, result)) = (&self.name, self.open_slots());
-        let is_concrete =
-            arguments_of(&self.generics).is_empty() && !self.params.iter().any(|it| it.is_function);
-        is_concrete.then(|| {
-            quote!(::acc::__private::submit!(::acc::__private::typing::Registered::new(
-                || ::acc::__private::typing::type_id_of(&#name),
-                || #name::__acc_mirror(#slots, #result).describe(),
-            ));)
-        })
-    }
-
-    /// Arguments for the mirror that a path finds, which leave the types to its signature.
-    fn open_slots(&self) -> (TokenStream, TokenStream) {
-        let slot = |takes_anything| match takes_anything {
-            true => quote!(()),
-            false => quote!(::acc::__private::typing::Slot::new()),
-        };
-        let params = self.params.iter().map(|it| slot(it.is_function));
-        (quote!((#(#params,)*)), slot(self.result.is_none()))
+        Some(Type::Reference(_)) => quote!(::acc::__private::typing::Shared),
+        Some(_) => quote!(::acc::__private::typing::ByValue),
     }
 }
 
@@ -227,97 +34,125 @@ pub(super) fn arguments_of(generics: &Generics) -> TokenStream {
     quote!(#(#names),*)
 }
 
-fn is_about(predicate: &WherePredicate, name: &Ident) -> bool {
-    matches!(predicate, WherePredicate::Type(it) if matches!(&it.bounded_ty, Type::Path(ty) if ty.path.is_ident(name)))
+/// Whether `ty` has an `impl Trait` in it, and so cannot be written elsewhere.
+pub(super) fn is_opaque(ty: &impl ToTokens) -> bool {
+    mentions(ty, |word| word == "impl")
 }
 
-fn bounds_of<'a>(
-    generics: &'a Generics,
-    name: &'a Ident,
-) -> impl Iterator<Item = &'a TypeParamBound> {
-    let inline = generics
-        .type_params()
-        .filter(move |it| it.ident == *name)
-        .flat_map(|it| &it.bounds);
-    let predicates = generics.where_clause.iter().flat_map(|it| &it.predicates);
-    let stated = predicates.filter_map(move |predicate| match predicate {
-        WherePredicate::Type(it) if is_about(predicate, name) => Some(&it.bounds),
-        _ => None,
-    });
-    inline.chain(stated.flatten())
+/// Whether the function has one type only.
+pub(super) fn is_concrete(signature: &Signature) -> bool {
+    arguments_of(&signature.generics).is_empty() && !is_opaque(&signature.inputs)
 }
 
-/// `fn(A) -> R`, for the bound `Fn(A) -> R` and its kin.
-fn function_pointer(bound: &TypeParamBound) -> Option<Type> {
-    let TypeParamBound::Trait(bound) = bound else {
-        return None;
-    };
-    let syn::PathArguments::Parenthesized(signature) = &bound.path.segments.last()?.arguments
-    else {
-        return None;
-    };
-    let (lifetimes, inputs, output) = (&bound.lifetimes, &signature.inputs, &signature.output);
-    Some(syn::parse_quote!(#lifetimes fn(#inputs) #output))
-}
-
-/// Removes the parameters that stand for closures, and gives each with its function pointer.
-fn remove_closures(generics: &mut Generics) -> Vec<(Ident, Type)> {
-    let closures = generics.type_params().filter_map(|param| {
-        Some((
-            param.ident.clone(),
-            bounds_of(generics, &param.ident).find_map(function_pointer)?,
-        ))
-    });
-    let closures: Vec<_> = closures.collect();
-    let stays = |param: &GenericParam| !matches!(param, GenericParam::Type(it) if closures.iter().any(|(name, _)| it.ident == *name));
-    generics.params = std::mem::take(&mut generics.params)
-        .into_iter()
-        .filter(stays)
-        .collect();
-    if let Some(clause) = &mut generics.where_clause {
-        let stays = |it: &WherePredicate| !closures.iter().any(|(name, _)| is_about(it, name));
-        clause.predicates = std::mem::take(&mut clause.predicates)
-            .into_iter()
-            .filter(stays)
-            .collect();
+/// The type of the result, if it can be written.
+pub(super) fn result(signature: &Signature) -> Option<Type> {
+    match &signature.output {
+        syn::ReturnType::Default => Some(syn::parse_quote!(())),
+        syn::ReturnType::Type(_, ty) => {
+            (!matches!(**ty, Type::Never(_)) && !is_opaque(ty)).then(|| (**ty).clone())
+        }
     }
-    closures
 }
 
-/// Replaces closures' types with function pointers, and `impl Trait` with new parameters.
-struct PlainTypes {
-    generics: Generics,
-    closures: Vec<(Ident, Type)>,
-    saw_function: bool,
-}
-
-impl VisitMut for PlainTypes {
-    fn visit_type_mut(&mut self, ty: &mut Type) {
-        visit_mut::visit_type_mut(self, ty);
-        let replacement = match &*ty {
-            Type::ImplTrait(it) => Some(
-                it.bounds
-                    .iter()
-                    .find_map(function_pointer)
-                    .unwrap_or_else(|| {
-                        let (name, bounds) = (
-                            format_ident!("__Acc{}", self.generics.params.len()),
-                            &it.bounds,
-                        );
-                        self.generics.params.push(syn::parse_quote!(#name: #bounds));
-                        syn::parse_quote!(#name)
-                    }),
-            ),
-            Type::Path(it) => {
-                let closure = self
-                    .closures
-                    .iter()
-                    .find(|(name, _)| it.path.is_ident(name));
-                closure.map(|(_, pointer)| pointer.clone())
+impl Mirror<'_> {
+    /// The mirror, which is called `name`.
+    pub(super) fn function(&self, name: &Ident, body: Option<Body>) -> TokenStream {
+        let Signature {
+            generics,
+            inputs,
+            ident,
+            ..
+        } = self.signature;
+        let (mut params, mut taken, mut pats, mut slots) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (position, input) in inputs.iter().enumerate() {
+            let (ty, variable) = match input {
+                FnArg::Receiver(this) => {
+                    let ty = &this.ty;
+                    params.push(quote!(self: #ty));
+                    pats.push(quote!(mut __acc_self));
+                    (ty, None)
+                }
+                FnArg::Typed(param) => {
+                    let (ty, variable) = (&param.ty, format_ident!("__acc_param{position}"));
+                    params.push(quote!(#variable: #ty));
+                    pats.push(param.pat.to_token_stream());
+                    (ty, Some(variable).filter(|_| is_opaque(ty)))
+                }
+            };
+            slots.push(
+                variable
+                    .as_ref()
+                    .map_or_else(|| quote!(__acc::Slot::<#ty>::new()), |it| quote!(#it)),
+            );
+            taken.extend(variable);
+        }
+        let description = body.map_or(quote!(__acc::diverge()), |body| {
+            body.description(self.signature, |copy| {
+                let copy = substitute::receiver(copy);
+                quote!(#(let #pats = #slots.never();)* #copy)
+            })
+        });
+        let result = result(self.signature);
+        let result = result.map_or(
+            quote!(impl Sized),
+            |ty| quote!(::acc::__private::typing::Slot<#ty>),
+        );
+        let (owner, arguments) = (
+            self.is_associated.then(|| quote!(Self::)),
+            arguments_of(generics),
+        );
+        let (mode, bounds) = (mode(self.signature), &generics.where_clause);
+        quote! {
+            fn #name #generics(#(#params,)* _: #result)
+                -> ::acc::__private::typing::Found<impl ::acc::__private::typing::Describe, #mode> #bounds
+            {
+                use ::acc::__private::typing as __acc;
+                #(let #taken = __acc::Slot::like(#taken);)*
+                __acc::Found::new(move || {
+                    let __acc_function = __acc::Slot::new();
+                    if false {
+                        __acc::diverge();
+                        unsafe { __acc_function.is(#owner #ident::<#arguments>)(#(#slots.never()),*) };
+                    }
+                    (__acc_function.type_id(), #description)
+                })
             }
-            _ => None,
-        };
-        *ty = replacement.unwrap_or_else(|| ty.clone());
-        self.saw_function |= matches!(ty, Type::BareFn(_));
+        }
+    }
+
+    /// The slot of what the mirror at `path` gives, with the routine's own type parameters. It
+    /// names a parameter whose type is opaque, and gives nothing if that has no name.
+    pub(super) fn found(&self, path: TokenStream) -> Option<TokenStream> {
+        let values = self.signature.inputs.iter().map(|input| match input {
+            FnArg::Typed(param) if is_opaque(&param.ty) => match &*param.pat {
+                syn::Pat::Ident(name) => Some(name.ident.to_token_stream()),
+                _ => None,
+            },
+            _ => Some(quote!(::acc::__private::typing::diverge())),
+        });
+        let (values, arguments) = (
+            values.collect::<Option<Vec<_>>>()?,
+            arguments_of(&self.signature.generics),
+        );
+        let result = result(self.signature).map_or(quote!(()), |_| {
+            quote!(::acc::__private::typing::Slot::new())
+        });
+        Some(quote!({
+            let __acc_found = ::acc::__private::typing::Slot::new();
+            if false {
+                ::acc::__private::typing::diverge();
+                __acc_found.is(#path::<#arguments>(#(#values,)* #result));
+            }
+            __acc_found
+        }))
+    }
+
+    /// What the registry holds for the routine `function`, whose mirror is at `path`.
+    pub(super) fn entry(&self, function: TokenStream, path: TokenStream) -> Option<TokenStream> {
+        let (found, arguments) = (self.found(path)?, arguments_of(&self.signature.generics));
+        Some(
+            quote!((::acc::__private::typing::type_id_of(&#function::<#arguments>), #found.question())),
+        )
     }
 }

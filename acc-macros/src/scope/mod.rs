@@ -94,12 +94,15 @@ pub struct Scope {
     names: Names<Rc<Binding>>,
     /// The function or an enclosing block is `unsafe`, so a `static mut` needs no block of its own.
     pub is_unsafe: bool,
+    /// The parameters whose types are bounded by a trait such as `Fn`, with its name.
+    pub functions: Vec<(Ident, Ident)>,
 }
 
 impl Scope {
     pub fn of_function(signature: &Signature) -> Self {
         let mut scope = Self {
             is_unsafe: signature.unsafety.is_some(),
+            functions: crate::routine::function_parameters(signature),
             ..Self::default()
         };
         for input in &signature.inputs {

@@ -18,25 +18,29 @@ pub(super) fn make(
     edits: &HashMap<Site, Vec<Edit>>,
     extents: &[Extent],
     around: HashMap<Site, Around>,
+    is_generic: bool,
 ) {
     Copier {
         edits,
         extents,
         around,
+        is_generic,
     }
     .visit_block_mut(code);
 }
 
 /// A reference to the constant `value`, which `tie` learns to evaluate.
-pub(super) fn constant(tie: Tie, value: &TokenStream) -> TokenStream {
+pub(super) fn constant(tie: Tie, value: &TokenStream, is_generic: bool) -> TokenStream {
     let span = generated_at(Extent::of(value).last);
-    quote_spanned!(span=> #tie.constant(|__acc_sink| __acc_sink.put(&#value)))
+    let put = syn::Ident::new(if is_generic { "pass" } else { "put" }, span);
+    quote_spanned!(span=> #tie.constant(move |__acc_sink| __acc_sink.#put(&#value)))
 }
 
 struct Copier<'a> {
     edits: &'a HashMap<Site, Vec<Edit>>,
     extents: &'a [Extent],
     around: HashMap<Site, Around>,
+    is_generic: bool,
 }
 
 impl VisitMut for Copier<'_> {
@@ -49,7 +53,7 @@ impl VisitMut for Copier<'_> {
             tagged::close_macro(expr);
         }
         for (edit, site) in edits.iter().zip(site.iter().cycle()) {
-            apply(*edit, expr, self.extents[site.index()]);
+            apply(*edit, expr, self.extents[site.index()], self.is_generic);
         }
     }
 
@@ -118,7 +122,7 @@ impl VisitMut for ExplicitBindings {
 
 /// The result keeps the expression's own extent, so that rustc words a mistake in it as in the
 /// user's copy, and prints it once.
-fn apply(edit: Edit, expr: &mut Expr, at: Extent) {
+fn apply(edit: Edit, expr: &mut Expr, at: Extent, is_generic: bool) {
     let call = |method: &str, arguments: TokenStream| {
         let method = syn::Ident::new(method, at.first);
         let function = quote_spanned!(at.first=> ::acc::__private::typing::Slot::#method);
@@ -149,10 +153,10 @@ fn apply(edit: Edit, expr: &mut Expr, at: Extent) {
                 false => postfix(Expr::Verbatim(call("at", quote!(#tie, #borrowed))), at.last),
             }
         }
-        (Edit::Constant(tie), _) => behind(constant(tie, &expr.to_token_stream())),
+        (Edit::Constant(tie), _) => behind(constant(tie, &expr.to_token_stream(), is_generic)),
         (Edit::Callee(tie), Expr::Call(call)) => {
             let name = Extent::of(&call.func);
-            return apply(Edit::Value(tie), &mut call.func, name);
+            return apply(Edit::Value(tie), &mut call.func, name, is_generic);
         }
         (Edit::Constructor, Expr::Call(call)) => {
             let name = &call.func;

@@ -36,7 +36,7 @@ impl Typing {
         format.set_span(at);
         let text = quote_spanned!(generated_at(at)=> ::std::format!(#format, #value #(, __acc_sizes[#sizes])*));
         self.part.probes.extend(quote_spanned! {generated_at(at)=>
-            #answer.is((&&#slot.formatted(|__acc_value, __acc_sizes| #text)).__acc_resolve());
+            #answer.is((&&&#slot.formatted(|__acc_value, __acc_sizes| #text)).__acc_resolve());
         });
         self.answer_of(answer)
     }

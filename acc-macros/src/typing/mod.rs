@@ -2,15 +2,25 @@
 //!
 //! A second copy of the code stands where it can never run, so rustc types it and does not check
 //! its borrows. In it, each expression in question is tied to a zero-sized `Slot` variable. Live
-//! code then reads the answers off those variables' types.
+//! code then reads the answers off those variables' types. The runtime's `typing` explains the
+//! questions.
 
-mod callee;
+mod called;
 mod copy;
+pub mod derive;
 mod format;
+mod imports;
+mod method;
+mod operator;
 mod parts;
+mod path;
+mod rungs;
 
-pub use callee::{Argument, Key, MethodCall, method_mirror, mirror};
+pub use called::{Argument, Closure, ClosureShape, mirror};
 pub use format::Shown;
+pub use method::MethodCall;
+pub use path::PathCall;
+pub use rungs::operator_trait;
 
 use crate::lower::Extent;
 use crate::tokens::{allow_all, generated_at};
@@ -68,7 +78,9 @@ pub struct Typing {
     outlets: Vec<Tie>,
     lookups: parts::Lookups,
     around: HashMap<Site, parts::Around>,
-    callees: callee::Callees,
+    called: Vec<called::Called>,
+    /// The code has type parameters that need not be known to be data.
+    pub is_generic: bool,
 }
 
 impl Typing {
@@ -106,7 +118,7 @@ impl Typing {
 
     /// The tied type. One that kernels may not have is an error at `blame`.
     pub fn type_of(&mut self, tie: Tie, blame: Option<Span>) -> Slot {
-        if self.tentative {
+        if self.tentative || self.is_generic {
             return self.any_type_of(tie);
         }
         let span = blame.unwrap_or_else(Span::call_site);
@@ -122,7 +134,7 @@ impl Typing {
     pub fn number_of(&mut self, tie: Tie) -> Slot {
         if self.tentative {
             let number = self.tie();
-            (self.part.probes).extend(quote!(#number.of(#tie.peel().peel().never_ref());));
+            (self.part.probes).extend(quote!(#number.of(#tie.peel().peel().place());));
             return self.any_type_of(number);
         }
         self.ask(quote!(#tie.number()))
@@ -130,10 +142,13 @@ impl Typing {
 
     /// The tied type, if kernels may have it.
     pub fn any_type_of(&mut self, tie: Tie) -> Slot {
+        self.answer_with(quote!((&&&&#tie).__acc_resolve()))
+    }
+
+    /// What the type of `question`, which is an `Ask`, answers.
+    fn answer_with(&mut self, question: TokenStream) -> Slot {
         let answer = self.tie();
-        self.part
-            .probes
-            .extend(quote!(#answer.is((&&#tie).__acc_resolve());));
+        self.part.probes.extend(quote!(#answer.is(#question);));
         self.answer_of(answer)
     }
 
@@ -157,10 +172,28 @@ impl Typing {
     pub fn constant(&mut self, value: TokenStream) -> Slot {
         self.ask_once(format!("constant {value}"), |this| {
             let tie = this.tie();
-            let tied = copy::constant(tie, &value);
+            let tied = copy::constant(tie, &value, this.is_generic);
             this.look_up(quote!(#tied;));
-            this.answer_of(tie)
+            this.constant_of(tie)
         })
+    }
+
+    /// The value of the constant that is tied.
+    pub fn constant_of(&mut self, tie: Tie) -> Slot {
+        let question = self.constant_question(tie);
+        match self.is_generic {
+            true => self.answer_with(quote!(#question.never())),
+            false => self.answer_of(tie),
+        }
+    }
+
+    /// The slot of the question for it.
+    fn constant_question(&self, tie: Tie) -> TokenStream {
+        let learner = quote!((&&&&#tie.value()).__acc_resolve());
+        match self.is_generic {
+            true => quote!(__acc::Slot::like((&&#tie.passed(#learner)).__acc_resolve())),
+            false => quote!(#tie),
+        }
     }
 
     pub fn global(&mut self, path: &syn::Path) -> Slot {
@@ -214,24 +247,31 @@ impl Typing {
         enclose: impl FnOnce(syn::Block) -> TokenStream,
     ) -> TokenStream {
         let (questions, probes, first_lookups) =
-            (self.questions, self.part.probes, self.lookups.statements);
-        copy::make(&mut code, &self.edits, extents, self.around);
-        let (code, callees) = (enclose(code), self.callees.into_items());
+            (self.questions, self.part.ending(), self.lookups.statements);
+        copy::make(
+            &mut code,
+            &self.edits,
+            extents,
+            self.around,
+            self.is_generic,
+        );
+        let (code, callees) = (enclose(code), called::modules(&self.called));
         let ties = parts::declare(&[self.outlets, self.part.ties].concat());
         let (ir, allow) = (Literal::byte_string(ir), allow_all());
         let (file, overflow_checks) = (quote_spanned!(at=> ::core::file!()), overflow_checks());
         quote!({
+            #[allow(unused_imports)]
+            use ::acc::__private::typing::{self as __acc, Peel as _, Resolve as _};
             #ties
             #allow
             if false {
-                use ::acc::__private::typing::{Peel as _, Resolve as _};
-                ::acc::__private::typing::diverge();
+                __acc::diverge();
                 #callees
                 #first_lookups
                 #code;
                 #probes
             }
-            ::acc::__private::typing::Description::new(
+            __acc::Description::new(
                 #ir,
                 #file,
                 #overflow_checks,

@@ -22,9 +22,26 @@ pub struct Part {
     pub(super) ties: Vec<Tie>,
     /// Statements that find callees. They come last, when rustc knows most.
     pub(super) probes: TokenStream,
+    /// Statements that make closures which call methods, as probes do.
+    pub(super) calls: TokenStream,
     /// The tie that hands out `questions`. The whole copy has neither.
     outlet: Option<Tie>,
     questions: Vec<TokenStream>,
+}
+
+impl Part {
+    /// The statements that follow it. The runtime's `typing::probe` says why some are included.
+    pub(super) fn ending(&self) -> TokenStream {
+        const SITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/typing/probe_site.in");
+        let Self { probes, calls, .. } = self;
+        let calls = (!calls.is_empty()).then(|| {
+            quote! {
+                macro_rules! __acc_probes { () => {{ #calls }} }
+                let () = ::core::include!(#SITE);
+            }
+        });
+        quote!(unsafe { #probes #calls };)
+    }
 }
 
 /// What is looked up where one set of items is in scope.
@@ -77,6 +94,7 @@ impl Typing {
 
     pub fn leave_items(&mut self, outer: Lookups, statements: &[Stmt]) {
         let lookups = std::mem::replace(&mut self.lookups, outer);
+        self.part.probes.extend(super::imports::of(statements));
         if let Some(first) = statements.iter().find_map(anchor) {
             self.around
                 .entry(first)
@@ -104,11 +122,12 @@ impl Typing {
 
     /// Ends the part that `statements` make up.
     pub fn close_part(&mut self, Outer(part, lookups): Outer, statements: &[Stmt]) {
+        let probes = self.part.ending();
         let Part {
             ties,
-            probes,
             outlet,
             questions,
+            ..
         } = std::mem::replace(&mut self.part, part);
         let lookups = std::mem::replace(&mut self.lookups, lookups).statements;
         let mut anchors = statements.iter().filter_map(anchor);
@@ -130,5 +149,5 @@ impl Typing {
 }
 
 pub(super) fn declare(ties: &[Tie]) -> TokenStream {
-    quote!(#(let #ties = ::acc::__private::typing::Slot::new();)*)
+    quote!(#(let #ties = __acc::Slot::new();)*)
 }

@@ -24,6 +24,9 @@ use std::sync::OnceLock;
 
 pub(super) use super::translation::Translation;
 
+const VARIES: &str = "a function such as `default` has not given the same value each time: \
+                      compute it before the loop";
+
 /// The clauses of a launch.
 #[derive(Clone, Copy)]
 pub struct LaunchOptions {
@@ -101,10 +104,12 @@ impl SiteKernel {
             code,
         };
         let instance = match &translation.instance {
-            Ok(instance) if options.offload => instance,
+            Ok(instance) if options.offload && translation.assumptions.hold() => instance,
             refusal => {
-                if let (Err(why), true) = (refusal, options.offload) {
-                    let why = report::untranslatable(why);
+                if options.offload {
+                    let why = refusal
+                        .as_ref()
+                        .map_or_else(report::untranslatable, |_| VARIES.into());
                     self.reported.in_order(site, translation, &why, true);
                 }
                 let mut arguments = Arguments::new(translation);
@@ -220,7 +225,8 @@ impl<'a> HostCode<'a> {
     {
         let checks_proven = plan.is_some_and(|plan| {
             let mut faults = plan.instance.kernel.faults.iter().zip(&plan.facts.proven);
-            faults.all(|(fault, proven)| *proven || !fault.hoistable)
+            self.translation.assumptions.is_empty()
+                && faults.all(|(fault, proven)| *proven || !fault.hoistable)
         });
         CpuRun {
             threads,

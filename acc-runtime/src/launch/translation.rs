@@ -6,8 +6,8 @@ use crate::device::Instance;
 use crate::global::LockedGlobal;
 use crate::site::Site;
 use crate::stack::with_deep_stack;
-use crate::typing::{Described, Description, NamedGlobal};
-use acc_kernels::instantiate::{Untranslatable, instantiate};
+use crate::typing::{Assumptions, Described, Description, Instantiated, NamedGlobal};
+use acc_kernels::instantiate::Untranslatable;
 use acc_kernels::typed;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -22,6 +22,7 @@ pub(super) struct Translation {
     pub(super) audit: Option<Audit>,
     /// It is a whole region. If the device declines it, its loops are launched one by one.
     pub(super) is_offer: bool,
+    pub(super) assumptions: Assumptions,
     globals: Vec<NamedGlobal>,
     first_global: usize,
     /// For each input, whether the kernel writes it.
@@ -32,14 +33,19 @@ impl Translation {
     /// `contract` is the clause `fma`.
     #[cold]
     pub(super) fn new(description: &Description, captures: &[Input<'_>], contract: bool) -> Self {
-        let described = Described::new(description.clone(), captures.len());
         let shapes: Vec<_> = captures
             .iter()
             .map(|it| ((it.shape)(), it.is_reference))
             .collect();
+        // After the shapes, since generic routines know the types that have been seen.
+        let described = Described::new(description.clone(), captures.len());
         with_deep_stack(move || {
-            let globals = described.globals.clone();
-            let program = described.program(|position, name| {
+            let Instantiated {
+                program,
+                kernel,
+                globals,
+                assumptions,
+            } = described.instantiate(|position, name| {
                 let (shape, behind_reference) = shapes[position].clone();
                 typed::Input {
                     name,
@@ -52,7 +58,7 @@ impl Translation {
                 (false, true) => typed::Rounding::Fused,
                 (false, false) => typed::Rounding::Exact,
             };
-            let instance = instantiate(&program).map(|it| Arc::new(Instance::new(it, rounding)));
+            let instance = kernel.map(|it| Arc::new(Instance::new(it, rounding)));
             let mut writes = vec![false; program.inputs.len()];
             if let Ok(instance) = &instance {
                 let kernel = &instance.kernel;
@@ -71,6 +77,7 @@ impl Translation {
                 is_offer: program.region.spans_device,
                 inputs: program.inputs,
                 globals,
+                assumptions,
                 first_global: shapes.len(),
                 writes,
             }

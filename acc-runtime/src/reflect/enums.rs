@@ -9,7 +9,7 @@
 use super::structure::{Open, record_of};
 use super::{KernelType, Structure};
 use acc_kernels::typed::{
-    Constant, Derives, Niche, Optional, RecordKind, Scalar, Ty, Variant, Variants,
+    Constant, Identity, Niche, Optional, RecordKind, Scalar, Ty, Variant, Variants,
 };
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -133,8 +133,8 @@ fn tag_in(room: usize) -> Scalar {
 }
 
 /// The type of the field-less enum `T`, which is `signed` if a discriminant is negative.
-pub fn enum_type<T>(signed: bool, derives: Derives) -> Ty {
-    Ty::Enum(integer(size_of::<T>(), signed), derives)
+pub fn enum_type<T>(signed: bool, identity: Identity) -> Ty {
+    Ty::Enum(integer(size_of::<T>(), signed), identity)
 }
 
 impl<T> Enumeration<T> {

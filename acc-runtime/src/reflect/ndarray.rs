@@ -2,7 +2,7 @@
 
 use super::{ByteSpan, DeviceData, DeviceType, Geometry, KernelType, Structure};
 use acc_kernels::typed::Shape;
-use ndarray::{ArcArray, ArrayBase, ArrayRef, CowArray, Data, Dim, Dimension};
+use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, CowArray, Data, Dim, Dimension};
 
 fn geometry_of<A, D: Dimension>(array: &ArrayRef<A, D>) -> Geometry {
     let mut geometry = Geometry {
@@ -48,14 +48,24 @@ fn first_to_write<T, A: DeviceType, D: Dimension>(array: &mut T, first: *const A
     }
 }
 
+/// `value`, which borrows nothing or only what is leaked, if it is a `To`.
+fn as_type<From, To>(value: From) -> Option<To> {
+    let value = std::mem::ManuallyDrop::new(value);
+    // SAFETY: the two are one type, apart from lifetimes.
+    (typeid::of::<From>() == typeid::of::<To>())
+        .then(|| unsafe { std::mem::transmute_copy(&value) })
+}
+
 macro_rules! strided {
-    ($array:ty, [$($storage:tt)*], |$this:ident| $first_to_write:expr, |$at:ident| $header:expr) => {
+    ($array:ty, [$($storage:tt)*], |$this:ident| $first_to_write:expr, |$at:ident| $header:expr $(, $sample:item)?) => {
         // SAFETY: `measure` gives the span and geometry below.
         unsafe impl<A: DeviceType, const N: usize, $($storage)*> KernelType for $array
         where
             Dim<[usize; N]>: Dimension,
         {
             const IS_TREE: bool = true;
+
+            $($sample)?
 
             fn structure() -> Structure {
                 Structure::Strided {
@@ -104,7 +114,14 @@ strided!(
         let first = array.as_ptr();
         first_to_write::<_, A, Dim<[usize; N]>>(array, first)
     },
-    |at| at.cast()
+    |at| at.cast(),
+    fn sample() -> Option<Self> {
+        let empty = || Array::<A, _>::from_shape_vec(Dim::<[usize; N]>::default(), Vec::new()).ok();
+        let leaked = || empty().map(Box::new).map(Box::leak);
+        as_type(empty()?)
+            .or_else(|| as_type(leaked()?.view()))
+            .or_else(|| as_type(leaked()?.view_mut()))
+    }
 );
 // The tail of an `ArrayRef` is an empty slice.
 strided!(

@@ -5,6 +5,7 @@
 use super::structure::{Pointer, Target};
 use super::{KernelType, Structure};
 use crate::managed::Managed;
+use crate::typing::samples::any_boxed;
 use std::borrow::Cow;
 use std::ptr;
 use std::sync::Arc;
@@ -32,7 +33,7 @@ impl Target {
 /// Implements [`KernelType`] for a pointer to `$target`, which `$follow` finds from the `$pointer`
 /// at `$at`.
 macro_rules! pointer {
-    ([$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, |$at:ident, $writable:pat_param| $follow:expr) => {
+    ([$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, $sample:expr, |$at:ident, $writable:pat_param| $follow:expr) => {
         // SAFETY: the target is what the pointer borrows or owns, and is writable only if unique.
         unsafe impl<$($generics)*> KernelType for $pointer {
             const IS_TREE: bool = true;
@@ -48,32 +49,36 @@ macro_rules! pointer {
                     },
                 }
             }
+
+            fn sample() -> Option<Self> {
+                $sample
+            }
         }
     };
-    (shared [$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident) => {
-        pointer!([$($generics)*] $pointer => $target, $kind, |at, _| Target::shared::<$target>(&*at));
+    (shared [$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, $sample:expr) => {
+        pointer!([$($generics)*] $pointer => $target, $kind, $sample, |at, _| Target::shared::<$target>(&*at));
     };
-    (unique [$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident) => {
-        pointer!([$($generics)*] $pointer => $target, $kind, |at, writable| match writable {
+    (unique [$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, $sample:expr) => {
+        pointer!([$($generics)*] $pointer => $target, $kind, $sample, |at, writable| match writable {
             true => Target::unique::<$target>(&mut *at),
             false => Target::shared::<$target>(&*at),
         });
     };
 }
 
-pointer!(shared [T: KernelType + ?Sized] &T => T, Reference);
-pointer!(shared [T: KernelType + ?Sized] Arc<T> => T, Owner);
-pointer!(shared [T: KernelType + Clone] Cow<'_, [T]> => [T], Owner);
-pointer!(unique [T: KernelType + ?Sized] &mut T => T, Reference);
-pointer!(unique [T: KernelType + ?Sized] Box<T> => T, Owner);
+pointer!(shared [T: KernelType + ?Sized] &T => T, Reference, any_boxed().map(|it| &*Box::leak(it)));
+pointer!(shared [T: KernelType + ?Sized] Arc<T> => T, Owner, any_boxed().map(Arc::from));
+pointer!(shared [T: KernelType + Clone] Cow<'_, [T]> => [T], Owner, Some(Vec::new().into()));
+pointer!(unique [T: KernelType + ?Sized] &mut T => T, Reference, any_boxed().map(Box::leak));
+pointer!(unique [T: KernelType + ?Sized] Box<T> => T, Owner, any_boxed());
 // The elements may be stale, so this makes no reference to them.
-pointer!([T: KernelType] Vec<T> => [T], Owner, |at, writable| Target {
+pointer!([T: KernelType] Vec<T> => [T], Owner, Some(Vec::new()), |at, writable| Target {
     address: (*at).as_ptr().cast_mut().cast(),
     len: (*at).len(),
     writable,
     owner: None,
 });
-pointer!([C: KernelType] Managed<C> => C, Resident, |at, writable| {
+pointer!([C: KernelType] Managed<C> => C, Resident, C::sample().map(Managed::sample), |at, writable| {
     let (contents, mirror) = (*at).parts();
     Target {
         address: contents.cast(),

@@ -2,6 +2,7 @@
 
 use super::{ByteSpan, Geometry, KernelType};
 use crate::residency::Mirror;
+use crate::typing::seen;
 use acc_kernels::typed::{Field, Record, RecordKind, Shape, Tree, Ty};
 use std::any::{TypeId, type_name};
 use std::cell::RefCell;
@@ -162,6 +163,8 @@ impl Structure {
 
     /// `[T; len]`, or `[T]`.
     pub(super) fn array<T: KernelType>(len: Option<usize>) -> Self {
+        seen::remember::<T>();
+        seen::remember_slices::<T>();
         match (T::structure(), len) {
             (Self::Plain(ty), Some(len)) => Self::Plain(Ty::Array(ty.into(), len)),
             (element, _) => Self::Array {
@@ -194,7 +197,7 @@ impl Structure {
     }
 
     /// The type of such a value that a kernel makes.
-    pub(super) fn ty(&self) -> Ty {
+    pub(crate) fn ty(&self) -> Ty {
         match self {
             Self::Plain(ty) | Self::Variants { ty, .. } => ty.clone(),
             Self::Record {
@@ -263,6 +266,7 @@ pub(super) fn record_of<T>(
 /// the inherent item if its bounds hold, and else that of [`Otherwise`](field::Otherwise).
 pub mod field {
     use super::{KernelType, Structure};
+    use crate::typing::{samples, seen};
     use std::marker::PhantomData;
 
     /// The questions about `T`.
@@ -309,14 +313,14 @@ pub mod field {
             PhantomData
         }
 
-        /// It is opaque.
+        /// It is what has been seen of it elsewhere, or else opaque.
         fn structure() -> Structure {
-            Structure::opaque::<T>()
+            seen::structure::<T>()
         }
 
-        /// None.
+        /// Some value of it, if it has been seen.
         fn sample() -> Option<T> {
-            None
+            samples::any()
         }
     }
 

@@ -1,7 +1,7 @@
 //! The types that kernels may name.
 
 use super::{DeviceData, Structure, enum_type, enums};
-use acc_kernels::typed::{Derives, Field, Record, RecordKind, Scalar, Ty};
+use acc_kernels::typed::{Field, Identity, Record, RecordKind, Scalar, Ty};
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::Arc;
@@ -49,7 +49,7 @@ pub unsafe trait KernelType {
         Structure::Plain(Self::kernel_type())
     }
 
-    /// Some value, which only serves to find the layout of an enum that holds it.
+    /// Some value, for finding the layout of an enum that holds it, and the routine that takes it.
     #[doc(hidden)]
     fn sample() -> Option<Self>
     where
@@ -124,7 +124,7 @@ scalars!(f32 => F32, f64 => F64);
 kernel_type!([] char => Ty::Char, where []);
 kernel_type!([] std::cmp::Ordering {
     fn kernel_type() -> Ty {
-        enum_type::<Self>(true, Derives { equality: true, ordering: true })
+        enum_type::<Self>(true, Identity::Ordering)
     }
 
     fn sample() -> Option<Self> {

@@ -1,8 +1,9 @@
 //! Constants and globals. Each is named by a closure that captures nothing, so its type is enough
 //! to call it.
 
-use super::probe::{Late, Resolve};
-use super::{Ask, Describer, NamedGlobal, Slot, diverge};
+use super::path::FunctionValue;
+use super::seen::{self, Learn};
+use super::{Ask, Describer, NamedGlobal, Resolve, Slot, diverge};
 use crate::global::{self, GlobalRef};
 use crate::reflect::{Holds, Storage, Structure};
 use acc_kernels::typed::{Answer, Niche, Shape, Ty};
@@ -21,9 +22,16 @@ pub(super) fn conjure<C: Copy>() -> C {
 }
 
 /// Takes the value of a constant.
-pub struct Sink<T: ?Sized>(PhantomData<T>);
+pub struct Sink<T: ?Sized>(fn(&T) -> Answer);
 
 impl<T: ?Sized> Sink<T> {
+    const NONE: Self = Self(|_| Answer::Unresolved);
+
+    /// As `put`, in generic code, where it is decided later how to read a `T`.
+    pub fn pass(self, value: &T) -> Answer {
+        self.0(value)
+    }
+
     /// The answer that holds `value`.
     pub fn put<S: Storage + ?Sized, Via>(self, value: &T) -> Answer
     where
@@ -68,6 +76,17 @@ impl<T: ?Sized> Sink<T> {
             behind_reference: T::IS_REFERENCE,
         }
     }
+}
+
+/// The bytes of a value, with zeros for its padding.
+///
+/// # Safety
+/// `from` points to a value of type `ty`.
+pub(super) unsafe fn bytes_of(ty: &Ty, from: *const u8) -> Vec<u8> {
+    let mut bytes = vec![0; ty.size()];
+    // SAFETY: the caller's promise.
+    unsafe { copy_fields(ty, from, &mut bytes) };
+    bytes
 }
 
 /// Copies a value to the start of `to`, apart from its padding, which no one may read.
@@ -131,11 +150,65 @@ impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Slot<Constant<C, T>> {
 }
 
 impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized> Ask for Constant<C, T> {
-    /// A call such as `T::default()` may be the user's own code, and turn out to be no constant.
     fn ask(_: &mut Describer) -> Answer {
-        let evaluate = || global::unless_used(|| conjure::<C>()(Sink(PhantomData)));
-        let twice = catch_unwind(|| evaluate().filter(|first| evaluate().as_ref() == Some(first)));
-        twice.ok().flatten().unwrap_or(Answer::Unresolved)
+        evaluate::<C, T>(Sink::NONE.0)
+    }
+}
+
+/// A call such as `T::default()` may be the user's own code, and turn out to be no constant.
+fn evaluate<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized>(read: fn(&T) -> Answer) -> Answer {
+    let evaluate = || global::unless_used(|| conjure::<C>()(Sink(read)));
+    catch_unwind(evaluate)
+        .ok()
+        .flatten()
+        .unwrap_or(Answer::Unresolved)
+}
+
+/// Asks for a constant of generic code. It holds the storage `S`, or else `K` enters its type.
+pub struct Passed<C, T: ?Sized, K, S: ?Sized, Via>(PhantomData<(C, K, Via, *const T, *const S)>);
+
+impl<C, T: ?Sized> Slot<Constant<C, T>> {
+    /// The slot of the constant's type.
+    pub fn value(self) -> Slot<T> {
+        Slot::new()
+    }
+
+    /// The foot of the ladder.
+    pub fn passed<K, S: ?Sized, Via>(self, _: K) -> Passed<C, T, K, S, Via> {
+        diverge()
+    }
+}
+
+impl<C, T: Holds<S, Via> + ?Sized, K, S: ?Sized, Via> Resolve for &Passed<C, T, K, S, Via> {
+    type Output = Passed<C, T, K, S, Via>;
+}
+
+impl<C, T: ?Sized, K> Resolve for Passed<C, T, K, (), ()> {
+    type Output = (Constant<C, T>, K);
+}
+
+impl<C, T, K, S, Via> Ask for Passed<C, T, K, S, Via>
+where
+    C: Fn(Sink<T>) -> Answer + Copy,
+    T: Holds<S, Via> + ?Sized,
+    S: Storage + ?Sized,
+{
+    fn ask(_: &mut Describer) -> Answer {
+        evaluate::<C, T>(|value| Sink::NONE.put(value))
+    }
+}
+
+impl<C: Fn(Sink<T>) -> Answer + Copy, T: ?Sized, K: Learn> Ask for (Constant<C, T>, K) {
+    fn ask(_: &mut Describer) -> Answer {
+        K::learn(&mut Vec::new());
+        evaluate::<C, T>(|value| {
+            seen::plain(typeid::of::<T>()).map_or(Answer::Unresolved, |ty| Answer::Constant {
+                // SAFETY: the type is `T`'s.
+                bytes: unsafe { bytes_of(&ty, std::ptr::from_ref(value).cast()) },
+                ty,
+                behind_reference: false,
+            })
+        })
     }
 }
 
@@ -155,7 +228,7 @@ impl<C, T: Holds<S, Via> + ?Sized, S: ?Sized, Via> Resolve for &MaybeConstant<C,
 }
 
 impl<C, T> Resolve for MaybeConstant<C, T, (), ()> {
-    type Output = Late<(), (), T, 0, false>;
+    type Output = FunctionValue<T>;
 }
 
 impl<C, T, S, Via> Ask for MaybeConstant<C, T, S, Via>
@@ -165,7 +238,7 @@ where
     S: Storage + ?Sized,
 {
     fn ask(_: &mut Describer) -> Answer {
-        Sink(PhantomData).put(conjure::<C>()())
+        Sink::NONE.put(conjure::<C>()())
     }
 }
 

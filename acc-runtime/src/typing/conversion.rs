@@ -1,6 +1,8 @@
 //! What a `?` does to the error that it returns.
 
-use super::{Ask, Describer, Slot, diverge, registry};
+use super::operation::From as FromFunction;
+use super::probe::Call;
+use super::{Ask, Describer, Slot, diverge};
 use acc_kernels::typed::Answer;
 use std::convert::Infallible;
 use std::marker::PhantomData;
@@ -35,10 +37,7 @@ impl<A: Fallible, R: Fallible<Error: From<A::Error>>> Ask for Conversion<A, R> {
         if typeid::of::<A::Error>() == typeid::of::<R::Error>() {
             return Answer::Library;
         }
-        let identity = registry::type_id_of(&<R::Error as From<A::Error>>::from);
-        match registry::find(identity) {
-            Ok(Some(describe)) => describer.routine(identity, describe),
-            _ => Answer::Unresolved,
-        }
+        let routine = Call::of::<FromFunction, R::Error, A::Error>().routine(describer);
+        routine.unwrap_or(Answer::Unresolved)
     }
 }

@@ -1,12 +1,14 @@
 //! Answers the questions of a region, and of every routine that it reaches.
 
+use super::impls;
 use crate::global::GlobalRef;
+use acc_kernels::instantiate::{Untranslatable, instantiate};
 use acc_kernels::ir;
 use acc_kernels::typed::{
-    Answer, Context, Input, InputId, Program, Routine, RoutineId, Scalar, Shape, Ty,
+    Answer, Context, Impls, Input, InputId, Kernel, Program, Routine, RoutineId, Scalar, Shape, Ty,
 };
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// One of the IR's slots.
 pub type Question = fn(&mut Describer) -> Answer;
@@ -96,6 +98,25 @@ pub struct Describer {
     waiting: Vec<(RoutineId, Description)>,
     globals: Vec<NamedGlobal>,
     captures: usize,
+    assumptions: Assumptions,
+}
+
+/// The constants that the user's own code computes, which may change between launches.
+#[derive(Default)]
+pub(crate) struct Assumptions(Vec<(Question, Answer)>);
+
+impl Assumptions {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether each still has the value that the kernel was made with.
+    #[inline]
+    pub(crate) fn hold(&self) -> bool {
+        self.0
+            .iter()
+            .all(|(ask, first)| ask(&mut Describer::default()) == *first)
+    }
 }
 
 impl Describer {
@@ -110,6 +131,13 @@ impl Describer {
             self.waiting.push((next, describe()));
             next
         }))
+    }
+
+    /// The answer to a question that each launch must ask again.
+    pub(super) fn assume(&mut self, ask: Question) -> Answer {
+        let answer = ask(self);
+        self.assumptions.0.push((ask, answer.clone()));
+        answer
     }
 
     pub(super) fn global(&mut self, named: NamedGlobal) -> Answer {
@@ -142,18 +170,28 @@ impl Describer {
     }
 }
 
+#[derive(Clone)]
 struct Answered {
     ir: &'static [u8],
     context: Context,
     result: Option<Ty>,
 }
 
-/// A region with all its questions answered, and its IR still encoded.
+/// A region with its questions answered, and its IR still encoded.
 pub(crate) struct Described {
+    describer: Describer,
     region: Answered,
-    routines: Vec<Answered>,
+    routines: BTreeMap<RoutineId, Answered>,
+    impls: Impls,
     form: Form,
+}
+
+/// What the kernel compiler has made of a region.
+pub(crate) struct Instantiated {
+    pub(crate) program: Program,
+    pub(crate) kernel: Result<Kernel, Untranslatable>,
     pub(crate) globals: Vec<NamedGlobal>,
+    pub(crate) assumptions: Assumptions,
 }
 
 impl Described {
@@ -164,23 +202,49 @@ impl Described {
             captures,
             ..Describer::default()
         };
-        let region = describer.answer(region);
-        let mut routines = Vec::new();
-        while let Some((id, routine)) = describer.waiting.pop() {
-            routines.push((id, describer.answer(routine)));
-        }
-        routines.sort_by_key(|(id, _)| *id);
-        let routines = routines.into_iter().map(|(_, routine)| routine).collect();
-        Self {
-            region,
-            routines,
+        let mut described = Self {
+            region: describer.answer(region),
+            describer,
+            routines: BTreeMap::new(),
+            impls: Impls::new(),
             form,
-            globals: describer.globals,
+        };
+        described.answer_routines();
+        described
+    }
+
+    fn answer_routines(&mut self) {
+        while let Some((id, routine)) = self.describer.waiting.pop() {
+            self.routines.insert(id, self.describer.answer(routine));
         }
     }
 
-    /// The input of the kernel compiler. `input` makes each capture's entry from its name.
-    pub(crate) fn program(self, mut input: impl FnMut(usize, String) -> Input) -> Program {
+    /// Translates the region, and finds each `impl` that this turns out to need. `input` makes each
+    /// capture's entry from its name.
+    pub(crate) fn instantiate(mut self, input: impl Fn(usize, String) -> Input) -> Instantiated {
+        loop {
+            let program = self.program(&input);
+            let kernel = instantiate(&program);
+            let Some((id, of)) = kernel.as_ref().err().and_then(|it| it.wants) else {
+                let Describer {
+                    globals,
+                    assumptions,
+                    ..
+                } = self.describer;
+                return Instantiated {
+                    program,
+                    kernel,
+                    globals,
+                    assumptions,
+                };
+            };
+            self.impls
+                .insert((id, of), impls::answer(id, of, &mut self.describer));
+            self.answer_routines();
+        }
+    }
+
+    fn program(&self, input: impl Fn(usize, String) -> Input) -> Program {
         const MISMATCH: &str = "acc: the macros and the runtime are of different versions";
         let region: ir::Region = ir::decode(self.region.ir).expect(MISMATCH);
         let captures = region
@@ -196,8 +260,8 @@ impl Described {
                 input(position, parts.join("."))
             });
         let mut inputs: Vec<Input> = captures.collect();
-        let mut leaves = self.form.leaves.into_iter();
-        for (position, shape) in self.form.trees {
+        let mut leaves = self.form.leaves.iter().cloned();
+        for (position, shape) in self.form.trees.iter().cloned() {
             let count = if let Shape::Tree { leaves, .. } = &shape {
                 leaves.len()
             } else {
@@ -211,12 +275,12 @@ impl Described {
                 behind_reference: false,
             }));
         }
-        let globals = self.globals.iter().map(|named| Input {
+        let globals = self.describer.globals.iter().map(|named| Input {
             name: named.name.to_owned(),
             shape: named.global.shape(),
             behind_reference: false,
         });
-        let routines = self.routines.into_iter().map(
+        let routines = self.routines.values().cloned().map(
             |Answered {
                  ir,
                  context,
@@ -229,7 +293,8 @@ impl Described {
         );
         let mut program = Program {
             inputs: inputs.into_iter().chain(globals).collect(),
-            context: self.region.context,
+            context: self.region.context.clone(),
+            impls: self.impls.clone(),
             routines: routines.collect(),
             stand_ins: crate::libraries::stand_ins(),
             region,

@@ -1,9 +1,8 @@
 //! Rust's own formatting, for the values that a kernel hands over as bytes.
 
 use super::constant::conjure;
-use super::probe::Resolve;
-use super::slot::Opaque;
-use super::{Ask, Describer, Slot, diverge};
+use super::slot::Refused;
+use super::{Ask, Describer, Resolve, Slot, diverge, seen};
 use crate::reflect::DeviceType;
 use acc_kernels::typed::{Answer, Formatter, Ty};
 use std::marker::PhantomData;
@@ -65,12 +64,38 @@ impl<T: ?Sized> Slot<T> {
     }
 }
 
-impl<C, T: Shown + ?Sized> Resolve for &Formatting<C, T> {
+impl<C, T: Shown + ?Sized> Resolve for &&Formatting<C, T> {
     type Output = Formatting<C, T>;
 }
 
+impl<C, T> Resolve for &Formatting<C, T> {
+    type Output = LateFormatting<C, T>;
+}
+
 impl<C, T: ?Sized> Resolve for Formatting<C, T> {
-    type Output = Opaque;
+    type Output = Refused;
+}
+
+/// As [`Formatting`], for a type that may have been seen to be plain data.
+pub struct LateFormatting<C, T>(PhantomData<(C, T)>);
+
+impl<C: Fn(&T, [usize; 2]) -> String + Copy, T> Ask for LateFormatting<C, T> {
+    fn ask(_: &mut Describer) -> Answer {
+        let format = |bytes: &[u8], sizes| {
+            // SAFETY: a kernel stores the value as the type that this answer gives.
+            let value = unsafe {
+                bytes[..size_of::<T>()]
+                    .as_ptr()
+                    .cast::<T>()
+                    .read_unaligned()
+            };
+            conjure::<C>()(&value, sizes)
+        };
+        let stored = seen::plain(typeid::of::<T>());
+        stored.map_or(Answer::Unresolved, |ty| {
+            Answer::Format(ty, Formatter(format))
+        })
+    }
 }
 
 impl<C: Fn(&T, [usize; 2]) -> String + Copy, T: Shown + ?Sized> Ask for Formatting<C, T> {

@@ -1,298 +1,243 @@
-//! Decides what a call resolves to, by what its types implement.
+//! Finds a routine by making the call.
 //!
-//! The macros call [`Resolve::__acc_resolve`] behind many references. Method lookup takes them off
-//! one by one, so the impl with the most references whose bounds hold wins.
+//! Only running a call shows which `impl` it reaches, and with which type arguments. So each method
+//! that is a routine starts with a prologue. If its caller is a probe, it hands over its
+//! description and unwinds, before it has looked at its arguments. Any other outcome means that
+//! rustc chose plain code, which has then run once, on samples. A call is probed only where a
+//! routine of its name and type exists, so that is rare.
+//!
+//! The prologue knows a probe by the column of `Location::caller()`. That costs nothing: where the
+//! routine is inlined, the column is a constant. And a plain method that forwards to a routine has
+//! a location of its own. Probes get that column by being `include!`d from a file that has it.
 
 use super::constant::conjure;
-use super::sorts::{Inherent, Offers, Refuses};
-use super::{Ask, Describer, Description, Slot, diverge, registry};
+use super::operation::Operation;
+use super::samples::Trial;
+use super::{Describer, Description, Samples, Slot, registry};
 use acc_kernels::typed::Answer;
-use std::any::type_name;
+use std::any::{TypeId, type_name};
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::sync::mpsc;
 
-/// One rung of a lookup.
-pub trait Resolve {
-    /// The [`Ask`] that the lookup ends in.
-    type Output;
+/// The column of the call in each crate's `probe_site.in`.
+const PROBE_COLUMN: u32 = 200;
 
-    /// An expression of that type.
-    fn __acc_resolve(&self) -> Self::Output {
-        diverge()
-    }
+thread_local! {
+    static IS_PROBING: Cell<bool> = const { Cell::new(false) };
+    /// Where a program that cannot unwind sends what it has reached.
+    static REPLY: RefCell<Option<mpsc::Sender<Result<Reached, Miss>>>> = const { RefCell::new(None) };
 }
 
-/// Any outcome but a refusal.
-pub trait Callable {}
-
-/// A closure that captures nothing and describes a routine.
-pub trait Describe: Fn() -> Description + Copy {}
-
-impl<C: Fn() -> Description + Copy> Describe for C {}
-
-/// The result of a routine's mirror.
-pub struct Found<C>(PhantomData<C>);
-
-impl<C: Fn() -> Description + Copy> Found<C> {
-    /// Takes the closure's type.
-    pub fn new(_describe: C) -> Self {
-        Self(PhantomData)
+/// Whether the routine that asks has been called by a probe.
+#[inline(always)]
+#[track_caller]
+pub fn is_probe() -> bool {
+    #[cold]
+    fn is_probing() -> bool {
+        IS_PROBING.get()
     }
-
-    /// Calls the closure.
-    pub fn describe(self) -> Description {
-        conjure::<C>()()
-    }
-
-    /// The routine.
-    pub fn or<Other>(self, _: Other) -> Self {
-        self
-    }
-
-    /// The routine, provided that it is the function `F`.
-    pub fn of_function<F>(self, _: Slot<F>) -> FoundFor<C, F> {
-        diverge()
-    }
-
-    /// As `of_function`.
-    pub fn or_library<F>(self, _: Slot<F>) -> FoundFor<C, F> {
-        diverge()
-    }
+    Location::caller().column() == PROBE_COLUMN && is_probing()
 }
 
-/// The mirror that a call of `F` has found. A plain function hides a routine of its name, but not
-/// that routine's marker.
-pub struct FoundFor<C, F>(PhantomData<(C, F)>);
-
-impl<C: Describe, F> Ask for FoundFor<C, F> {
-    fn ask(describer: &mut Describer) -> Answer {
-        let (mirror, function) = (type_name::<C>(), type_name::<F>());
-        // A routine that is declared inside another has two mirrors in its path.
-        let mut markers = mirror
-            .match_indices("::__acc_mirror")
-            .map(|(end, _)| &mirror[..end]);
-        let is_function = |marker| {
-            let arguments = function.strip_prefix(marker);
-            arguments.is_some_and(|it| it.is_empty() || it.starts_with('<'))
-        };
-        match markers.any(is_function) {
-            true => Found::<C>::ask(describer),
-            false => Answer::Unresolved,
-        }
-    }
+/// Runs a routine's body. As a closure, its panics keep their own lines.
+#[inline(always)]
+pub fn run<R>(body: impl FnOnce() -> R) -> R {
+    body()
 }
 
-impl<C: Describe> Ask for Found<C> {
-    fn ask(describer: &mut Describer) -> Answer {
-        describer.routine(typeid::of::<C>(), conjure::<C>())
-    }
+/// What a routine tells a probe.
+pub struct Reached {
+    /// The routine, for one choice of its type parameters.
+    pub identity: TypeId,
+    /// Its description.
+    pub description: Description,
+    /// The hash of its name.
+    pub name: u64,
+    /// The name of its `Self`.
+    pub owner: &'static str,
+    /// Its own type, unless that has parameters that cannot be named.
+    pub function: Option<TypeId>,
+    /// The hashes of all the functions in its `impl` of a trait. An inherent one has none.
+    pub siblings: &'static [u64],
 }
 
-/// Stands for the marker of a free function that is no routine.
-pub struct NotARoutine;
-
-impl NotARoutine {
-    /// No mirror.
-    pub fn __acc_mirror<A, R>(_: A, _: R) -> NoMirror {
-        NoMirror
-    }
+/// Ends a probe. `describe` gets an identity for the routine.
+#[cold]
+#[inline(never)]
+pub fn leave<C: FnOnce(TypeId) -> Reached>(describe: C) -> ! {
+    hand_over(describe(typeid::of::<C>()))
 }
 
-/// A refusal, unless something else stands in.
-pub struct NoMirror;
-
-pub(super) type Refused = NoMirror;
-
-impl NoMirror {
-    /// Still no mirror.
-    pub fn of_function<F>(self, _: Slot<F>) -> Self {
-        self
-    }
-
-    /// The function `F`, if its name shows that it is the library's.
-    pub fn or_library<F>(self, _: Slot<F>) -> Late<(), (), F, 0, false> {
-        diverge()
-    }
-}
-
-impl Ask for NoMirror {
-    fn ask(_: &mut Describer) -> Answer {
-        Answer::Unresolved
-    }
-}
-
-/// The type `S` has no inherent routine of some name.
-pub struct Missing<S: ?Sized>(PhantomData<S>);
-
-impl<S: ?Sized> Missing<S> {
-    /// The other.
-    pub fn or<Other>(self, other: Other) -> Other {
-        other
-    }
-
-    /// Resolving this ties `S` to the call's result, if the two can be one type.
-    pub fn makes<R>(self, _: Slot<R>) -> Makes<S, R> {
-        diverge()
-    }
-}
-
-impl<C> Found<C> {
-    /// A routine's own signature says what it makes.
-    pub fn makes<R>(self, _: Slot<R>) -> Makes<R, R> {
-        diverge()
-    }
-}
-
-/// A function of the type `S` gives an `R`.
-pub struct Makes<S: ?Sized, R>(PhantomData<(R, *const S)>);
-
-impl<S> Resolve for &Makes<S, S> {
-    type Output = ();
-}
-
-impl<S: ?Sized, R> Resolve for Makes<S, R> {
-    type Output = ();
-}
-
-/// What the routines of traits implement [`Method`] for.
-pub struct Dispatch;
-
-/// `S` has a trait's routine that `HASH` names, which takes the slots `A`. The `Marker` is local
-/// to the user's crate, as the orphan rule demands.
-pub trait Method<Marker, S: ?Sized, A, const HASH: u64> {
-    /// The routine.
-    fn describe() -> Description;
-}
-
-/// Asks for the routine of a [`Method`].
-pub struct ByImpl<Marker, S: ?Sized, A, const HASH: u64>(PhantomData<(Marker, A, *const S)>);
-
-impl<M, S: ?Sized, A, const HASH: u64> Ask for ByImpl<M, S, A, HASH>
-where
-    Dispatch: Method<M, S, A, HASH>,
-{
-    fn ask(describer: &mut Describer) -> Answer {
-        describer.routine(
-            typeid::of::<Self>(),
-            <Dispatch as Method<M, S, A, HASH>>::describe,
-        )
-    }
-}
-
-/// The library's.
-pub struct Library;
-
-impl Ask for Library {
-    fn ask(_: &mut Describer) -> Answer {
-        Answer::Library
-    }
-}
-
-/// A method of a library trait, which only a type of the user's can have as a routine.
-pub struct OfLibraryTrait<S: ?Sized, A, F, const HASH: u64>(PhantomData<(A, F, *const S)>);
-
-impl<S: ?Sized, A, F, const HASH: u64> Ask for OfLibraryTrait<S, A, F, HASH> {
-    fn ask(describer: &mut Describer) -> Answer {
-        let is_primitive = !type_name::<S>().contains("::");
-        match is_primitive && is_method::<F>() {
-            true => Answer::Library,
-            false => Late::<S, A, F, HASH, true>::ask(describer),
-        }
-    }
-}
-
-/// Decided when `S` is known: a registered routine, else the library's function `F`. A method has
-/// `()` for `F`, and is the library's if `OF_LIBRARY`.
-pub struct Late<S: ?Sized, A, F, const HASH: u64, const OF_LIBRARY: bool>(
-    PhantomData<(A, F, *const S)>,
-);
-
-impl<S: ?Sized, A, F, const HASH: u64, const OF_LIBRARY: bool> Ask
-    for Late<S, A, F, HASH, OF_LIBRARY>
-{
-    fn ask(describer: &mut Describer) -> Answer {
-        let (identity, of_library) = match is_method::<F>() {
-            true => (registry::method_id::<S, A, HASH>(), OF_LIBRARY),
-            false => (typeid::of::<F>(), is_library_function(type_name::<F>())),
-        };
-        match registry::find(identity) {
-            Ok(Some(describe)) => describer.routine(identity, describe),
-            Ok(None) if of_library => Answer::Library,
-            _ => Answer::Unresolved,
-        }
-    }
-}
-
-fn is_method<F>() -> bool {
-    typeid::of::<F>() == typeid::of::<()>()
-}
-
-/// `name` is that of a function's type, such as `<f64 as num_traits::float::Float>::sqrt`.
-fn is_library_function(name: &str) -> bool {
-    let mut depth = 0;
-    let trait_start = name.char_indices().find(|&(position, letter)| {
-        depth += i32::from(letter == '<') - i32::from(letter == '>');
-        depth == 1 && name.starts_with('<') && name[position..].starts_with(" as ")
-    });
-    let owner = trait_start.map_or(name, |(position, _)| &name[position + " as ".len()..]);
-    let crates = [
-        "core",
-        "alloc",
-        "std",
-        "num_traits",
-        "num_complex",
-        "ndarray",
-        "glam",
-        "nalgebra",
-    ];
-    owner
-        .split("::")
-        .next()
-        .is_some_and(|root| crates.contains(&root))
-}
-
-impl<C> Callable for Found<C> {}
-impl<C, F> Callable for FoundFor<C, F> {}
-impl<M, S: ?Sized, A, const HASH: u64> Callable for ByImpl<M, S, A, HASH> {}
-impl Callable for Library {}
-impl<S: ?Sized, A, F, const HASH: u64> Callable for OfLibraryTrait<S, A, F, HASH> {}
-impl<S: ?Sized, A, F, const HASH: u64, const L: bool> Callable for Late<S, A, F, HASH, L> {}
-
-/// What the macros know of a called name. `O` says which library types own it, and `B` and `C` are
-/// bounds that provide it. It is `KNOWN` if any library type has it, and `OF_STD` if a trait of
-/// std that any type may implement has it.
-pub struct Name<const HASH: u64, O, B, C, const KNOWN: bool, const OF_STD: bool>(
-    PhantomData<(O, B, C)>,
-);
-
-/// A call of the name `N`, with the outcome of the search for a mirror, the argument slots `A` and
-/// the function's type `F`. `M` is a [`Method`]'s marker, or else `()`.
-pub struct Probe<N, Mirror, A, F, M>(PhantomData<(N, Mirror, A, F, M)>);
-
-impl<const H: u64, O, B, C, const K: bool, const T: bool> Name<H, O, B, C, K, T> {
-    /// The start of a lookup.
-    pub fn probe<Mirror, A, F, M>(_: Mirror, _: A, _: Slot<F>) -> Probe<Self, Mirror, A, F, M> {
-        diverge()
-    }
-}
-
-macro_rules! rung {
-    ([$($references:tt)*] $marker:ty $(, $extra:ident)? => $output:ty $(, where $($bounds:tt)*)?) => {
-        impl<const H: u64, O, B, C, const K: bool, const T: bool, S: ?Sized, A, F $(, $extra)?> Resolve
-            for $($references)* Probe<Name<H, O, B, C, K, T>, Missing<S>, A, F, $marker>
-            $(where $($bounds)*)?
-        {
-            type Output = $output;
-        }
+fn hand_over(reached: Reached) -> ! {
+    let Some(reply) = REPLY.take() else {
+        resume_unwind(Box::new(reached));
     };
+    _ = reply.send(Ok(reached));
+    loop {
+        std::thread::park();
+    }
 }
 
-impl<N, C, A, F> Resolve for &&&&&&Probe<N, Found<C>, A, F, ()> {
-    type Output = Found<C>;
+/// Makes a call on samples. It gives nothing if there are none.
+pub type Invoke = fn(&mut Samples) -> Option<()>;
+
+/// The closure of the macros that makes a call, or `()`.
+pub trait Probe {
+    /// It calls the very function that the user does. One that passes closures of its own does not.
+    const IS_EXACT: bool = true;
+
+    /// Makes the call.
+    fn invoke(_: &mut Samples) -> Option<()> {
+        None
+    }
 }
-rung!([&&&&&] () => Library, where S: Inherent<O>);
-rung!([&&&&] M, M => ByImpl<M, S, A, H>, where Dispatch: Method<M, S, A, H>);
-// Before the bounds: a user's struct that is `Ord` may still have a `max` of its own.
-rung!([&&&] () => Refused, where S: Refuses<K, T>);
-rung!([&&] () => OfLibraryTrait<S, A, F, H>, where B: Offers<S>);
-rung!([&] () => OfLibraryTrait<S, A, F, H>, where C: Offers<S>);
-rung!([] () => Late<S, A, F, H, T>);
+
+impl Probe for () {}
+
+/// The closure `C`, as a [`Probe`].
+pub struct Made<C, const IS_EXACT: bool>(PhantomData<C>);
+
+impl<C: Fn(&mut Samples) -> Option<()>, const IS_EXACT: bool> Made<C, IS_EXACT> {
+    /// Ties the slot to the closure.
+    pub fn by(_: Slot<Self>, _call: C) {}
+}
+
+impl<C: Fn(&mut Samples) -> Option<()> + Copy, const IS_EXACT: bool> Probe for Made<C, IS_EXACT> {
+    const IS_EXACT: bool = IS_EXACT;
+
+    fn invoke(samples: &mut Samples) -> Option<()> {
+        conjure::<C>()(samples)
+    }
+}
+
+/// A call that can be made.
+#[derive(Clone, Copy)]
+pub struct Call {
+    /// The hash of the name.
+    pub(super) name: u64,
+    /// The name of the receiver's type, or of the function.
+    pub(super) subject: &'static str,
+    /// The function that rustc chose, where that can be named.
+    pub(super) function: Option<TypeId>,
+    pub(super) invoke: Invoke,
+}
+
+/// `O::call`, as a probe.
+fn invoke<O: Operation<L, R>, L: ?Sized, R: ?Sized>(samples: &mut Samples) -> Option<()> {
+    include!("probe_site.in")
+}
+
+impl Call {
+    pub(super) fn of<O: Operation<L, R>, L: ?Sized, R: ?Sized>() -> Self {
+        Self {
+            name: O::NAME,
+            subject: type_name::<L>(),
+            function: O::function(),
+            invoke: invoke::<O, L, R>,
+        }
+    }
+
+    /// Whether some routine has this name, for a type of this name.
+    pub(super) fn is_likely(&self) -> bool {
+        registry::may_have(self.name, self.subject)
+    }
+
+    /// The routine that the call reaches.
+    pub(super) fn reach(&self, samples: Samples) -> Result<Reached, Miss> {
+        let reached = probe(self.invoke, samples)?;
+        // Plain code that is `#[track_caller]`, as every `index` is, passes its location on.
+        let functions = reached.function.zip(self.function);
+        match reached.name == self.name && functions.is_none_or(|(one, other)| one == other) {
+            true => Ok(reached),
+            false => Err(Miss::Plain),
+        }
+    }
+
+    /// As `reach`, if that is likely to succeed.
+    pub(super) fn reach_if_likely(&self) -> Result<Reached, Miss> {
+        match self.is_likely() {
+            true => self.reach(Samples::default()),
+            false => Err(Miss::Plain),
+        }
+    }
+
+    /// The answer for the call, unless it reaches plain code.
+    pub(super) fn routine(&self, describer: &mut Describer) -> Option<Answer> {
+        answer(self.reach_if_likely(), describer)
+    }
+}
+
+impl Reached {
+    pub(super) fn answer(self, describer: &mut Describer) -> Answer {
+        describer.routine(self.identity, || self.description)
+    }
+}
+
+/// Why a probe has found no routine.
+pub(super) enum Miss {
+    Plain,
+    NoSamples,
+}
+
+/// The answer for the outcome of a probe, unless that is plain code.
+pub(super) fn answer(outcome: Result<Reached, Miss>, describer: &mut Describer) -> Option<Answer> {
+    match outcome {
+        Ok(reached) => Some(reached.answer(describer)),
+        Err(Miss::Plain) => None,
+        Err(Miss::NoSamples) => Some(Answer::Refusal(
+            "acc cannot make up arguments of these types, and so cannot confirm which `impl` this \
+             call reaches: make the routine a free function or an inherent method",
+        )),
+    }
+}
+
+fn probe(invoke: Invoke, mut samples: Samples) -> Result<Reached, Miss> {
+    let miss = |made: Option<()>| made.map_or(Miss::NoSamples, |()| Miss::Plain);
+    if cfg!(panic = "abort") {
+        let (reply, reached) = mpsc::channel();
+        let thread = std::thread::Builder::new().stack_size(1 << 20);
+        let started = thread.spawn(move || {
+            IS_PROBING.set(true);
+            REPLY.set(Some(reply.clone()));
+            _ = reply.send(Err(miss(invoke(&mut samples))));
+        });
+        return started
+            .ok()
+            .and_then(|_| reached.recv().ok())
+            .unwrap_or(Err(Miss::NoSamples));
+    }
+    let was_probing = IS_PROBING.replace(true);
+    let outcome = catch_unwind(AssertUnwindSafe(|| invoke(&mut samples)));
+    IS_PROBING.set(was_probing);
+    match outcome {
+        Ok(made) => Err(miss(made)),
+        Err(payload) => payload
+            .downcast()
+            .map_or(Err(Miss::Plain), |reached| Ok(*reached)),
+    }
+}
+
+/// Whether `holds` is true in each of many trials. The first are the tamest, so that plain code
+/// is seldom run on what it was not written for.
+pub(super) fn in_every_trial(holds: impl Fn(Trial) -> Option<(bool, usize)>) -> bool {
+    const TRIALS_FOR_A_NUMBER: usize = 48;
+    const MOST_TRIALS: usize = 2_000;
+    let (mut numbers, mut seed) = (1, 0);
+    loop {
+        let trials = (TRIALS_FOR_A_NUMBER * (numbers + 1)).min(MOST_TRIALS);
+        let trial = Trial {
+            seed,
+            differs_at: seed / 6 * 7919 % (numbers + 1),
+            is_wild: seed > trials / 2,
+        };
+        let Ok(Some((true, count))) = catch_unwind(AssertUnwindSafe(|| holds(trial))) else {
+            return false;
+        };
+        (numbers, seed) = (numbers.max(count), seed + 1);
+        if seed >= trials {
+            return true;
+        }
+    }
+}

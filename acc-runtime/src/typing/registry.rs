@@ -1,42 +1,86 @@
-//! The routines of traits that have no type parameters, collected at link time. A call on a type
-//! parameter finds them here, once the type is known.
+//! Where routines announce themselves, for calls that no mirror leads from.
+//!
+//! A marker `impl` is seen by rustc, where a type is concrete. The registry is collected at link
+//! time, and serves once a type parameter is known. Both only say that a probe is worth making,
+//! apart from the functions that the registry knows by their own types.
 
-use super::Description;
-use super::probe::ByImpl;
+use super::Question;
+use rustc_hash::FxHashMap;
 use std::any::TypeId;
+use std::sync::LazyLock;
 
-/// One way to reach a routine.
-pub struct Registered {
-    identity: fn() -> TypeId,
-    describe: fn() -> Description,
+/// Stands for the name with this hash.
+pub struct Named<const HASH: u64>;
+
+/// `S` has a trait's routine of this name, which takes `self` in the way `Mode`, takes the
+/// `Arguments` and gives an `R`. The `Marker` is local to the user's crate, for the orphan rule.
+pub trait Marked<Marker, S: ?Sized, Mode, Arguments, R> {
+    /// The routine's own type, where it may be needed.
+    fn function() -> Option<TypeId> {
+        None
+    }
+}
+
+/// As [`Marked`], for a routine that many types `S` have. With `()` for `S`, any type may.
+pub trait Blanket<Marker, S: ?Sized> {}
+
+/// What the macros submit.
+pub enum Registered {
+    /// An `impl` block or a trait.
+    Block {
+        /// A part of the name of each type that it is for.
+        owner: fn() -> &'static str,
+        /// The hashes of its routines' names.
+        names: &'static [u64],
+    },
+    /// A function, if it exists, and the question that finds it.
+    Function(fn() -> Option<(TypeId, Question)>),
 }
 
 inventory::collect!(Registered);
 
-impl Registered {
-    /// `identity` is [`type_id_of`] the function, or its [`method_id`].
-    pub const fn new(identity: fn() -> TypeId, describe: fn() -> Description) -> Self {
-        Self { identity, describe }
-    }
+#[derive(Default)]
+struct Registry {
+    owners: FxHashMap<u64, Vec<&'static str>>,
+    functions: FxHashMap<TypeId, Question>,
 }
+
+static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+    let mut registry = Registry::default();
+    for registered in inventory::iter::<Registered> {
+        match registered {
+            Registered::Block { owner, names } => {
+                let owner = without_references(owner());
+                let owners = &mut registry.owners;
+                names
+                    .iter()
+                    .for_each(|name| owners.entry(*name).or_default().push(owner));
+            }
+            Registered::Function(entry) => registry.functions.extend(entry()),
+        }
+    }
+    registry
+});
 
 /// The identity of a function.
 pub fn type_id_of<F>(_function: &F) -> TypeId {
     typeid::of::<F>()
 }
 
-/// The identity of the method of `S` that `HASH` names, and that takes the slots `A`.
-pub fn method_id<S: ?Sized, A, const HASH: u64>() -> TypeId {
-    typeid::of::<ByImpl<(), S, A, HASH>>()
+pub(super) fn find(function: TypeId) -> Option<Question> {
+    REGISTRY.functions.get(&function).copied()
 }
 
-/// Two traits have a routine of one name and signature.
-pub(super) struct Ambiguous;
+/// Whether a type that `subject` mentions may have a routine of this name.
+pub(super) fn may_have(name: u64, subject: &str) -> bool {
+    let mut owners = REGISTRY.owners.get(&name).into_iter().flatten();
+    owners.any(|owner| subject.contains(owner))
+}
 
-pub(super) fn find(identity: TypeId) -> Result<Option<fn() -> Description>, Ambiguous> {
-    let mut matching = inventory::iter::<Registered>().filter(|it| (it.identity)() == identity);
-    match (matching.next(), matching.next()) {
-        (only, None) => Ok(only.map(|it| it.describe)),
-        _ => Err(Ambiguous),
+/// The name of a type, without the `&` and `&mut` before it.
+pub(super) fn without_references(mut name: &str) -> &str {
+    while let Some(target) = name.strip_prefix('&') {
+        name = target.strip_prefix("mut ").unwrap_or(target);
     }
+    name
 }

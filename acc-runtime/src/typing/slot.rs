@@ -1,12 +1,13 @@
 //! A variable that holds nothing but a type.
 
 use super::constant::conjure;
-use super::probe::{Missing, Resolve};
-use super::{Ask, Describer, Question};
+use super::seen::Learn;
+use super::{Ask, Describer, Question, sorts};
 use crate::global::{GlobalReadGuard, GlobalWriteGuard};
 use crate::managed::Managed;
 use crate::reflect::{KernelType, result_type};
 use acc_kernels::typed::{Answer, Ty};
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
 /// Takes the type of whatever it is tied to.
@@ -63,19 +64,51 @@ impl<T: ?Sized> Slot<T> {
         diverge()
     }
 
-    /// A reference to the slot's type.
-    pub fn never_ref<'a>(self) -> &'a T {
+    /// A slot for the type of `value`.
+    pub fn like(_value: T) -> Self
+    where
+        T: Sized,
+    {
+        Self::new()
+    }
+
+    /// Ties the slot to another.
+    pub fn same(self, _: Self) {}
+
+    /// A place of the slot's type.
+    pub fn place<'a>(self) -> &'a mut T {
         diverge()
     }
 
-    /// A slot for a reference to the type.
-    pub fn borrowed<'a>(self) -> Slot<&'a T> {
-        Slot::new()
+    /// The identity of the type.
+    pub fn type_id(self) -> TypeId {
+        typeid::of::<T>()
     }
 
-    /// The type, as one that has no mirror.
-    pub fn missing(self) -> Missing<T> {
-        diverge()
+    /// Requires the type to be a pointer of the library's.
+    pub fn pointer(self)
+    where
+        T: Pointer,
+    {
+    }
+
+    /// Asks whether `*` on the type is the user's code.
+    pub fn dereferenced(self) -> Question {
+        |_| match type_name::<T>().starts_with('&') || !sorts::is_users::<T>() {
+            true => Answer::Library,
+            false => Answer::Dereferenced(typeid::of::<T>()),
+        }
+    }
+
+    /// Asks whether an `R` is a reference to the type, which is what peeling it has left.
+    pub fn referent_of<R>(self, _: Slot<R>) -> Question {
+        |_| match type_name::<R>().starts_with('&') && !type_name::<T>().starts_with('&') {
+            true => Answer::Reference {
+                target: typeid::of::<T>(),
+                mutable: type_name::<R>().starts_with("&mut "),
+            },
+            false => Answer::Library,
+        }
     }
 
     /// Asks for the type.
@@ -83,7 +116,7 @@ impl<T: ?Sized> Slot<T> {
     where
         T: KernelType,
     {
-        TypeOf::<T>::ask
+        |_| Answer::Type(T::kernel_type())
     }
 
     /// Asks for the number that the type is, or points to.
@@ -149,26 +182,38 @@ macro_rules! peel {
 peel!([?Sized] &T, [?Sized] &mut T, [?Sized] Box<T>, [?Sized] std::sync::Arc<T>);
 peel!([] Managed<T>, [] GlobalReadGuard<'_, T>, [] GlobalWriteGuard<'_, T>);
 
-/// Asks for the type `T`.
-pub struct TypeOf<T: ?Sized>(PhantomData<T>);
+/// One rung of a ladder.
+pub trait Resolve {
+    /// What the ladder ends in.
+    type Output;
 
-impl<T: KernelType + ?Sized> Ask for TypeOf<T> {
-    fn ask(_: &mut Describer) -> Answer {
-        Answer::Type(T::kernel_type())
+    /// An expression of that type.
+    fn __acc_resolve(&self) -> Self::Output {
+        diverge()
     }
 }
 
-/// Stands for a type that kernels cannot name.
-pub struct Opaque;
+/// Any outcome of a call but a refusal.
+pub trait Callable {}
 
-impl Ask for Opaque {
+/// The callee is the library's.
+pub struct Library;
+
+impl Callable for Library {}
+
+impl Ask for Library {
+    fn ask(_: &mut Describer) -> Answer {
+        Answer::Library
+    }
+}
+
+/// No kernel can do it.
+pub struct Refused;
+
+impl Ask for Refused {
     fn ask(_: &mut Describer) -> Answer {
         Answer::Unresolved
     }
-}
-
-impl<T: KernelType> Resolve for &Slot<T> {
-    type Output = TypeOf<T>;
 }
 
 /// Asks for the type of a `Result` whose error kernels cannot name.
@@ -180,10 +225,39 @@ impl<T: KernelType, E> Ask for ResultOf<T, E> {
     }
 }
 
-impl<T: KernelType, E> Resolve for &&Slot<Result<T, E>> {
+impl<T, E> Learn for ResultOf<T, E> {
+    fn learn(_: &mut Vec<TypeId>) {}
+}
+
+impl<T: KernelType, E> Resolve for &&&&Slot<Result<T, E>> {
     type Output = ResultOf<T, E>;
 }
 
-impl<T> Resolve for Slot<T> {
-    type Output = Opaque;
+/// A pointer whose `*` is not the user's code.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot name a field behind this `*`",
+    label = "not a reference",
+    note = "write `let inner = &*outer;` first"
+)]
+pub trait Pointer {}
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(impl<T: ?Sized> Pointer for $pointer {})*};
 }
+
+pointers!(
+    &T,
+    &mut T,
+    Box<T>,
+    std::rc::Rc<T>,
+    std::sync::Arc<T>,
+    std::cell::Ref<'_, T>
+);
+pointers!(std::cell::RefMut<'_, T>, std::sync::MutexGuard<'_, T>);
+pointers!(
+    std::sync::RwLockReadGuard<'_, T>,
+    std::sync::RwLockWriteGuard<'_, T>
+);
+impl<T> Pointer for Managed<T> {}
+impl<T> Pointer for GlobalReadGuard<'_, T> {}
+impl<T> Pointer for GlobalWriteGuard<'_, T> {}

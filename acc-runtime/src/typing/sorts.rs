@@ -1,103 +1,151 @@
-//! The sorts of type that the probes tell apart.
+//! The sorts of type that the ladders tell apart.
 
-use super::Slot;
+use super::method::Has;
+use super::registry::without_references;
+use super::seen;
+use acc_kernels::typed::Ty;
+use std::any::type_name;
 use std::cmp::Ordering;
-use std::ops::{Range, RangeInclusive};
+use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 
-/// A user's type that has the derive, or a reference to one.
+/// A user's type that has a derive, or a reference to one.
 pub trait Derived {}
 
 impl<T: Derived> Derived for &T {}
 impl<T: Derived> Derived for &mut T {}
 
-/// Types whose operators among each other are all the library's, and tuples of their slots.
+/// Types whose operators among each other are all the library's.
 pub trait Builtin {}
 
 impl<T: Builtin + ?Sized> Builtin for &T {}
-impl<T: Builtin + ?Sized> Builtin for (Slot<T>,) {}
 impl Builtin for () {}
-
-/// Which library types have an inherent method of some name: floats, integers and their kin,
-/// slices, `Option`, `Complex`, and `ndarray`.
-pub struct Owners<
-    const F: bool,
-    const I: bool,
-    const S: bool,
-    const O: bool,
-    const C: bool,
-    const N: bool,
->;
-
-/// The type is among the [`Owners`] `O`.
-pub trait Inherent<O> {}
-
-/// The type is concrete, so without a routine it surely has no device code for a name that is
-/// `KNOWN` and `OF_STD` as in [`Name`](super::Name).
-pub trait Refuses<const KNOWN: bool, const OF_STD: bool> {}
-
-macro_rules! sort {
-    ($owners:tt, $flags:tt: $([$($generics:tt)*] $type:ty),*) => {$(
-        sort!(@ $owners, $flags, [$($generics)*] $type);
-    )*};
-    (@ [$($owners:tt)*], [$($flag:ident)*], [$($generics:tt)*] $type:ty) => {
-        impl<$($generics)* $(const $flag: bool),*> Inherent<Owners<$($owners)*>> for $type {}
-        impl<$($generics)*> Refuses<false, false> for $type {}
-    };
-}
-
-macro_rules! numbers {
-    ($owners:tt, $flags:tt: $($type:ty),*) => {
-        sort!($owners, $flags: $([] $type),*);
-        $(impl Builtin for $type {})*
-    };
-}
-
-numbers!([true, I, S, O, C, N], [I S O C N]: f32, f64);
-numbers!([F, true, S, O, C, N], [F S O C N]: i8, i16, i32, i64, i128, isize, bool, char, Ordering);
-numbers!([F, true, S, O, C, N], [F S O C N]: u8, u16, u32, u64, u128, usize);
-sort!([F, I, true, O, C, N], [F I O C N]: [T,] [T], [T,] Vec<T>, [T, const L: usize,] [T; L]);
-sort!([F, I, S, true, C, N], [F I S C N]: [T,] Option<T>, [T, E,] Result<T, E>);
-
 #[cfg(feature = "num-complex")]
 impl<T: Builtin> Builtin for num_complex::Complex<T> {}
 
-#[cfg(feature = "ndarray")]
-sort!([F, I, S, O, C, true], [F I S O C]:
-    [A, D,] ndarray::ArrayRef<A, D>, [R: ndarray::RawData<Elem = A>, A, D,] ndarray::ArrayBase<R, D, A>);
+/// A type of the library that has inherent methods.
+pub trait Sorted {}
 
-impl<T: Derived, const KNOWN: bool> Refuses<KNOWN, false> for T {}
+/// The type has an inherent method of the name `N`, with the rivals of `Mode`.
+pub trait Owns<N, Mode> {}
 
-macro_rules! iterators {
-    ($([$($generics:tt)*] $type:ty),*) => {$(impl<$($generics)*> Refuses<false, false> for $type {})*};
+macro_rules! sorts {
+    ($($(#[$only:meta])? $sort:ident: $([$($generics:tt)*] $type:ty),*;)*) => {$(
+        #[doc = concat!("The sort of `", stringify!($($type),*), "`.")]
+        pub struct $sort;
+
+        $(#[$only])?
+        const _: () = {
+            $(
+                impl<$($generics)*> Sorted for $type {}
+                impl<Name: Has<$sort, Mode = Mode>, Mode, $($generics)*> Owns<Name, Mode> for $type {}
+            )*
+        };
+    )*};
 }
 
-iterators!([T] Range<T>, [T] RangeInclusive<T>, [T] std::slice::Iter<'_, T>, [T] std::slice::IterMut<'_, T>);
+macro_rules! numbers {
+    ($($sort:ident: $($type:ty),*;)*) => {
+        sorts!($($sort: $([] $type),*;)*);
+        $($(impl Builtin for $type {})*)*
+    };
+}
+
+numbers! {
+    Floats: f32, f64;
+    Integers: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, bool, char, Ordering;
+}
+
+sorts! {
+    Slices: [T] [T];
+    Arrays: [T, const N: usize] [T; N];
+    Vectors: [T] Vec<T>, [] str;
+    Ranges: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
+    Options: [T] Option<T>, [T, E] Result<T, E>;
+    #[cfg(feature = "ndarray")]
+    Ndarrays: [A, D] ndarray::ArrayRef<A, D>, [R: ndarray::RawData<Elem = A>, A, D] ndarray::ArrayBase<R, D, A>;
+}
+
+/// A slice, or a container from which method lookup goes on to one.
+pub trait Sliced {
+    /// The slice.
+    type Slice: ?Sized;
+}
+
+impl<T> Sliced for [T] {
+    type Slice = [T];
+}
+
+impl<T> Sliced for Vec<T> {
+    type Slice = [T];
+}
+
+impl<T, const N: usize> Sliced for [T; N] {
+    type Slice = [T];
+}
+
+/// A container of the library's.
+pub trait Holding {
+    /// What it holds.
+    type Element;
+}
+
+macro_rules! holding {
+    ($([$($generics:tt)*] $type:ty),*) => {$(impl<T, $($generics)*> Holding for $type {
+        type Element = T;
+    })*};
+}
+
+holding!([] [T], [] Vec<T>, [const N: usize] [T; N], [] Option<T>, [E] Result<T, E>);
+#[cfg(feature = "ndarray")]
+holding!([D] ndarray::ArrayRef<T, D>, [R: ndarray::RawData<Elem = T>, D] ndarray::ArrayBase<R, D, T>);
+
+/// A type that is no type parameter, so that without a marker it has no routine.
+pub trait Concrete {}
+
+impl<T: Sorted + ?Sized> Concrete for T {}
+
+macro_rules! iterators {
+    ($([$($generics:tt)*] $type:ty),*) => {$(impl<$($generics)*> Concrete for $type {})*};
+}
+
+iterators!([T] std::slice::Iter<'_, T>, [T] std::slice::IterMut<'_, T>, [T] std::slice::Windows<'_, T>);
 iterators!([I, F] std::iter::Map<I, F>, [I, F] std::iter::Filter<I, F>, [I, F] std::iter::FilterMap<I, F>);
 iterators!([I, J] std::iter::Zip<I, J>, [I, J] std::iter::Chain<I, J>, [I] std::iter::Enumerate<I>);
 iterators!([I] std::iter::Rev<I>, [I] std::iter::StepBy<I>, [I] std::iter::Skip<I>, [I] std::iter::Take<I>);
-iterators!([I] std::iter::Copied<I>, [I] std::iter::Cloned<I>, [T] std::slice::Windows<'_, T>);
+iterators!([I] std::iter::Copied<I>, [I] std::iter::Cloned<I>);
 iterators!([T] std::slice::Chunks<'_, T>, [T] std::slice::ChunksExact<'_, T>);
 
-/// The [`bound`] gives `S` its library methods.
-pub trait Offers<S: ?Sized> {}
+/// The crates whose names no other can take.
+pub(super) const STD: [&str; 3] = ["core", "alloc", "std"];
+/// The crates that have stand-ins. The user's own may have one of these names.
+pub(super) const FOREIGN: [&str; 4] = ["num_complex", "ndarray", "glam", "nalgebra"];
 
-/// The library traits that a type parameter may have its methods from.
-pub mod bound {
-    use super::Offers;
+/// The crate at the start of the name of a type or a function. A primitive has none.
+pub(super) fn crate_of(name: &str) -> Option<&str> {
+    let path = name
+        .split(|it: char| !it.is_alphanumeric() && it != '_' && it != ':')
+        .next()?;
+    Some(path.split_once("::")?.0)
+}
 
-    /// No trait.
-    pub struct Nothing;
+/// Whether `name` is that of a type of the library, whatever it holds.
+pub(super) fn is_librarys(name: &str) -> bool {
+    crate_of(without_references(name)).is_none_or(|it| STD.contains(&it) || FOREIGN.contains(&it))
+}
 
-    macro_rules! bounds {
-        ($($name:ident: $bound:path),*) => {$(
-            #[doc = concat!("`", stringify!($bound), "`.")]
-            pub struct $name;
+/// Whether `name` has a type in it that is not the library's.
+pub(super) fn mentions_users_types(name: &str) -> bool {
+    name.split(['<', '>', '(', '[', ' ', '&'])
+        .any(|word| !is_librarys(word))
+}
 
-            impl<S: $bound> Offers<S> for $name {}
-        )*};
+/// Whether `T` is, or refers to, a type of which the user may have written any `impl`.
+pub(super) fn is_users<T: ?Sized>() -> bool {
+    fn is_derived(ty: &Ty) -> bool {
+        match ty {
+            Ty::Reference(target) => is_derived(target),
+            ty => ty.user().is_some(),
+        }
     }
-
-    bounds!(Float: num_traits::Float, Ord: std::cmp::Ord, Signed: num_traits::Signed);
-    bounds!(PrimInt: num_traits::PrimInt, ToPrimitive: num_traits::ToPrimitive);
-    bounds!(Zero: num_traits::Zero, One: num_traits::One);
+    !is_librarys(type_name::<T>()) || seen::ty(typeid::of::<T>()).is_some_and(|it| is_derived(&it))
 }

@@ -6,10 +6,10 @@ macro_rules! first {
 }
 
 #[acc::offload]
-pub fn unchecked(a: &mut [f64], x: &[f64]) {
+pub fn mutable_static(a: &mut [f64], x: &[f64]) {
     #[acc::parallel_loop]
     for i in 0..a.len() {
-        a[i] = unsafe { *x.get_unchecked(i) };
+        a[i] = x[i] + unsafe { COUNTER };
     }
 }
 
@@ -101,3 +101,5 @@ pub fn macro_pattern(a: &mut [f64]) {
 }
 
 fn main() {}
+
+static mut COUNTER: f64 = 0.0;

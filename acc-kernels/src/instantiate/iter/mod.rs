@@ -107,6 +107,7 @@ impl Evaluator<'_> {
     pub fn iterate(&self, value: Val) -> Eval<Iter> {
         Ok(match value {
             Val::Iter(iter) => *iter,
+            _ if let Some(iter) = self.user_iterator(&value)? => iter,
             Val::Ref(place) => self.iterate_borrowed(&self.target(&place)?.place)?,
             Val::View(view) => {
                 let by_value = view.kind != ViewKind::Strided;

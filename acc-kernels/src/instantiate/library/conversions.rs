@@ -75,7 +75,7 @@ impl Evaluator<'_> {
             {
                 Val::Compound(sort_of(record), parts)
             }
-            _ => return self.no_routine(call),
+            _ => return self.unknown(call),
         })
     }
 
@@ -107,7 +107,7 @@ impl Evaluator<'_> {
                     code,
                 ))
             }
-            _ => self.no_routine(call),
+            _ => self.unknown(call),
         }
     }
 

@@ -29,8 +29,6 @@ pub struct Call<'p> {
     pub name: &'p str,
     /// The type of its value, where the arguments do not tell it.
     pub result: Option<&'p Ty>,
-    /// rustc found the callee in the library, not in some trait of the user's.
-    pub is_resolved: bool,
     /// The variable that it is called on.
     pub subject: Option<String>,
 }
@@ -53,19 +51,7 @@ impl Evaluator<'_> {
         ))
     }
 
-    fn no_routine<T>(&self, call: &Call<'_>) -> Eval<T> {
-        let name = call.name;
-        let advice = library::advice(name).map_or(String::new(), |it| format!("{it}; or "));
-        self.refuse(format!(
-            "`{name}` is no routine for this type: {advice}put `#[acc::routine]` on its `impl`, \
-             and define it there even if the trait provides it"
-        ))
-    }
-
     pub fn library_function(&self, call: &Call<'_>, args: Vec<Val>) -> Eval<Val> {
-        if !call.is_resolved {
-            return self.no_routine(call);
-        }
         if self.in_stand_in()
             && let Some(value) = self.shape_function(call, &args)?
         {
@@ -145,10 +131,7 @@ impl Evaluator<'_> {
             false => self.read(place)?,
         };
         let args = args()?;
-        let is_foreign = matches!(value, Val::Compound(Sort::Foreign(_), _));
-        if (call.is_resolved || is_foreign)
-            && let Some(value) = self.stand_in_method(call, place, &value, &args)?
-        {
+        if let Some(value) = self.stand_in_method(call, place, &value, &args)? {
             return Ok(value);
         }
         match place {
@@ -163,13 +146,6 @@ impl Evaluator<'_> {
             Val::Compound(Sort::Range { .. }, _) => self.range_method(call, receiver, value, &args),
             Val::Optional { .. } => self.option_method(call, place, value, &args),
             Val::Compound(Sort::Result, _) => self.result_method(call, place, value, &args),
-            Val::Scalar(_)
-            | Val::Enum(..)
-            | Val::Compound(Sort::Struct(_) | Sort::Variants(_), _)
-                if !call.is_resolved =>
-            {
-                self.no_routine(call)
-            }
             // The extreme of two references is a reference.
             _ if let ("min" | "max", true, [Val::Ref(_)]) =
                 (call.name, receiver.borrowed, &args[..]) =>
@@ -201,7 +177,7 @@ impl Evaluator<'_> {
             (name, [other]) if let Some(op) = comparison(name) => compare(op, other).map(Val::from),
             ("cmp", [other]) => self.order(value, other.clone()).map(Val::ordering),
             ("partial_cmp", [other]) => {
-                let order = self.order(value, other.clone())?;
+                let order = self.partial_order(value, other.clone())?;
                 Ok(Val::optional(
                     self.ne(order, order.like(UNORDERED)),
                     Val::ordering(order),
@@ -292,6 +268,7 @@ impl Evaluator<'_> {
         match value {
             _ if is_all_zeros(&value) => Ok(value.map_leaves(|leaf| leaf.like(0))),
             Val::Optional { .. } => Ok(Val::none()),
+            _ if let Some(default) = self.user_default(&value)? => Ok(default),
             _ if let Some(default) = self.constant_like("default", &value)? => Ok(default),
             _ => self.refuse("the default of this type is not known here: write it out"),
         }

@@ -147,15 +147,6 @@ pub fn is_supported(name: &str) -> bool {
     in_kernels(name).next().is_some()
 }
 
-/// Whether `num_traits::Float` or one of its supertraits has a method of this name.
-pub fn is_float_method(name: &str) -> bool {
-    has(Owner::Float, name) || is_number_query(name)
-}
-
-fn is_number_query(name: &str) -> bool {
-    has(Owner::NumTraits, name) && (name.starts_with("to_") || name.starts_with("is_"))
-}
-
 /// Whether a call's type may not follow from its arguments, as with `sum`, `from`, or a stand-in.
 pub fn needs_result_type(name: &str) -> bool {
     !is_supported(name) || in_kernels(name).any(|method| method.signature.ends_with("->?"))
@@ -222,51 +213,6 @@ pub fn advice(name: &str) -> Option<&'static str> {
         "mapv" | "to_owned" | "sum_axis" => {
             "a new `ndarray` has one axis there: take a `row`, or write it with `iter`"
         }
-        _ => return None,
-    })
-}
-
-/// The library types that have an inherent method or function of some name.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "the names are the types'")]
-pub struct Owners {
-    pub floats: bool,
-    /// With `bool`, `char` and `Ordering`.
-    pub integers: bool,
-    /// With arrays and `Vec`.
-    pub slices: bool,
-    pub options: bool,
-    pub complex: bool,
-    pub ndarray: bool,
-}
-
-/// The types on which `name` is the library's, whatever traits the user has.
-pub fn owners(name: &str) -> Owners {
-    let any = |owners: &[Owner]| owners.iter().any(|&owner| has(owner, name));
-    Owners {
-        floats: any(&[Owner::Float, Owner::StdFloat, Owner::Number]),
-        integers: any(&[Owner::Integer, Owner::Character, Owner::Number]),
-        slices: has(Owner::Slice, name),
-        options: has(Owner::Optional, name),
-        complex: false,
-        ndarray: has(Owner::Ndarray, name),
-    }
-}
-
-/// Whether a trait of std that any type may implement has this method, and no user's trait would.
-pub fn is_std_trait_method(name: &str) -> bool {
-    has_role(name, Role::OfStdTrait)
-}
-
-/// The library trait, other than `Float`, from which a type parameter may have this method.
-pub fn providing_trait(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "min" | "max" | "clamp" => "Ord",
-        "abs" | "signum" | "is_positive" | "is_negative" => "Signed",
-        "is_zero" => "Zero",
-        "is_one" => "One",
-        _ if is_number_query(name) => "ToPrimitive",
-        _ if has(Owner::Integer, name) => "PrimInt",
         _ => return None,
     })
 }

@@ -1,0 +1,192 @@
+//! What the library's table says of a method's name, in the runtime's terms.
+
+use acc_kernels::ir::library::{self, Owner};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+
+/// The trait of `std::ops` that has the method `name`.
+pub fn operator_trait(name: &str) -> Option<Ident> {
+    const TRAITS: [&str; 10] = [
+        "Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr",
+    ];
+    let (operation, suffix) = name
+        .strip_suffix("_assign")
+        .map_or((name, ""), |it| (it, "Assign"));
+    let found = TRAITS.iter().find(|it| it.to_lowercase() == operation);
+    let found = found.map(|it| format!("{it}{suffix}")).or_else(|| {
+        let others = [
+            ("neg", "Neg"),
+            ("not", "Not"),
+            ("index", "Index"),
+            ("index_mut", "IndexMut"),
+        ];
+        Some(others.iter().find(|it| it.0 == name)?.1.to_owned())
+    });
+    found.map(|it| Ident::new(&it, Span::call_site()))
+}
+
+/// The traits of the library from which a type may have the method, by the names of their rungs.
+fn bounds(name: &str) -> Vec<&'static str> {
+    let mut bounds = Vec::new();
+    let mut add = |has: bool, names: &[&'static str]| bounds.extend(names.iter().filter(|_| has));
+    let (is_float, is_signed) = (
+        library::has(Owner::Float, name),
+        matches!(name, "abs" | "signum" | "is_positive" | "is_negative"),
+    );
+    add(is_float || is_signed, &["Field"]);
+    add(is_signed, &["SignedFloat"]);
+    add(is_float, &["Float", "Real", "FloatCore"]);
+    add(is_signed, &["Signed"]);
+    add(
+        library::has(Owner::Integer, name) && !is_signed,
+        &["PrimInt"],
+    );
+    add(
+        name.starts_with("to_") && library::has(Owner::NumTraits, name),
+        &["ToPrimitive"],
+    );
+    add(
+        library::has(Owner::Iterator, name) && name != "into_iter",
+        &["Iterator"],
+    );
+    bounds.extend_from_slice(match name {
+        "is_zero" => &["Zero"],
+        "is_one" => &["One"],
+        "as_" => &["AsPrimitive"],
+        "clone" => &["Clone"],
+        "eq" | "ne" => &["PartialEq"],
+        "lt" | "le" | "gt" | "ge" | "partial_cmp" => &["PartialOrd"],
+        "cmp" => &["Ord", "SliceOrd"],
+        "min" | "max" | "clamp" => &["Ord"],
+        "into" => &["Into"],
+        "try_into" => &["TryFromSlice"],
+        "as_ref" => &["AsRef"],
+        "as_mut" => &["AsMut"],
+        "into_iter" => &["IntoIterator", "IntoIteratorLater"],
+        _ => &[],
+    });
+    bounds
+}
+
+/// The rungs that may apply to `name`, as nested pairs.
+pub(super) fn ladder(name: &str) -> TokenStream {
+    let is_listed = library::is_supported(name);
+    let rung = |name: &str| {
+        let name = format_ident!("{name}");
+        quote!(method::rung::#name)
+    };
+    let bound = |name: &str| {
+        let name = format_ident!("{name}");
+        quote!(method::bound::#name)
+    };
+    let mut rungs = vec![rung("First")];
+    if is_listed {
+        rungs.extend(["Inherent", "Hidden", "Number"].map(rung));
+    }
+    rungs.extend(["ByValue", "Shared", "Unique"].map(|mode| {
+        let mode = format_ident!("{mode}");
+        quote!(method::rung::Marked<#mode>)
+    }));
+    rungs.extend(["MarkedReference", "Later"].map(rung));
+    rungs.extend(is_listed.then(|| rung("OnSlice")));
+    rungs.extend(["MarkedSlice", "Blanket"].map(rung));
+    rungs.extend(match name {
+        "into" => Some(bound("From")),
+        "try_into" => Some(bound("TryFrom")),
+        "sum" => Some(quote!(method::bound::Total<operation::Sum>)),
+        "product" => Some(quote!(method::bound::Total<operation::Product>)),
+        _ => None,
+    });
+    rungs.push(rung("Foreign"));
+    rungs.extend(bounds(name).into_iter().map(bound));
+    if let Some(operator) = operator_trait(name) {
+        rungs.push(quote!(method::bound::Operator<operation::#operator>));
+        rungs.push(quote!(method::bound::OperatorOfReference<operation::#operator>));
+    }
+    rungs.extend(["Beyond", "Anywhere", "Plain"].map(rung));
+    rungs.extend((!is_listed).then(|| rung("Unlisted")));
+    rungs.push(rung("Late"));
+    rungs
+        .iter()
+        .rfold(quote!(()), |rest, rung| quote!((#rung, #rest)))
+}
+
+/// An `impl` of the runtime's `Has` for each sort of type that has an inherent method `name`.
+pub(super) fn owners(name: &str) -> TokenStream {
+    let has = |owners: &[Owner]| owners.iter().any(|&owner| library::has(owner, name));
+    let among = |names: &str| names.split(' ').any(|it| it == name);
+    let of_number = match name.contains("ascii") || name == "total_cmp" {
+        true => quote!(Untested),
+        false => quote!(OfNumber),
+    };
+    let untested = quote!(Untested);
+    let sorts = [
+        (
+            has(&[Owner::Float, Owner::StdFloat, Owner::Number]),
+            quote!(Floats),
+            &of_number,
+        ),
+        (
+            has(&[Owner::Integer, Owner::Character, Owner::Number]),
+            quote!(Integers),
+            &of_number,
+        ),
+        (
+            has(&[Owner::Slice])
+                && !among("map start end into_iter each_ref each_mut as_ref as_mut"),
+            quote!(Slices),
+            &untested,
+        ),
+        (
+            among("map as_slice as_mut_slice each_ref each_mut"),
+            quote!(Arrays),
+            &untested,
+        ),
+        (
+            among("len is_empty as_slice as_mut_slice"),
+            quote!(Vectors),
+            &untested,
+        ),
+        (
+            among("contains is_empty start end"),
+            quote!(Ranges),
+            &untested,
+        ),
+        (has(&[Owner::Optional]), quote!(Options), &untested),
+        (has(&[Owner::Ndarray]), quote!(Ndarrays), &untested),
+    ];
+    let impls = sorts.into_iter().filter(|it| it.0).map(
+        |(_, sort, mode)| quote!(impl method::Has<sorts::#sort> for Name { type Mode = method::#mode; }),
+    );
+    impls.collect()
+}
+
+/// The traits of its elements that a container's or an iterator's method `name` uses.
+pub(super) fn needs(name: &str) -> &'static [&'static str] {
+    match name {
+        "clone" | "cloned" | "fill" | "to_vec" | "to_owned" | "clone_from_slice" | "assign" => {
+            &["Clone"]
+        }
+        "contains" | "starts_with" | "ends_with" => &["PartialEq"],
+        "is_sorted" => &["PartialOrd"],
+        "min" | "max" | "sort" | "sort_unstable" | "select_nth_unstable" | "binary_search" => {
+            &["Ord"]
+        }
+        _ => &[],
+    }
+}
+
+/// The trait that gives a number the method `name`, if no prelude brings it in.
+pub(super) fn import(name: &str) -> Option<TokenStream> {
+    let of_num_traits = match name {
+        "is_zero" => quote!(Zero),
+        "is_one" => quote!(One),
+        "as_" => quote!(AsPrimitive),
+        _ if name.starts_with("to_") && library::has(Owner::NumTraits, name) => quote!(ToPrimitive),
+        _ => {
+            let operator = operator_trait(name).filter(|_| library::is_supported(name))?;
+            return Some(quote!(::core::ops::#operator));
+        }
+    };
+    Some(quote!(::acc::__private::typing::num_traits::#of_num_traits))
+}

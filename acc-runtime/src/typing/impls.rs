@@ -1,0 +1,196 @@
+//! What the user's types make of std's traits, which the library calls on a kernel's behalf.
+//!
+//! An `impl` is a routine, derived, or plain. Stable Rust cannot tell the last two apart, so one
+//! that is no routine is run on some hundreds of samples, and counts as derived if it gives what
+//! the derive would on each. That happens only when a kernel needs it.
+
+use super::operation::{self as op, Operation};
+use super::probe::{self, Call, Invoke, Reached, in_every_trial};
+use super::{Describer, Samples, constant, seen};
+use crate::mutex::lock;
+use acc_kernels::ir::name_hash;
+use acc_kernels::typed::{Answer, Identity, StdTrait};
+use rustc_hash::FxHashMap;
+use std::any::TypeId;
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::sync::{LazyLock, Mutex};
+
+/// Whether an `impl` does on one trial's samples what the derive would.
+type Agrees = fn(&mut Samples) -> Option<bool>;
+
+/// One type's `impl` of one trait.
+#[derive(Clone, Copy)]
+pub struct Impl {
+    of: StdTrait,
+    call: fn() -> Call,
+    agrees: Agrees,
+}
+
+#[derive(Default)]
+struct UserType {
+    /// Those of a field-less enum.
+    discriminants: Vec<i128>,
+    impls: FxHashMap<StdTrait, Impl>,
+}
+
+static TYPES: LazyLock<Mutex<FxHashMap<TypeId, UserType>>> = LazyLock::new(Mutex::default);
+
+/// Enters one of the user's types, with the `impl`s that its derive can see.
+pub fn user_type<T>(discriminants: &[i128], impls: &[Option<Impl>]) -> Identity {
+    lock(&TYPES)
+        .entry(typeid::of::<T>())
+        .or_default()
+        .discriminants = discriminants.into();
+    impls.iter().for_each(|it| learn::<T>(*it));
+    Identity::User(typeid::of::<T>())
+}
+
+/// Enters an `impl` that a call can see. The derive of a generic type sees few.
+pub(super) fn learn<T: ?Sized>(known: Option<Impl>) {
+    let mut types = lock(&TYPES);
+    let impls = &mut types.entry(typeid::of::<T>()).or_default().impls;
+    impls.extend(known.map(|it| (it.of, it)));
+}
+
+pub(super) fn discriminants(identity: Identity) -> Option<Vec<i128>> {
+    match identity {
+        Identity::User(id) => Some(lock(&TYPES).get(&id)?.discriminants.clone()),
+        Identity::Ordering => Some(vec![-1, 0, 1]),
+    }
+}
+
+/// The routine, the library if it is derived, or nothing if no such `impl` is known.
+pub(super) fn answer(id: TypeId, of: StdTrait, describer: &mut Describer) -> Option<Answer> {
+    let known = *lock(&TYPES).get(&id)?.impls.get(&of)?;
+    Some(match (known.call)().reach_if_likely() {
+        Ok(reached) if overrides_any(&reached, of.provided()) => Answer::Refusal(
+            "a library function compares values whose `impl` overrides `ne`, `lt` or the like: \
+             leave those to the trait",
+        ),
+        outcome => probe::answer(outcome, describer).unwrap_or_else(|| match known.is_derived() {
+            true => Answer::Library,
+            false => Answer::Unresolved,
+        }),
+    })
+}
+
+/// Whether `T` is known to have an `impl` that does what the derive would.
+pub(super) fn is_derived<T: ?Sized>(of: StdTrait) -> bool {
+    let known = lock(&TYPES)
+        .get(&typeid::of::<T>())
+        .and_then(|it| it.impls.get(&of).copied());
+    known.is_some_and(Impl::is_derived)
+}
+
+impl Impl {
+    fn is_derived(self) -> bool {
+        in_every_trial(|trial| {
+            let mut samples = Samples::of_trial(trial);
+            Some(((self.agrees)(&mut samples)?, samples.numbers()))
+        })
+    }
+}
+
+/// Whether the `impl` of a routine defines one of these methods, which its trait provides.
+pub(super) fn overrides_any(reached: &Reached, names: &[&str]) -> bool {
+    names
+        .iter()
+        .any(|name| reached.siblings.contains(&name_hash(name)))
+}
+
+/// Whether two calls give the same on every sample.
+pub(super) fn agree(first: Invoke, second: Invoke) -> bool {
+    in_every_trial(|trial| {
+        let (mut one, mut other) = (Samples::of_trial(trial), Samples::of_trial(trial));
+        first(&mut one).and(second(&mut other))?;
+        let numbers = one.numbers();
+        Some((one.observed? == other.observed?, numbers))
+    })
+}
+
+/// The `impl`s of `T`. A path finds the inherent constant if its bound holds, else that of [`Lacks`].
+pub struct Implements<T: ?Sized>(PhantomData<T>);
+
+macro_rules! impls {
+    ($($constant:ident: $of:ident $([$($bound:tt)*])?, $operation:ident<$right:ty>, $agrees:expr;)*) => {
+        /// The `impl`s that a type does not have.
+        pub trait Lacks {
+            /// No `IntoIterator`, for a reference.
+            const OF_REFERENCE: Option<Impl> = None;
+            $(
+                #[doc = concat!("No `", stringify!($of), "`.")]
+                const $constant: Option<Impl> = None;
+            )*
+        }
+
+        $(impl<T: $($($bound)*)?> Implements<T> {
+            #[doc = concat!("Its `", stringify!($of), "`.")]
+            pub const $constant: Option<Impl> = Some(Impl {
+                of: StdTrait::$of,
+                call: Call::of::<op::$operation, T, $right>,
+                agrees: $agrees,
+            });
+        })*
+    };
+}
+
+impl<T: ?Sized> Lacks for Implements<T> {}
+
+impls! {
+    PARTIAL_EQ: PartialEq [PartialEq + ?Sized], Eq<T>, |it| {
+        let (a, b) = (it.take::<&T>()?, it.take::<&T>()?);
+        let same = it.order() == Some(Ordering::Equal);
+        Some([a == b, a != b] == [same, !same])
+    };
+    PARTIAL_ORD: PartialOrd [PartialOrd + ?Sized], PartialCmp<T>, |it| {
+        let (a, b, order) = (it.take::<&T>()?, it.take::<&T>()?, it.order());
+        let tests = [Ordering::is_lt, Ordering::is_le, Ordering::is_gt, Ordering::is_ge];
+        let expected = tests.map(|test| order.is_some_and(test));
+        Some(a.partial_cmp(b) == order && [a < b, a <= b, a > b, a >= b] == expected)
+    };
+    ORD: Ord [Ord + ?Sized], Cmp<T>, |it| {
+        let (a, b) = (it.take::<&T>()?, it.take::<&T>()?);
+        Some(Some(a.cmp(b)) == it.order())
+    };
+    CLONE: Clone [Clone], Clone<()>, |it| {
+        let (value, ty) = (it.take::<T>()?, seen::plain(typeid::of::<T>())?);
+        // SAFETY: the type is `T`'s.
+        let bytes = |value: &T| unsafe { constant::bytes_of(&ty, std::ptr::from_ref(value).cast()) };
+        Some(bytes(&value.clone()) == bytes(&value))
+    };
+    DEFAULT: Default [Default], Default<()>, |_| None;
+    DEREF: Deref [std::ops::Deref], Deref<()>, |_| None;
+    DEREF_MUT: DerefMut [std::ops::DerefMut], DerefMut<()>, |_| None;
+    ITERATOR: Iterator [Iterator], Next<()>, |_| None;
+    INTO_ITERATOR: IntoIterator [IntoIterator], IntoIter<()>, |_| None;
+}
+
+impl<'a, T: 'a> Implements<&'a T>
+where
+    &'a T: IntoIterator,
+{
+    /// Its `IntoIterator`, as that of a reference to `T`.
+    pub const OF_REFERENCE: Option<Impl> = Some(Impl {
+        of: StdTrait::IntoIteratorOfReference,
+        call: Call::of::<op::IntoIter, &T, ()>,
+        agrees: |_| None,
+    });
+}
+
+/// What a kernel does for a method of one of these traits, to which the method itself is compared.
+pub(super) mod evaluated {
+    use super::{Operation, Samples};
+
+    pub fn operation<O: Operation<T, R>, T: ?Sized, R: ?Sized>(
+        samples: &mut Samples,
+    ) -> Option<()> {
+        O::call(samples)
+    }
+
+    pub fn extreme<T: Ord, const IS_MAX: bool>(samples: &mut Samples) -> Option<()> {
+        let (a, b) = (samples.take::<T>()?, samples.take::<T>()?);
+        samples.observe(if (a > b) == IS_MAX { &a } else { &b });
+        Some(())
+    }
+}
