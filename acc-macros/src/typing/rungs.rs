@@ -97,7 +97,7 @@ pub(super) fn ladder(name: &str) -> TokenStream {
         "product" => Some(quote!(method::bound::Total<operation::Product>)),
         _ => None,
     });
-    rungs.push(rung("Foreign"));
+    rungs.push(rung(foreign_rung(name)));
     rungs.extend(bounds(name).into_iter().map(bound));
     if let Some(operator) = operator_trait(name) {
         rungs.push(quote!(method::bound::Operator<operation::#operator>));
@@ -189,4 +189,15 @@ pub(super) fn import(name: &str) -> Option<TokenStream> {
         }
     };
     Some(quote!(::acc::__private::typing::num_traits::#of_num_traits))
+}
+
+/// A library's own trait would be taken for a rival, and the result of `cast` has no type in a test.
+fn foreign_rung(name: &str) -> &'static str {
+    let is_swizzle = name.chars().all(|letter| "xyzw".contains(letter));
+    let of_trait = [Owner::Any, Owner::NumTraits].into_iter().any(|it| library::has(it, name));
+    let takes_closure = (0..2).any(|at| library::closure_arity(name, at).is_some());
+    match is_swizzle || of_trait || takes_closure || matches!(name, "as_ref" | "into_iter" | "shl" | "shr") {
+        true => "Foreign",
+        false => "InherentForeign",
+    }
 }

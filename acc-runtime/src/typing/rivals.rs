@@ -115,6 +115,8 @@ pub trait Rivals<D> {
     type Reference: Flag;
     /// The test of the step `S` must find a method. Only an inherent one can beat the decoy.
     const IS_INHERENT: bool = false;
+    /// The tests may reach any method. They serve only to make a trait's ambiguous.
+    const IS_OPEN: bool = false;
 }
 
 macro_rules! rivals {
@@ -141,6 +143,8 @@ pub struct Probed;
 pub struct OfNumber;
 /// The method of a slice, on an array or a `Vec`.
 pub struct OfSlice;
+/// A method of another crate's type. How it takes `self` is not known.
+pub struct OfForeign;
 /// Another method of the library.
 pub struct Untested;
 
@@ -158,6 +162,20 @@ impl<D: Depth> Rivals<D> for OfSlice {
     type Value = No;
     type Reference = No;
 }
+
+macro_rules! of_foreign {
+    ($($depth:ident: $value:ident $reference:ident),*) => {$(
+        impl Rivals<$depth> for OfForeign {
+            type Receiver = No;
+            type Whole = No;
+            type Value = $value;
+            type Reference = $reference;
+            const IS_OPEN: bool = true;
+        }
+    )*};
+}
+
+of_foreign!(ByValue: Yes No, Shared: No Yes, Unique: Yes No, Twice: No Yes, Far: Yes No);
 
 impl<D> Rivals<D> for Untested {
     type Receiver = No;

@@ -190,7 +190,7 @@ impl<K: Candidate, Mode: Rivals<D>, P: Flag, N: Name, R: ?Sized, D: Depth, S: ?S
     type Owner = S;
 
     fn answer<Tests: Outcomes>(describer: &mut Describer, invoke: Invoke) -> Answer {
-        if Tests::reached() != [true, true, true, true, !Mode::IS_INHERENT] {
+        if !Mode::IS_OPEN && Tests::reached() != [true, true, true, true, !Mode::IS_INHERENT] {
             return Answer::Refusal(
                 "this call reaches another method of its name than the one that kernels have: \
                  put `#[acc::routine]` on that one's `impl`, or call the other by its path",

@@ -117,6 +117,9 @@ rungs! {
         where { N::Key: IsBlanket<M, S> };
     /// A method that has a stand-in, or that the evaluator refuses.
     Foreign [I, D] D, I, () => Guess<Library, Untested, No, At<N, R, D, S, A, T>> where { S: IsForeign };
+    /// The same, where no trait of a library has that name.
+    InherentForeign [I, D] D, I, () => Guess<Library, rivals::OfForeign, No, At<N, R, D, S, A, T>>
+        where { S: IsForeign };
     /// A method of the target.
     Beyond [I, D] D, I, () => super::Beyond<At<N, R, D, S, A, T>> where { S: std::ops::Deref + Sized };
     /// A routine that a trait with type parameters provides.
