@@ -12,7 +12,9 @@ fn support(op: Intrinsic) -> Option<Support> {
         _ if op.is_collective() => Some(Support::Teams),
         LoadRun | StoreRun | StartCopy { .. } | FinishCopies => Some(Support::Memory),
 
-        Approximate(_) | Reciprocal | ReciprocalRoot => Some(Support::Approximations),
+        Approximate(_) | Reciprocal | ReciprocalRoot | Roots | Reciprocals => {
+            Some(Support::Approximations)
+        }
         _ => None,
     }
 }
@@ -25,6 +27,17 @@ impl Printer<'_> {
         let call = match op {
             Intrinsic::LoadRun => return self.load_run(&args[0], results),
             Intrinsic::StoreRun => return self.store_run(&args[0], &operands[1..]),
+            Intrinsic::Roots | Intrinsic::Reciprocals => {
+                let function = format!("{op:?}").to_lowercase();
+                let each = results
+                    .iter()
+                    .enumerate()
+                    .map(|(k, &it)| format!("{} = x[{k}]; ", self.name(it)));
+                return self.line(format!(
+                    "{{ f32 x[] = {{{all}}}; acc_{function}(x); {}}}",
+                    each.collect::<String>()
+                ));
+            }
             Intrinsic::Barrier { lanes } => format!("acc_sync<{lanes}>()"),
             Intrinsic::Any { lanes: 1 } => all,
             Intrinsic::Any { lanes } => format!("acc_any<{lanes}>({all})"),

@@ -19,6 +19,8 @@ mod optimise;
 mod plan;
 mod schedule;
 mod target;
+#[cfg(test)]
+mod tests;
 
 pub use formula::Formula;
 pub use lower::Observer;

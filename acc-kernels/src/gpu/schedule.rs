@@ -184,6 +184,8 @@ pub(crate) enum Route {
 pub(crate) struct Partial {
     /// How many elements the partial results cover.
     pub(crate) elements: u32,
+    /// The buffer has more, which are updated where they are.
+    pub(crate) has_more: bool,
     /// The copies of each element. They adjoin, so that a warp's lanes use different banks.
     pub(crate) replicas: u32,
     pub(crate) ty: Scalar,

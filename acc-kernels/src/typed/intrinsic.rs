@@ -34,6 +34,10 @@ pub enum Intrinsic {
     FinishCopies,
     /// `(x) -> (sine, cosine)`.
     SinCos,
+    /// `(f32s) -> (f32s)`: the square root of each, rounded as ever. One branch serves all the rare cases.
+    Roots,
+    /// The same for `1 / x`.
+    Reciprocals,
     /// `(args) -> (f32)`: the hardware's approximation.
     Approximate(Math),
     /// `(x) -> (f32)`: about `1 / x`.
@@ -57,7 +61,12 @@ impl Intrinsic {
     pub fn is_pure(self) -> bool {
         matches!(
             self,
-            Self::SinCos | Self::Approximate(_) | Self::Reciprocal | Self::ReciprocalRoot
+            Self::SinCos
+                | Self::Roots
+                | Self::Reciprocals
+                | Self::Approximate(_)
+                | Self::Reciprocal
+                | Self::ReciprocalRoot
         )
     }
 

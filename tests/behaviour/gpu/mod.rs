@@ -1,5 +1,6 @@
 //! Each way in which a loop is mapped to a GPU, and the devices that run generated CUDA.
 
+mod nests;
 mod settings;
 #[cfg(all(feature = "emulator", debug_assertions))]
 mod snapshots;

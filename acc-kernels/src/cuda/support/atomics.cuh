@@ -27,9 +27,9 @@ template <class T, class F> ACC_INLINE T acc_update(T* at, F update) {
     }
 }
 
-// The instruction flushes subnormal numbers to zero, which shows only if the addend is tiny.
+// In device memory the instruction flushes subnormal numbers, which shows only if the addend is tiny.
 ACC_INLINE f32 acc_add_f32(f32* at, f32 addend) {
-    if (fabsf(addend) < 1e-30f) return acc_update(at, [=](f32 x) { return x + addend; });
+    if (!__isShared(at) && fabsf(addend) < 1e-30f) return acc_update(at, [=](f32 x) { return x + addend; });
     return atomicAdd(at, addend);
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct Site {
     pub(crate) counter: Option<Reg>,
     /// Its trip count differs within a tile, or only some places run it.
     pub(crate) is_ragged: bool,
+    /// Where the loop's variable starts, if that differs too. The streams move with the variable.
+    pub(crate) start: Option<Operand>,
     pub(crate) streams: Vec<Stream>,
 }
 
@@ -162,8 +164,11 @@ impl<'a> Sites<'a> {
                 .then(|| Access::all(kernel, std::slice::from_ref(statement)));
             accesses.extend(nested.into_iter().flatten().map(|it| (it, true)));
         }
+        let start = counter
+            .filter(|_| is_ragged)
+            .and_then(|it| self.start(it, body));
         let stream = |&(access, is_speculative): &(Access, bool)| {
-            let stream = self.stream(access, counter, later, is_speculative)?;
+            let stream = self.stream(access, (counter, start), later, is_speculative)?;
             self.pays(&stream).then_some(stream)
         };
         let mut streams: Vec<Stream> = accesses.iter().filter_map(stream).collect();
@@ -193,15 +198,31 @@ impl<'a> Sites<'a> {
             self.found.push(Site {
                 counter,
                 is_ragged,
+                start,
                 streams,
             });
         }
     }
 
+    /// What `body` adds to its loop's counter first of all, as in `for k in i..n`.
+    fn start(&self, counter: Reg, body: &[Stmt]) -> Option<Operand> {
+        let first = body.iter().find(|it| !matches!(it, Stmt::Line(_)))?;
+        let Stmt::Assign {
+            to,
+            value: Value::Binary(BinaryOp::Add, start, own),
+        } = *first
+        else {
+            return None;
+        };
+        let is_stable = start.register().is_some_and(|it| self.forms.is_stable(it));
+        let is_small = self.module.is_narrow(start) && self.module.is_narrow(to);
+        (own == counter.into() && is_stable && is_small && self.is_varying(start)).then_some(start)
+    }
+
     fn stream(
         &self,
         access: Access,
-        counter: Option<Reg>,
+        (counter, start): (Option<Reg>, Option<Operand>),
         later: &Registers,
         is_speculative: bool,
     ) -> Option<Stream> {
@@ -214,7 +235,13 @@ impl<'a> Sites<'a> {
         );
         (!is_inline && access.kind != AccessKind::Atomic && access.ty != Scalar::Pointer)
             .then_some(())?;
-        let offset = self.forms.offset(access.address)?;
+        let mut offset = self.forms.offset(access.address)?;
+        if let (Some(counter), Some(start)) = (counter, start) {
+            offset = offset.clone().plus(
+                offset.step(counter)?.wrapping_neg(),
+                &self.forms.of(self.module, start)?,
+            );
+        }
         let step = |counter: &Option<Reg>| counter.map_or(Some(0), |it| offset.step(it));
         let is_counter = |it: Reg| Some(it) == counter || self.counters.contains(&Some(it));
         let base = offset.filtered(|term, _| !term.registers().any(is_counter));

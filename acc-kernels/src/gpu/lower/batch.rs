@@ -4,9 +4,10 @@
 //! An index that comes from data is checked among those loads. Such a check only branches: where
 //! it fails nothing has been done yet, so the plain loop takes over and finds the first panic.
 
+use super::faults::can_fail;
 use super::jam::{Jam, Parts};
 use crate::gpu::analysis::{
-    Access, AccessKind, Forms, Registers, Spaces, assigned, carried, escapes, total_weight,
+    Access, AccessKind, Forms, Registers, Spaces, assigned, carried, escapes, spread, total_weight,
 };
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{Module, Storage, number};
@@ -14,7 +15,7 @@ use crate::typed::{Block, Counter, Operand, Reg, Space, Stmt, Value, contains, w
 use rustc_hash::FxHashMap;
 
 /// The most [`total_weight`] of a batch.
-const MOST_WEIGHT: u64 = 2048;
+const MOST_WEIGHT: u64 = 4096;
 
 /// The most bytes that a batch loads ahead, which all need registers.
 const MOST_BYTES: u64 = 320;
@@ -108,24 +109,68 @@ impl Batcher {
             ),
         };
         let may_lead = |it: &Stmt| !contains(std::slice::from_ref(it), &must_wait);
-        let parts = Parts::new(
+        let mut parts = Parts::new(
             (module, &self.spaces),
             body,
             self.outliving(module, body),
             may_lead,
         );
+        let bytes = self.bytes_ahead(module, counter, &parts.head);
+        let room = MOST_WEIGHT / total_weight(kernel, body).max(1);
+        let (room, ahead) = (room.min(self.size.into()), MOST_BYTES.checked_div(bytes)?);
+        let size = match counter.trips.bits().map(|it| it as u64) {
+            // With every trip written out, the compiler moves the loads as far as registers allow.
+            Some(trips) if trips <= room && !can_fail(body) => {
+                if trips > ahead {
+                    parts = Parts::new(
+                        (module, &self.spaces),
+                        body,
+                        self.outliving(module, body),
+                        |_| false,
+                    );
+                }
+                trips
+            }
+            trips => {
+                1 << room
+                    .min(ahead.max(2))
+                    .min(trips.unwrap_or(u64::MAX))
+                    .max(1)
+                    .ilog2()
+            }
+        };
+        (size > 1).then_some((parts, size as u32))
+    }
+
+    /// The bytes that each further trip loads in `head`. A window that slides has most of them.
+    fn bytes_ahead(&self, module: &Module, counter: Counter, head: &Block) -> u64 {
         let is_far = |space: &Space| !matches!(space, Space::Local(it) if matches!(module.storage[it.index()], Storage::Thread(..=256)));
-        let mut loads = Access::all(kernel, &parts.head);
+        let mut loads = Access::all(&module.kernel, head);
         loads.retain(|it| {
             it.kind == AccessKind::Load && self.spaces.of(it.address).iter().any(is_far)
         });
-        let bytes: u64 = loads.iter().map(|it| it.size().max(4) as u64).sum();
-        let room = (MOST_WEIGHT / total_weight(kernel, body).max(1))
-            .min(MOST_BYTES.checked_div(bytes)?.max(4));
-        let size = room
-            .min(self.size.into())
-            .min(counter.trips.bits().map_or(u64::MAX, |it| it as u64));
-        (size > 1).then(|| (parts, 1 << size.ilog2()))
+        let mut moving = Registers::from_iter([counter.register]);
+        spread(head, &mut moving);
+        loads.retain(|it| it.address.register().is_some_and(|it| moving.contains(&it)));
+        let place = |load: &Access| {
+            Some((
+                self.spaces.only(load.address)?,
+                self.forms.offset(load.address)?,
+            ))
+        };
+        let places: Vec<_> = loads.iter().filter_map(place).collect();
+        let is_new = |load: &&Access| {
+            let next = place(load).and_then(|(space, offset)| {
+                let step = offset.step(counter.register).filter(|&it| it != 0)?;
+                Some((space, offset.shifted(step)))
+            });
+            next.is_none_or(|it| !places.contains(&it))
+        };
+        loads
+            .iter()
+            .filter(is_new)
+            .map(|it| it.size().max(4) as u64)
+            .sum()
     }
 
     /// The registers that `body` sets for a later trip, or for what follows the loop.
@@ -149,10 +194,14 @@ impl Batcher {
 fn write(b: &mut Builder<'_>, (counter, body): (Counter, &Block), parts: &Parts, size: u32) {
     let is_narrow = b.is_narrow(counter.trips);
     let (done, batches) = (b.variable(0, is_narrow), b.div(counter.trips, size));
+    let known = counter
+        .trips
+        .bits()
+        .map(|it| (it as u64 / u64::from(size), (it % u128::from(size)) as u32));
     b.scope(|b, plain| {
-        let one_batch = |b: &mut Builder<'_>, batch: Operand| {
+        let one_batch = |b: &mut Builder<'_>, batch: Operand, trips: u32| {
             let binding = |trip| vec![(counter.register, b.mul_add(batch, size, trip))];
-            let bindings: Vec<_> = (0..size).map(binding).collect();
+            let bindings: Vec<_> = (0..trips).map(binding).collect();
             let jam = Jam::new(b, parts, &bindings);
             let head = jam.head(b);
             let head = b.rewrite(head, &mut |b, statement| match statement {
@@ -161,19 +210,18 @@ fn write(b: &mut Builder<'_>, (counter, body): (Counter, &Block), parts: &Parts,
             });
             b.extend(head);
             b.extend(jam.tails());
-            let end = b.mul_add(batch, size, size);
+            let end = b.mul_add(batch, size, trips);
             b.set(done, end);
         };
-        match counter.trips.bits().map(|it| it / u128::from(size)) {
-            Some(1) => one_batch(b, number(0u32)),
-            _ => b.stride((0, batches, 1), one_batch),
+        match known {
+            Some((1, _)) => one_batch(b, number(0u32), size),
+            _ => b.stride((0, batches, 1), |b, batch| one_batch(b, batch, size)),
+        }
+        if let Some((whole, rest @ 1..)) = known {
+            one_batch(b, number(whole), rest);
         }
     });
-    let is_whole = counter
-        .trips
-        .bits()
-        .is_some_and(|it| it % u128::from(size) == 0);
-    if !is_whole || super::faults::can_fail(&parts.head) {
+    if known.is_none() || can_fail(&parts.head) {
         b.stride((done, counter.trips, 1), |b, trip| {
             b.set(counter.register, trip);
             b.extend(body.iter().cloned());

@@ -90,6 +90,7 @@ pub(crate) fn normalise(
         passes.run("contract", optimise::contract);
     }
     while passes.attempt("unroll", optimise::unroll_constant) {}
+    passes.run("unread", optimise::drop_unread_locals);
     while assumptions.may_reshape
         && (passes.attempt("delinearise", optimise::delinearise)
             || passes.attempt("collapse", optimise::collapse))
@@ -181,9 +182,11 @@ pub(crate) fn lower(normal: Module, schedule: &Schedule, observe: Observer<'_>) 
         passes.attempt("merge", |it| merge::merge(it, cold));
     }
     passes.run("teams", |it| teams::share(it, schedule, &tile, &common));
+    passes.run("guard", |it| tile.guard(it));
     passes.run("assemble", |it| assemble(it, schedule, &partials));
     passes.run("simplify", simplify);
     passes.run("sines", optimise::pair_sines);
+    passes.run("roots", optimise::group_roots);
     passes.run("widen", optimise::widen);
     passes.run("prune", optimise::prune);
     passes.module

@@ -3,10 +3,11 @@
 use super::atomics::{identity, updated};
 use super::faults::unsigned_bits;
 use super::locals::relocate;
+use crate::gpu::analysis::Spaces;
 use crate::gpu::builder::Builder;
 use crate::gpu::module::Module;
 use crate::gpu::schedule::{Partial, Route, Schedule};
-use crate::typed::{BufferId, LocalId, Operand, Space, Stmt};
+use crate::typed::{BufferId, LocalId, Operand, Scalar, Space, Stmt, Value};
 
 /// A buffer, and a block's partial results for it.
 pub(super) struct Private {
@@ -24,21 +25,48 @@ pub(super) fn privatise(module: &mut Module, schedule: &Schedule) -> Vec<Private
         let size = partial.ty.size() as u32;
         let storage = module.shared(partial.elements * partial.replicas * size);
         let local = module.local(storage);
+        let private = Private {
+            buffer,
+            local,
+            partial,
+        };
+        if partial.has_more {
+            private.divert(module);
+            all.push(private);
+            continue;
+        }
         relocate(module, Space::Buffer(buffer), partial.replicas, |b| {
             let (start, thread) = (b.address(Space::Local(local)), b.thread());
             let replica = b.rem(thread, partial.replicas);
             b.offset(start, replica, size.into())
         });
-        all.push(Private {
-            buffer,
-            local,
-            partial,
-        });
+        all.push(private);
     }
     all
 }
 
 impl Private {
+    /// Turns those updates to shared memory whose elements it has room for.
+    fn divert(&self, module: &mut Module) {
+        let (spaces, buffer) = (Spaces::new(&module.kernel), Space::Buffer(self.buffer));
+        module.rewrite_all(&mut |b, statement| match statement {
+            Stmt::Atomic { address, .. } if spaces.only(address) == Some(buffer) => {
+                let start = b.address(buffer);
+                let [own, start] =
+                    [address, start].map(|it| b.value(Scalar::U64, Value::Bitcast(it)));
+                let offset = b.sub(own, start);
+                let is_near = b.lt(
+                    offset,
+                    self.partial.elements * self.partial.ty.size() as u32,
+                );
+                let (mut near, start) = (statement.clone(), b.address(Space::Local(self.local)));
+                *near.operands_mut()[0] = b.offset(start, offset, 1);
+                b.either(is_near, |b| b.push(near), |b| b.push(statement));
+            }
+            other => b.push(other),
+        });
+    }
+
     fn each(&self, b: &mut Builder<'_>, count: u32, body: impl FnOnce(&mut Builder<'_>, Operand)) {
         let (thread, threads) = (b.thread(), b.threads);
         b.stride((thread, count, threads), body);
@@ -75,6 +103,7 @@ pub(super) fn flush(b: &mut Builder<'_>, all: &[Private]) {
             replicas,
             ty,
             op,
+            ..
         } = it.partial;
         it.each(b, elements, |b, element| {
             let total = b.variable(identity(op, ty), false);

@@ -2,7 +2,7 @@
 //! peel, jam and stage can see through it.
 
 use crate::gpu::module::Module;
-use crate::typed::{Block, BlockId, Stmt, walk_mut};
+use crate::typed::{Block, BlockId, Stmt, contains, walk_mut};
 
 /// Longer chains of early exits stay as they are, or they would nest as deep as they are long.
 const MOST_EXITS: usize = 16;
@@ -15,6 +15,22 @@ pub(crate) fn structure(module: &mut Module) {
             }
         });
     }
+    // Those passes look for a guarded loop in the first arm.
+    let has_loop = |arm: &Block| contains(arm, &|it| matches!(it, Stmt::For { .. }));
+    module.rewrite_all(&mut |b, mut statement| {
+        if let Stmt::If {
+            condition,
+            then,
+            otherwise,
+        } = &mut statement
+            && has_loop(otherwise)
+            && !has_loop(then)
+        {
+            *condition = b.not(*condition);
+            std::mem::swap(then, otherwise);
+        }
+        b.push(statement);
+    });
 }
 
 /// The end of `block` is the end of the block `id`.

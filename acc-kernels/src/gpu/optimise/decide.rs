@@ -4,9 +4,11 @@
 //! all but the outermost iterations is taken to go that way, and what that assumes is noted. The
 //! caller tests those assumptions once, and runs the general code where they fail.
 
+use super::simplify::speculate;
+use super::unroll_constant;
 use crate::gpu::analysis::{Forms, Poly};
 use crate::gpu::module::{Interval, Module, truth};
-use crate::typed::{BinaryOp, Operand, Reg, Value};
+use crate::typed::{BinaryOp, Operand, Reg, Scalar, Value};
 use rustc_hash::FxHashMap;
 
 /// What may be assumed, where, and what has been.
@@ -38,6 +40,15 @@ impl Speculation {
         let (count, margin) = (count.min(1 << 30) as i64, (count / 10).clamp(1, 64) as i64);
         if count > 2 * margin {
             self.likely.insert(register, (margin, count - 1 - margin));
+        }
+    }
+
+    /// Simplifies `module` under it. A window that is clipped at the edges has a constant size in
+    /// the interior, and is then written out.
+    pub(crate) fn apply(&mut self, module: &mut Module) {
+        speculate(module, self);
+        while unroll_constant(module) {
+            speculate(module, self);
         }
     }
 
@@ -87,6 +98,15 @@ impl Decider<'_> {
             Value::Overflows(Sub, a, b) if !self.module.ty(a).is_signed() => (Lt, a, b),
             _ => return None,
         };
+        // Arithmetic that saturates compares with numbers that nothing narrow comes near.
+        if self.module.ty(b) == Scalar::U64 && b.bits() >= Some(1 << 62) && self.module.is_narrow(a)
+        {
+            return match op {
+                Min => Some(Outcome::Is(a)),
+                Lt | Le | Ne | Eq => Some(Outcome::Is(truth(op != Eq))),
+                _ => None,
+            };
+        }
         let (x, y) = (self.exact(a)?, self.exact(b)?);
         let mut is_below = |x: &Exact, y: &Exact, by: i64| {
             let gap = y.form.clone().plus(-1, &x.form).shifted(-by);

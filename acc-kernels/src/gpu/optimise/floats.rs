@@ -1,10 +1,11 @@
-//! What `fma` and `fast_math` allow, and sines and cosines of one angle.
+//! What `fma` and `fast_math` allow, and functions that are cheaper together.
 
 use crate::gpu::analysis::stable_registers;
 use crate::gpu::builder::Builder;
 use crate::gpu::module::Module;
 use crate::typed::{
-    BinaryOp, Intrinsic, Math, Operand, Reg, Scalar, Stmt, UnaryOp, Value, each_block, walk,
+    BinaryOp, Constant, Intrinsic, Math, Operand, Reg, Scalar, Stmt, UnaryOp, Value, each_block,
+    walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -123,4 +124,54 @@ pub(crate) fn pair_sines(module: &mut Module) {
             });
         });
     }
+}
+
+/// Joins the square roots, and the reciprocals, that jamming has laid side by side. Each has a
+/// branch for rare cases, across which the compiler would overlap nothing.
+pub(crate) fn group_roots(module: &mut Module) {
+    const MOST: usize = 8;
+    let one = Operand::Constant(Constant {
+        ty: Scalar::F32,
+        bits: 1f32.to_bits().into(),
+    });
+    let (mut body, kernel) = (std::mem::take(&mut module.kernel.body), &module.kernel);
+    let single = |statement: &Stmt| match statement {
+        Stmt::Assign { to, value } if kernel.type_of(*to) == Scalar::F32 => match *value {
+            Value::Math(Math::Sqrt, ref args) => Some((Intrinsic::Roots, args[0], *to)),
+            Value::Binary(BinaryOp::Div, first, x) if first == one => {
+                Some((Intrinsic::Reciprocals, x, *to))
+            }
+            _ => None,
+        },
+        _ => None,
+    };
+    each_block(&mut body, &mut |block| {
+        for statement in std::mem::take(block) {
+            let Some((own, x, to)) = single(&statement) else {
+                block.push(statement);
+                continue;
+            };
+            if let Some(last) = block.last_mut()
+                && let Some((op, first, result)) = single(last).filter(|it| it.0 == own)
+            {
+                *last = Stmt::Intrinsic {
+                    op,
+                    args: vec![first],
+                    results: vec![result],
+                };
+            }
+            match block.last_mut() {
+                Some(Stmt::Intrinsic { op, args, results })
+                    if *op == own
+                        && args.len() < MOST
+                        && results.iter().all(|&it| x != it.into()) =>
+                {
+                    args.push(x);
+                    results.push(to);
+                }
+                _ => block.push(statement),
+            }
+        }
+    });
+    module.kernel.body = body;
 }

@@ -4,7 +4,7 @@ use crate::gpu::analysis::{
     Forms, Poly, Spaces, assigned, carried, escapes, stable_registers, weight,
 };
 use crate::gpu::module::{Module, number};
-use crate::typed::{BinaryOp, Block, Counter, Operand, Reg, Stmt, Value, contains, walk};
+use crate::typed::{BinaryOp, Block, Counter, Reg, Stmt, Value, contains, walk};
 
 const MOST_LOOPS: usize = 5;
 
@@ -30,13 +30,17 @@ fn new_loop(module: &mut Module, trips: u64) -> Counter {
 /// Splits a loop whose counter is taken apart again, as by `(p / width, p % width)`, into those
 /// two. Says whether it has.
 pub(crate) fn delinearise(module: &mut Module) -> bool {
-    let mut found = None;
+    let (forms, mut found) = (Forms::new(module), None);
     walk(&module.kernel.body, &mut |statement| {
         if let Stmt::Assign { value, .. } = statement
-            && let Value::Binary(BinaryOp::Div | BinaryOp::Rem, Operand::Reg(counter), by) = *value
-            && let Some(depth) = module.loops().iter().position(|it| it.register == counter)
-            && let (Some(trips), Some(by)) = (module.loops()[depth].trips.bits(), by.bits())
-            && by > 1
+            && let Value::Binary(BinaryOp::Div | BinaryOp::Rem, number, by) = *value
+            && let (Some(number), Some(by @ 2..0x4000_0000)) = (forms.of(module, number), by.bits())
+            && let rest = number.filtered(|_, coefficient| coefficient % by as i64 != 0)
+            && let Some(depth) = module
+                .loops()
+                .iter()
+                .position(|it| rest == it.register.into())
+            && let Some(trips) = module.loops()[depth].trips.bits()
             && trips > by
             && trips % by == 0
         {

@@ -3,7 +3,8 @@
 use crate::gpu::analysis::{Access, AccessKind, Forms, Poly, Spaces, assigned, escapes};
 use crate::gpu::builder::Builder;
 use crate::gpu::module::Module;
-use crate::typed::{Block, Counter, Space, Stmt, Value, contains, each_block};
+use crate::typed::{Block, BufferId, Counter, Reg, Space, Stmt, Value, contains, each_block, walk};
+use rustc_hash::FxHashSet;
 
 /// Whether the loop with this body always runs to its end, and only by loads and stores.
 fn is_plain(body: &[Stmt]) -> bool {
@@ -16,7 +17,8 @@ fn is_plain(body: &[Stmt]) -> bool {
     !escapes(body) && !contains(body, &is_odd)
 }
 
-/// Keeps an element that a loop updates in every trip, as in `c[i][j] += ..`, in a register.
+/// Keeps in registers an element that a loop updates in every trip, as in `c[i][j] += ..`, and those
+/// that its last trips have stored, as in `x[j] += x[j - 1]`.
 pub(crate) fn promote(module: &mut Module) {
     let (forms, spaces) = (Forms::new(module), Spaces::new(&module.kernel));
     let body = std::mem::take(&mut module.kernel.body);
@@ -27,12 +29,14 @@ pub(crate) fn promote(module: &mut Module) {
             body,
             parallel: None,
         } = &mut statement
-            && counter.trips.bits().is_some_and(|it| it > 1)
             && is_plain(body)
         {
             for index in 0..b.kernel.buffers.len() as u32 {
-                let space = Space::Buffer(crate::typed::BufferId(index));
-                after.extend(promote_one(b, (&forms, &spaces), (*counter, body), space));
+                let space = Space::Buffer(BufferId(index));
+                if counter.trips.bits().is_some_and(|it| it > 1) {
+                    after.extend(promote_one(b, (&forms, &spaces), (*counter, body), space));
+                }
+                carry(b, (&forms, &spaces), (*counter, body), space);
             }
         }
         b.push(statement);
@@ -71,6 +75,119 @@ fn promote_one(
     });
     let value = variable.into();
     Some(Stmt::Store { address, value })
+}
+
+/// The loop then touches one element of `space` in each trip, so it can be batched or staged.
+fn carry(
+    b: &mut Builder<'_>,
+    (forms, spaces): (&Forms, &Spaces),
+    (counter, body): (Counter, &mut Block),
+    space: Space,
+) -> Option<()> {
+    const MOST_TRIPS_BACK: i64 = 4;
+    let accesses = spaces.accesses(&b.kernel, body, space);
+    let [store] = accesses
+        .iter()
+        .copied()
+        .filter(|it| it.kind == AccessKind::Store)
+        .collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    let (offset, varying) = (forms.offset(store.address)?, assigned(body));
+    let step = offset
+        .step(counter.register)
+        .filter(|it| it.unsigned_abs() >= store.size() as u64)?;
+    let is_it = |it: &Stmt| matches!(it, Stmt::Store { address, .. } if *address == store.address);
+    let stored_at = body
+        .iter()
+        .position(is_it)
+        .filter(|_| spaces.only(store.address).is_some())?;
+    offset
+        .registers()
+        .all(|it| !varying.contains(&it))
+        .then_some(())?;
+    let trips_back = |statement: &Stmt| {
+        let load = Access::of(&b.kernel, statement)
+            .filter(|it| it.kind == AccessKind::Load && it.ty == store.ty)?;
+        let gap = offset
+            .clone()
+            .plus(-1, &forms.offset(load.address)?)
+            .as_constant()?;
+        (spaces.only(load.address) == Some(space)).then_some(())?;
+        (1..=MOST_TRIPS_BACK).find(|&it| it * step == gap)
+    };
+    let loads: Vec<Option<i64>> = body.iter().map(trips_back).collect();
+    let recent: Vec<Reg> = (0..loads.iter().flatten().copied().max()?)
+        .map(|_| b.register(store.ty))
+        .collect();
+    let has_trips = b.lt(0, counter.trips);
+    b.when(has_trips, |b| {
+        let first = offset.filtered(|term, _| term.single() != Some(counter.register));
+        for (&to, back) in recent.iter().zip(1..) {
+            let (start, offset) = (
+                b.address(space),
+                b.poly(&first.clone().shifted(-back * step)),
+            );
+            let address = b.offset(start, offset, 1);
+            b.assign(to, Value::Load(address));
+        }
+    });
+    *body = b.build(|b| {
+        let mut newest = None;
+        for (position, (statement, back)) in std::mem::take(body).into_iter().zip(loads).enumerate()
+        {
+            match (&statement, back) {
+                (Stmt::Assign { to, .. }, Some(back)) => b.set(*to, recent[back as usize - 1]),
+                (Stmt::Store { value, .. }, _) if position == stored_at => {
+                    newest = Some(b.variable(*value, false));
+                    b.push(statement);
+                }
+                _ => b.push(statement),
+            }
+        }
+        let chain: Vec<Reg> = newest.into_iter().chain(recent.iter().copied()).collect();
+        chain
+            .windows(2)
+            .rev()
+            .for_each(|pair| b.set(pair[1], pair[0]));
+    });
+    Some(())
+}
+
+/// Drops the private arrays whose every load has been given its value already.
+pub(crate) fn drop_unread_locals(module: &mut Module) {
+    let (spaces, mut read) = (Spaces::new(&module.kernel), FxHashSet::default());
+    for root in module.kernel.roots() {
+        walk(root, &mut |statement| match statement {
+            Stmt::Store { .. } | Stmt::Allocate { .. } => {}
+            _ if !statement.blocks().is_empty() && !matches!(statement, Stmt::Exclusive { .. }) => {
+            }
+            _ => read.extend(spaces.touched(&module.kernel, std::slice::from_ref(statement))),
+        });
+    }
+    let is_unread = |space: Space| matches!(space, Space::Local(_)) && !read.contains(&space);
+    module.rewrite_all(&mut |b, statement| match statement {
+        Stmt::Store { address, .. } if spaces.only(address).is_some_and(is_unread) => {}
+        other => b.push(other),
+    });
+    super::prune(module);
+    let mut named = FxHashSet::default();
+    for root in module.kernel.roots() {
+        walk(root, &mut |statement| {
+            if let Stmt::Assign {
+                value: Value::Address(space),
+                ..
+            } = statement
+            {
+                named.insert(*space);
+            }
+        });
+    }
+    module.rewrite_all(&mut |b, statement| match statement {
+        Stmt::Allocate { local, .. } if !named.contains(&Space::Local(local)) => {}
+        other => b.push(other),
+    });
 }
 
 /// Drops the loop that fills a new private array, if the next loop overwrites all of it unread.

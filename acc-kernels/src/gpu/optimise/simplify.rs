@@ -26,7 +26,7 @@ pub(crate) fn simplify(module: &mut Module) {
 }
 
 /// As [`simplify`], and takes for granted what `speculation` makes likely.
-pub(crate) fn speculate(module: &mut Module, speculation: &mut Speculation) {
+pub(super) fn speculate(module: &mut Module, speculation: &mut Speculation) {
     let mut pass = Simplifier {
         forms: Forms::empty(module),
         spaces: Spaces::new(&module.kernel),

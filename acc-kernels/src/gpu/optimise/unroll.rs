@@ -19,7 +19,7 @@ const MOST_WEIGHT: u64 = 768;
 const MOST_WEIGHT_FOR_ARRAYS: u64 = 4096;
 
 /// The most statements of any kind.
-const MOST_STATEMENTS: u64 = 16_384;
+const MOST_STATEMENTS: u64 = 12_288;
 
 /// Says whether it has written any out.
 pub(crate) fn unroll_constant(module: &mut Module) -> bool {
@@ -90,7 +90,19 @@ fn pays(module: &Module, spaces: &Spaces, (trips, body): (u64, &Block), is_inner
     };
     let (mut total, mut statements) = (0, 0);
     walk(body, &mut |it| {
-        total += weight(&module.kernel, it);
+        // Most clamps and guards will be peeled off.
+        let is_guard = match it {
+            Stmt::Assign {
+                to,
+                value: Value::Binary(..) | Value::Select { .. },
+            } => !module.ty(*to).is_float(),
+            _ => matches!(it, Stmt::If { .. }),
+        };
+        total += if is_guard {
+            0
+        } else {
+            weight(&module.kernel, it)
+        };
         statements += 1;
     });
     trips <= most_trips && trips * total <= most_weight && trips * statements <= MOST_STATEMENTS

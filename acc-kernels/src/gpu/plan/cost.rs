@@ -28,6 +28,9 @@ const BYTES_IN_FLIGHT: f64 = 4096.0;
 /// The independent instructions that must be ready to hide their latency.
 const READY_INSTRUCTIONS: f64 = 768.0;
 
+/// The cycles until a load from the caches arrives.
+const LOAD_CYCLES: f64 = 200.0;
+
 /// The lines that a warp's access touches, where the data decides its addresses.
 const SCATTERED_LINES: f64 = 10.0;
 
@@ -54,6 +57,8 @@ struct Traffic {
     cache_bytes: f64,
     /// For a whole thread: the bytes that it asks for at once.
     in_flight: f64,
+    /// How often it waits for a load in a sequential loop.
+    waits: f64,
 }
 
 impl Cost {
@@ -87,7 +92,8 @@ impl Cost {
             .max()
             .unwrap_or(1)
             .max(1);
-        let live = f64::from(carried) * copies + (traffic.in_flight / 4.0).min(96.0) * 0.6;
+        let live = (f64::from(carried) + model.kept_words()) * copies
+            + (traffic.in_flight / 4.0).min(96.0) * 0.6;
         let registers = 20.0 + (survey.weight as f64).sqrt().min(48.0) + live;
 
         let (threads, processors) = (f64::from(schedule.threads()), target.processors as f64);
@@ -120,14 +126,25 @@ impl Cost {
             };
         let setup = (12.0 + 8.0 * survey.trips.len() as f64) * f64::from(team.lanes) / copies;
         let instructions = survey.arithmetic + traffic.instructions + setup;
+        let unrolled = schedule
+            .staging
+            .as_ref()
+            .map_or(schedule.batch, |it| it.depth);
         let stalls = (READY_INSTRUCTIONS
-            / (resident * (copies * f64::from(schedule.batch)).min(8.0).sqrt()))
+            / (resident * (copies * f64::from(unrolled)).min(8.0).sqrt()))
         .max(1.0);
         let latency = 1.0 + BYTES_IN_FLIGHT / (resident * traffic.in_flight.clamp(4.0, 256.0));
+        let waiting = if team.lanes == 1 {
+            traffic.waits * LOAD_CYCLES * LANES / resident.max(LANES)
+        } else {
+            0.0
+        };
         let each = blocks / processors;
-        let spills = (registers / 232.0).max(1.0).powi(2);
+        let spills = (registers / (f64::from(REGISTERS) / threads).min(232.0))
+            .max(1.0)
+            .powi(2);
         Self {
-            issue: warps * instructions / INSTRUCTIONS * stalls,
+            issue: warps * (instructions / INSTRUCTIONS * stalls + waiting),
             first_cache: warps * traffic.wavefronts,
             second_cache: iterations * traffic.cache_bytes / CACHE_BYTES * latency,
             memory: model.memory_bytes() / processors / MEMORY_BYTES * latency,
@@ -171,6 +188,20 @@ impl Model<'_> {
             .sum()
     }
 
+    /// The registers of what an iteration loads in a loop, but needs to load only once.
+    fn kept_words(&self) -> f64 {
+        let rows = self.survey.rows.iter().filter(|it| self.is_invariant(it));
+        rows.map(|it| it.access.size().max(4) as f64 / 4.0).sum()
+    }
+
+    fn is_invariant(&self, row: &Row) -> bool {
+        row.is_load()
+            && row
+                .loops
+                .last()
+                .is_some_and(|&it| self.survey.step(row, it) == Some(0))
+    }
+
     fn traffic(&self) -> Traffic {
         let mut groups: Vec<Group<'_>> = Vec::new();
         for row in &self.survey.rows {
@@ -197,9 +228,21 @@ impl Model<'_> {
             let mut streams = self.sites.iter().flat_map(|it| &it.streams);
             match (route, streams.find(|it| it.address == row.access.address)) {
                 (Route::Partial(it), _) => {
-                    let conflicts = f64::from(WARP / it.replicas).sqrt().min(3.5);
+                    // The lanes that share a replica meet in one bank if they update whole records.
+                    let sharers = f64::from(WARP / it.replicas);
+                    let is_record = row.offset.alignment(SECTOR_BYTES) == SECTOR_BYTES;
+                    let conflicts = if is_record {
+                        sharers
+                    } else {
+                        sharers.sqrt().min(3.5)
+                    };
                     traffic.wavefronts +=
-                        count * conflicts * if it.ty.is_float() { 4.0 } else { 1.5 };
+                        count * conflicts * if it.ty.is_float() { 6.0 } else { 1.5 };
+                    traffic.wavefronts += if it.has_more {
+                        count * ATOMIC_CYCLES / 3.0
+                    } else {
+                        0.0
+                    };
                     traffic.instructions += 4.0 * count;
                 }
                 (Route::Records(it), _) => {
@@ -211,13 +254,15 @@ impl Model<'_> {
                 }
                 (_, Some(stream)) => self.staged(&mut traffic, group, stream),
                 _ if row.access.kind == AccessKind::Atomic => {
-                    traffic.wavefronts += count
-                        * ATOMIC_CYCLES
-                        * if self.schedule.merges_atomics {
-                            0.6
-                        } else {
-                            1.0
-                        };
+                    let copies = f64::from(self.schedule.copies());
+                    let share = match self.schedule.merges_atomics {
+                        true if row.offset.terms.is_empty() => 8.0 / copies,
+                        // How many neighbours meet at an address is for the data to say.
+                        true => 0.4 + 0.2 / copies.min(8.0),
+                        false if row.offset.terms.is_empty() => 8.0,
+                        false => 1.0,
+                    };
+                    traffic.wavefronts += count * ATOMIC_CYCLES * share;
                     traffic.instructions += count
                         * if self.schedule.merges_atomics {
                             12.0
@@ -304,6 +349,12 @@ impl Model<'_> {
     fn direct(&self, traffic: &mut Traffic, group: &Group<'_>) {
         let (row, size) = (group.first, group.first.access.size());
         let mut directions = self.directions(row);
+        if row.is_conditional {
+            // Each copy has a branch of its own, and they share nothing.
+            directions.iter_mut().for_each(|it| {
+                (it.0, it.2, it.3) = (it.0.map(|step| step.wrapping_mul(it.2.into())), 1, 1)
+            });
+        }
         if !row.is_in_buffer() {
             // A private array's copies alternate, whatever its index is.
             directions.iter_mut().for_each(|it| it.0 = None);
@@ -322,7 +373,9 @@ impl Model<'_> {
             let step = step.unwrap_or(0);
             repeat(&mut own, step, run);
             repeat(&mut own, step.wrapping_mul((run * threads).into()), rounds);
-            alignment = 1 << (alignment | step.wrapping_mul(run.into())).trailing_zeros();
+            // A run that is no power of two is a whole loop.
+            alignment = 1
+                << (alignment | step.wrapping_mul(run.next_power_of_two().into())).trailing_zeros();
             rest = rest.filtered(|_, coefficient| coefficient != step);
         }
         alignment = rest.alignment(alignment).max(size);
@@ -349,7 +402,12 @@ impl Model<'_> {
                 .map(|it| it.2 * it.3),
         );
         let all_copies = product(&mut directions.iter().map(|it| it.2 * it.3));
-        let accesses = row.times * chunks.len() as f64 / known_copies;
+        let repeats = row.loops.last().filter(|_| self.is_invariant(row));
+        let times = row.times
+            / repeats.map_or(1.0, |it| {
+                (self.survey.loops[it].trips / u64::from(self.schedule.batch)).max(1) as f64
+            });
+        let accesses = times * chunks.len() as f64 / known_copies;
         let bytes = own.len() as f64 * size as f64 / chunks.len() as f64;
 
         let (mut lanes, mut lines) = (WARP, 1.0);
@@ -375,8 +433,13 @@ impl Model<'_> {
             let is_broadcast = directions.first().is_some_and(|it| it.0 == Some(0));
             traffic.in_flight +=
                 own.len() as f64 * size as f64 * waits * if is_broadcast { 0.25 } else { 1.0 };
+            if !self.is_invariant(row) && !row.loops.is_empty() {
+                traffic.waits = traffic
+                    .waits
+                    .max(row.times / f64::from(self.schedule.batch * self.schedule.copies()));
+            }
         }
-        traffic.cache_bytes += row.times * self.sector_bytes(group, &directions);
+        traffic.cache_bytes += times * self.sector_bytes(group, &directions);
     }
 
     /// The bytes of the sectors that a block touches, for each of its iterations and trips.

@@ -41,8 +41,11 @@ const SHORT_WORK: u64 = 16;
 const MOST_CANDIDATES: usize = 12;
 const MOST_ALIKE: usize = 5;
 
+/// The most of one family that have the same tile.
+const MOST_TWINS: usize = 2;
+
 /// The most candidates that are worth timing, besides the literal schedule.
-const MOST_TRIALS: usize = 6;
+const MOST_TRIALS: usize = 8;
 
 /// A launch of fewer cycles is too short to time, or to repay more compilations.
 const CYCLES_FOR_TRIALS: f64 = 40_000.0;
@@ -155,6 +158,13 @@ impl Plan {
             .unwrap_or(0)
     }
 
+    /// Whether other data may well make another candidate the fastest.
+    pub fn depends_on_data(&self) -> bool {
+        self.candidates
+            .iter()
+            .any(|it| it.family == Family::Merged && it.is_worth_a_trial)
+    }
+
     /// The program of a thread, for the candidate at this position.
     pub fn lower(&self, position: usize, observe: Observer<'_>) -> Module {
         lower::lower(
@@ -219,7 +229,10 @@ pub fn plan(
         for (family, schedule) in tiles::propose(&alone, &literal) {
             proposals.add(&alone, family, schedule)?;
         }
-        proposals.rank();
+        match request.like {
+            Some(_) => proposals.candidates.rotate_left(1),
+            None => proposals.rank(),
+        }
     }
     let mut candidates = proposals.candidates;
     let nest_rounds = normal
@@ -368,6 +381,15 @@ impl Proposals<'_> {
         let mut seen = Vec::new();
         let mut ranked: Vec<(usize, Candidate)> = Vec::new();
         for candidate in self.candidates.drain(..) {
+            let is_twin = |it: &&(usize, Candidate)| {
+                it.1.family == candidate.family
+                    && it.1.variant.schedule.axes == candidate.variant.schedule.axes
+            };
+            if ranked.iter().filter(is_twin).count()
+                >= MOST_TWINS + usize::from(candidate.variant.schedule.copies() == 1)
+            {
+                continue;
+            }
             let before = seen.iter().filter(|&&it| it == candidate.family).count();
             let is_leading = seen.first().is_none_or(|&it| it == candidate.family);
             seen.push(candidate.family);

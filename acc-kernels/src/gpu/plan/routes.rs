@@ -4,7 +4,7 @@ use super::survey::Survey;
 use crate::gpu::analysis::{Access, AccessKind, Poly};
 use crate::gpu::lower::record_part;
 use crate::gpu::schedule::{Partial, Placement, Records, Route, Schedule};
-use crate::gpu::{Arrival, LARGEST_BLOCK, STATIC_SHARED_BYTES, WARP};
+use crate::gpu::{Arrival, LARGEST_BLOCK, STATIC_SHARED_BYTES, WARP, WIDE_BYTES};
 use crate::typed::{AtomicOp, BinaryOp, BufferId, Reg, Scalar, Space, Stmt, Value, contains, walk};
 use std::ops::RangeInclusive;
 
@@ -13,6 +13,9 @@ const RECORD_BYTES: RangeInclusive<i64> = 40..=320;
 
 /// The shared memory that partial results take for the sake of replicas, in blocks of usual size.
 const REPLICA_BYTES: u32 = 32 * 1024;
+
+/// An array up to this many times the size of shared memory has its start privatised.
+const MOST_SHARE: u64 = 3;
 
 /// The shared memory that is left for values that cross between warps.
 const EXCHANGE_BYTES: u32 = 8 * 1024;
@@ -34,13 +37,16 @@ pub(super) fn shared_bytes(schedule: &Schedule) -> u32 {
 
 /// The shared memory that a block can still have.
 pub(super) fn spare_bytes(survey: &Survey<'_>, schedule: &Schedule) -> u32 {
+    let meets = schedule.team.lanes > 1
+        || !survey.module.kernel.reductions().is_empty()
+        || survey.request.kernel.nest.is_none();
+    let exchange = if meets { EXCHANGE_BYTES } else { 0 };
     let staged = if schedule.staging.is_some() {
         STATIC_SHARED_BYTES
     } else {
         0
     };
-    (survey.request.target.shared_bytes)
-        .saturating_sub(shared_bytes(schedule) + staged + EXCHANGE_BYTES)
+    (survey.request.target.shared_bytes).saturating_sub(shared_bytes(schedule) + staged + exchange)
 }
 
 /// Whether every pointer that may lead into `space` does, and only to load, store or update a word.
@@ -101,6 +107,12 @@ pub(super) fn with_partials(survey: &Survey<'_>, schedule: Schedule) -> Vec<Sche
     let mut found: Vec<(BufferId, Partial)> = found.into_iter().flatten().collect();
     let bytes = |it: &Partial| u64::from(it.elements) * it.ty.size() as u64;
     found.sort_by_key(|it| bytes(&it.1));
+    if let [(_, only)] = &mut found[..]
+        && (u64::from(room) + 1..=MOST_SHARE * u64::from(room)).contains(&bytes(only))
+    {
+        (only.elements, only.has_more) =
+            (room / WIDE_BYTES * WIDE_BYTES / only.ty.size() as u32, true);
+    }
     let mut total = 0;
     found.retain(|it| {
         total += bytes(&it.1).next_multiple_of(16);
@@ -137,7 +149,7 @@ pub(super) fn with_partials(survey: &Survey<'_>, schedule: Schedule) -> Vec<Sche
         }
         schedule
     };
-    let mut all = vec![with(REPLICA_BYTES), with(room)];
+    let mut all = vec![with(REPLICA_BYTES), with(room / 2), with(room)];
     all.extend((total > u64::from(REPLICA_BYTES) / 2).then(|| schedule.clone()));
     all
 }
@@ -176,6 +188,7 @@ fn partial(survey: &Survey<'_>, buffer: BufferId, accesses: &[Access]) -> Option
     (flushes as f64 * 4.0 <= updates * survey.iterations as f64).then_some(())?;
     Some(Partial {
         elements: elements.try_into().ok()?,
+        has_more: false,
         replicas: 1,
         ty,
         op,

@@ -5,7 +5,7 @@ use crate::gpu::analysis::{
     Access, AccessKind, Forms, Poly, Registers, Spaces, can_duplicate, spread, weight,
 };
 use crate::gpu::module::{Module, Storage};
-use crate::gpu::optimise::{Speculation, speculate};
+use crate::gpu::optimise::Speculation;
 use crate::gpu::{Arrival, WARP};
 use crate::typed::{Counter, Operand, Reg, Scalar, Space, Stmt, Value, walk};
 use rustc_hash::FxHashMap;
@@ -32,6 +32,8 @@ pub(super) struct Survey<'a> {
     pub(super) arithmetic: f64,
     /// Its [`weight`], with each loop's body counted once.
     pub(super) weight: u64,
+    /// The statements of any iteration.
+    pub(super) statements: usize,
     pub(super) can_duplicate: bool,
     /// For each counter, the registers that depend on it.
     reach: FxHashMap<Reg, Registers>,
@@ -73,8 +75,11 @@ impl<'a> Survey<'a> {
             .map(|it| module.usual(it.trips).unwrap_or(1))
             .collect();
         let spaces = Spaces::new(&module.kernel);
+        let mut statements = 0;
+        walk(&module.kernel.body, &mut |_| statements += 1);
         let mut this = Self {
             request,
+            statements,
             forms: Forms::new(&module),
             can_duplicate: can_duplicate(&module, &spaces),
             spaces,
@@ -97,7 +102,7 @@ impl<'a> Survey<'a> {
         for (counter, &trips) in self.module.loops().iter().zip(&self.trips) {
             speculation.expect_interior(counter.register, trips);
         }
-        speculate(&mut interior, &mut speculation);
+        speculation.apply(&mut interior);
         let body = &interior.kernel.body;
         let mut counters: Vec<Reg> = interior.loops().iter().map(|it| it.register).collect();
         let mut loaded = Registers::default();

@@ -47,6 +47,7 @@ template <class T> static inline T __shfl_sync(unsigned mask, T x, unsigned lane
 #define __threadfence()
 #define __nanosleep(time)
 #define __isLocal(address) false
+#define __isShared(address) false
 #define __popcll __builtin_popcountll
 static inline int __clzll(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
 static inline unsigned long long __brevll(unsigned long long x) {

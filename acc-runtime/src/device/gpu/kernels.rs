@@ -260,7 +260,7 @@ impl<D: Driver> Shared<D> {
             .filter_map(|it| it.downcast_ref::<Arc<Race>>())
             .find(|it| it.key == key);
         Some(known.cloned().unwrap_or_else(|| {
-            let race = Arc::new(Race::new(key, positions));
+            let race = Arc::new(Race::new(key, &positions, plan.depends_on_data()));
             kept.push(Box::new(Arc::clone(&race)));
             race
         }))
@@ -269,11 +269,14 @@ impl<D: Driver> Shared<D> {
     /// Takes the race a step further. It starts only once a launch has been repeated.
     fn run_race(&self, job: &Job<'_>, choice: &mut Choice<D>) -> Option<Trial> {
         let (instance, race) = (&job.plan.instance, Arc::clone(choice.race.as_ref()?));
-        if race.winner().is_none() {
-            choice.compiled.iter().any(Option::is_some).then_some(())?;
-            for (position, _) in self.compile_all(instance, choice, &race.positions()) {
-                race.withdraw(position);
-            }
+        if let Some(winner) = race.outcome() {
+            (choice.position, choice.race) = (winner, None);
+            return None;
+        }
+        let contenders = race.contenders();
+        (contenders.is_empty() || choice.compiled.iter().any(Option::is_some)).then_some(())?;
+        for (position, _) in self.compile_all(instance, choice, &contenders) {
+            race.withdraw(position);
         }
         let unit = 1u64 << job.plan.facts.work.max(1).ilog2();
         let scale = unit as f64 / instance.summary.work.at(job.params).max(1) as f64;
@@ -281,7 +284,7 @@ impl<D: Driver> Shared<D> {
             Next::Trial(trial) => return Some(trial),
             Next::Leader(position) => choice.position = position,
             Next::Winner(position, times) => {
-                (choice.position, choice.race) = (position, None);
+                choice.position = position;
                 report(job, choice, &times, scale);
             }
         }

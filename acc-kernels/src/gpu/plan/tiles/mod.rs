@@ -1,11 +1,12 @@
 //! Proposes schedules with one thread to an iteration.
 
+mod staged;
+
 use super::survey::{Row, Survey};
 use super::{Family, SMALL_NEST, routes};
-use crate::gpu::analysis::{AccessKind, Site, Sites};
-use crate::gpu::lower::staged_bytes;
-use crate::gpu::schedule::{Axis, Route, Schedule, Staging, Team};
-use crate::gpu::{LARGEST_BLOCK, SECTOR_BYTES, STATIC_SHARED_BYTES, WARP, WIDE_BYTES};
+use crate::gpu::analysis::AccessKind;
+use crate::gpu::schedule::{Axis, Route, Schedule, Team};
+use crate::gpu::{LARGEST_BLOCK, SECTOR_BYTES, WARP, WIDE_BYTES};
 use crate::typed::{ParamSource, Stmt, contains};
 
 /// The threads of a block, where nothing asks for another number.
@@ -14,11 +15,14 @@ pub(super) const THREADS: u32 = 256;
 /// The most weight that the copies of a body may add up to, for the compiler's time.
 const MOST_WEIGHT: u64 = 4096;
 
+/// The same for their statements, before the edges are peeled off.
+const MOST_STATEMENTS: usize = 48_000;
+
+/// The most trips of a sliding window that are all written out.
+const MOST_TAPS: u64 = 256;
+
 /// Below this many statements for each of the GPU's threads, only the order of the loops matters.
 const WORK_FOR_COPIES: u64 = 32;
-
-/// The most bytes that a thread holds of the next chunk of a staged loop.
-const MOST_WAITING_BYTES: u32 = 320;
 
 /// A size that the user asked for, as a number of threads.
 pub(super) fn threads_for(requested: u64) -> u32 {
@@ -59,9 +63,12 @@ pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<(Family, S
         order: loop_order(survey),
         all: Vec::new(),
     };
+    let has_same_loops = |it: &Schedule| {
+        it.axes.iter().map(|it| it.loops.len()).sum::<usize>() == survey.trips.len()
+    };
     if let Some(like) = request
         .like
-        .filter(|it| it.staging.is_none() && it.team.lanes == 1)
+        .filter(|it| it.staging.is_none() && it.team.lanes == 1 && has_same_loops(it))
     {
         tiler.add(Family::Flat, like.axes.clone());
         tiler.all.iter_mut().for_each(|it| it.1.batch = like.batch);
@@ -173,6 +180,7 @@ impl Tiler<'_> {
         keeps_order
             && (copies == 1
                 || u64::from(copies) * survey.weight <= MOST_WEIGHT
+                    && copies as usize * survey.statements <= MOST_STATEMENTS
                     && (is_staged
                         || survey.request.is_exhaustive && copies <= 4
                         || !runs_on && !along.clone().any(diverges)))
@@ -390,12 +398,37 @@ impl Tiler<'_> {
             .filter_map(|it| it.loops.last());
         let trips = trips.map(|it| survey.loops[it].trips).max().unwrap_or(0);
         let is_short = survey.iterations < survey.request.target.threads / 4;
-        let sizes = [4, 8, 32]
-            .into_iter()
-            .filter(|&it| 2 * u64::from(it) <= trips && (it < 32 || is_short));
+        // Where a window slides, each trip loads what the next copy has in the trip before.
+        let slides = |row: &Row| {
+            let step = row
+                .loops
+                .last()
+                .and_then(|&it| survey.step(row, it))
+                .filter(|&it| it != 0);
+            let along = |depth| {
+                survey
+                    .step(row, survey.counter(depth))
+                    .map(i64::saturating_abs)
+            };
+            step.is_some_and(|step| {
+                (0..survey.trips.len()).any(|it| along(it) == Some(step.saturating_abs()))
+            })
+        };
+        let has_window = survey.rows.iter().any(slides);
+        let mut sizes = vec![4, 8];
+        sizes.extend((is_short || has_window).then_some(32));
+        sizes.retain(|&it| 2 * u64::from(it) <= trips);
+        sizes.extend((has_window && trips <= MOST_TAPS).then_some(trips as u32));
         let plain = self.all.clone();
-        for batch in sizes.filter(|_| is_long) {
-            let fitting = plain.iter().filter(|it| it.1.copies() * batch <= 64);
+        for batch in sizes.into_iter().filter(|_| is_long) {
+            let most = if has_window {
+                MOST_WEIGHT / survey.weight.max(1) * 2
+            } else {
+                64
+            };
+            let fitting = plain
+                .iter()
+                .filter(|it| u64::from(it.1.copies() * batch) <= most.max(64));
             self.all.extend(fitting.map(|(family, it)| {
                 (
                     *family,
@@ -406,142 +439,5 @@ impl Tiler<'_> {
                 )
             }));
         }
-    }
-
-    fn staged(&mut self) {
-        let [ref outer @ .., x] = self.order.clone()[..] else {
-            return;
-        };
-        for (teams, rounds) in [(32, 1), (64, 1), (128, 1), (64, 2), (128, 2), (128, 4)] {
-            self.stage(
-                vec![Axis::new(vec![x], teams, 1, rounds)],
-                &[8, 16, 32, 128],
-            );
-        }
-        let size = self
-            .survey
-            .rows
-            .iter()
-            .map(|it| it.access.size() as u32)
-            .max()
-            .unwrap_or(4);
-        for &y in outer.iter().rev().take(3) {
-            let side = |depth: usize, teams: u32, copies: u32| {
-                let trips = self.survey.trips[depth];
-                let run = if depth == x && !trips.is_multiple_of(4) {
-                    1
-                } else {
-                    copies.min(WIDE_BYTES / size)
-                };
-                let teams = teams.min(threads_for(trips));
-                let copies = copies.min(threads_for(trips.div_ceil(teams.into())));
-                Axis::new(
-                    vec![depth],
-                    teams,
-                    run.min(copies),
-                    copies / run.min(copies),
-                )
-            };
-            let products = [
-                (16, 8, 16, 8),
-                (8, 8, 16, 8),
-                (16, 4, 16, 8),
-                (16, 4, 16, 4),
-                (16, 2, 16, 2),
-                (8, 4, 16, 4),
-            ];
-            let products = products.map(|it| vec![side(x, it.0, it.1), side(y, it.2, it.3)]);
-            let transposes = [(32, 32, 128), (64, 64, 256), (64, 32, 256), (128, 32, 256)].map(
-                |(wide, high, threads): (u32, u32, u32)| {
-                    let [width, height] = [x, y].map(|it| threads_for(self.survey.trips[it]));
-                    let width = width.min(wide.max(wide * high / height));
-                    let height = height.min(wide * high / width);
-                    let teams = width.min(if height < 8 {
-                        threads
-                    } else {
-                        WARP.max(wide / 2)
-                    });
-                    let rows = (threads / teams).min(height);
-                    vec![
-                        Axis::new(vec![x], teams, 1, width / teams),
-                        Axis::new(vec![y], rows, 1, height / rows),
-                    ]
-                },
-            );
-            let has_loops = !self.survey.loops.is_empty();
-            for axes in products.into_iter().filter(|_| has_loops).chain(transposes) {
-                self.stage(axes, &[8, 16]);
-            }
-        }
-    }
-
-    fn stage(&mut self, wide: Vec<Axis>, depths: &[u32]) {
-        let (survey, axes) = (self.survey, self.with_rest(wide));
-        let threads: u32 = axes.iter().map(|it| it.teams).product();
-        if threads < WARP
-            || !self.allows(&axes, true)
-            || !survey.is_order_free()
-                && axes[1..]
-                    .iter()
-                    .any(|it| it.loops[0] + 2 < self.order.len() && it.extent() > 1)
-        {
-            return;
-        }
-        let sites = Sites::find(&survey.module, &survey.forms, &survey.spaces, &axes);
-        let Some(readable) = self.readable(&sites).filter(|_| !sites.is_empty()) else {
-            return;
-        };
-        for &depth in if sites[0].counter.is_some() {
-            depths
-        } else {
-            &[1]
-        } {
-            let waiting = |site: &Site| {
-                let loads = site.streams.iter().filter(|it| !it.is_store);
-                loads
-                    .map(|it| {
-                        it.elements(&axes, depth).div_ceil(threads) * it.ty.size().max(4) as u32
-                    })
-                    .sum::<u32>()
-            };
-            if sites.iter().all(|it| waiting(it) <= MOST_WAITING_BYTES)
-                && staged_bytes(&sites, &axes, depth) <= STATIC_SHARED_BYTES - 4096
-            {
-                let mut schedule = self.schedule(axes.clone());
-                // Two blocks take turns at their barriers, if the accumulators leave them room.
-                let carried = survey
-                    .loops
-                    .values()
-                    .map(|it| it.carried)
-                    .max()
-                    .unwrap_or(0);
-                let words = carried * schedule.copies();
-                schedule.resident_blocks = if (32..=64).contains(&words) {
-                    2 * THREADS / threads.max(128)
-                } else {
-                    1
-                };
-                let readable = readable.clone();
-                schedule.staging = Some(Staging { depth, readable });
-                self.all.push((Family::Staged, schedule));
-            }
-        }
-    }
-
-    /// What may be read of each buffer that is fetched where no iteration would load it.
-    fn readable(&self, sites: &[Site]) -> Option<Vec<Option<std::ops::Range<u64>>>> {
-        let facts = self.survey.request.facts;
-        let mut all = vec![None; facts.footprints.len()];
-        for stream in sites
-            .iter()
-            .flat_map(|it| &it.streams)
-            .filter(|it| it.is_speculative)
-        {
-            let (index, size) = (stream.buffer.index(), stream.ty.size());
-            let touched = &facts.footprints[index].touched;
-            (facts.steady[index] && touched.len() >= 2 * size).then_some(())?;
-            all[index] = Some(touched.start as u64..touched.end as u64);
-        }
-        Some(all)
     }
 }

@@ -5,18 +5,27 @@
 //! their own order, so no result changes. The next chunk waits in registers meanwhile. This pass
 //! writes the code of one iteration; jamming its copies gives each thread a tile of registers.
 
-use super::distribute::{Side, Tile};
+mod layout;
+mod moves;
+
+use super::distribute::Tile;
+use super::jam::{Jam, Parts};
 use crate::gpu::analysis::{
-    Access, Forms, Site, Sites, Spaces, Stream, assigned, stable_registers, total_weight,
+    Access, Forms, Site, Sites, Spaces, assigned, stable_registers, total_weight,
 };
 use crate::gpu::builder::Builder;
-use crate::gpu::module::{Module, constant, number, truth};
-use crate::gpu::schedule::{Axis, Schedule, Staging};
-use crate::gpu::{LINE_BYTES, WIDE_BYTES};
-use crate::typed::{Block, Counter, Operand, Reg, Scalar, Space, Stmt, Value};
+use crate::gpu::module::{self, Module, number, truth};
+use crate::gpu::schedule::{Schedule, Staging};
+use crate::typed::{Block, Counter, Operand, Reg, Space, Stmt, Value, contains};
+use layout::Layout;
+
+pub(crate) use layout::shared_bytes;
 
 /// The [`total_weight`] to which the trips of a chunk are written out, for all of a thread's copies.
 const UNROLLED_WEIGHT: u64 = 4096;
+
+/// The copies that give a thread enough to do while each waits for its own results.
+const INDEPENDENT: u32 = 4;
 
 pub(super) fn sites(
     module: &Module,
@@ -27,107 +36,6 @@ pub(super) fn sites(
     match schedule.staging {
         Some(_) => Sites::find(module, forms, spaces, &schedule.axes),
         None => Vec::new(),
-    }
-}
-
-/// The shared memory that staging takes.
-pub(crate) fn shared_bytes(sites: &[Site], axes: &[Axis], depth: u32) -> u32 {
-    let bytes = |site: &Site| {
-        let one: u32 = site
-            .streams
-            .iter()
-            .map(|it| Layout::new(it, axes, depth).bytes)
-            .sum();
-        one * (1 + u32::from(site.is_double_buffered()))
-    };
-    sites.iter().map(bytes).max().unwrap_or(0)
-}
-
-/// A direction in which a stream moves.
-#[derive(Clone, Copy)]
-struct Dimension {
-    /// The tile's axis, or none for the loop.
-    axis: Option<usize>,
-    extent: u32,
-    /// In bytes, in the buffer.
-    step: i64,
-    /// In elements, in shared memory.
-    pitch: u32,
-    /// This many of a thread's copies lie side by side in shared memory, to be loaded at once.
-    together: u32,
-}
-
-/// A stream's tile in shared memory.
-struct Layout {
-    /// In the order of memory: the one with the least step first.
-    dimensions: Vec<Dimension>,
-    bytes: u32,
-}
-
-impl Layout {
-    fn new(stream: &Stream, axes: &[Axis], depth: u32) -> Self {
-        let size = stream.ty.size() as u32;
-        let along_axes = (0..axes.len()).map(|it| (Some(it), axes[it].extent(), stream.steps[it]));
-        let all: Vec<_> = along_axes
-            .chain([(None, depth, stream.loop_step)])
-            .filter(|it| it.2 != 0)
-            .collect();
-        let nearest = all
-            .iter()
-            .min_by_key(|it| it.2.unsigned_abs())
-            .map(|it| (it.0, it.1));
-        let is_shared =
-            (axes.iter().zip(&stream.steps)).any(|(axis, &step)| axis.extent() > 1 && step == 0);
-        let (mut dimensions, mut pitch) = (Vec::new(), 1);
-        for (axis, extent, step) in all {
-            let copies = axis
-                .filter(|_| pitch == 1 && is_shared)
-                .map_or(1, |it| axes[it].copies());
-            let together = copies.min(WIDE_BYTES / size);
-            dimensions.push(Dimension {
-                axis,
-                extent,
-                step,
-                pitch,
-                together,
-            });
-            // Threads that fill the tile across its rows should not all meet in one bank.
-            let padding = match nearest {
-                Some((fastest, filled)) if pitch == 1 && fastest != axis => {
-                    (LINE_BYTES / size / filled)
-                        .max(4 / size)
-                        .max(1)
-                        .next_multiple_of(together)
-                }
-                _ => 0,
-            };
-            pitch = pitch * extent + padding;
-        }
-        dimensions.sort_by_key(|it| it.step.unsigned_abs());
-        let bytes = (pitch * size).next_multiple_of(WIDE_BYTES);
-        Self { dimensions, bytes }
-    }
-}
-
-impl Dimension {
-    /// Where in this dimension a copy of a team finds its element.
-    fn slot(&self, b: &mut Builder<'_>, axis: &Axis, team: Operand, copy: Operand) -> Operand {
-        let (group, within) = (b.div(copy, self.together), b.rem(copy, self.together));
-        let group = b.mul_add(group, axis.teams, team);
-        b.mul_add(group, self.together, within)
-    }
-
-    /// The same for a place of the tile.
-    fn slot_of(&self, b: &mut Builder<'_>, axis: &Axis, place: Operand) -> Operand {
-        if self.together == axis.run {
-            return place;
-        }
-        let (round, within) = (b.div(place, axis.run * axis.teams), b.rem(place, axis.run));
-        let (team, copy) = (
-            b.digit(place, axis.run, axis.teams),
-            b.mul_add(round, axis.run, within),
-        );
-        self.slot(b, axis, team, copy)
     }
 }
 
@@ -200,14 +108,6 @@ struct Stager<'a> {
     bytes: u32,
 }
 
-/// One of the elements of a tile that a thread moves.
-struct Element {
-    in_buffer: Operand,
-    in_tile: Operand,
-    /// It belongs to an iteration and a trip that exist.
-    exists: Operand,
-}
-
 /// The trips of one chunk.
 #[derive(Clone, Copy)]
 struct Chunk {
@@ -241,144 +141,6 @@ impl<'a> Stager<'a> {
             stable,
             layouts,
             bytes,
-        }
-    }
-
-    /// The streams that are loaded or else stored, each with the number of an element that a thread
-    /// moves.
-    fn moves(&self, is_store: bool) -> Vec<(usize, u32)> {
-        let own = self
-            .site
-            .streams
-            .iter()
-            .enumerate()
-            .filter(|it| it.1.is_store == is_store);
-        let turns = |it: &Stream| {
-            it.elements(&self.schedule.axes, self.staging.depth)
-                .div_ceil(self.schedule.threads())
-        };
-        own.flat_map(|(index, it)| (0..turns(it)).map(move |turn| (index, turn)))
-            .collect()
-    }
-
-    /// Whether this thread has any element of the stream to move.
-    fn takes_part(&self, b: &mut Builder<'_>, index: usize) -> Operand {
-        let thread = b.thread();
-        b.lt(
-            thread,
-            self.site.streams[index].elements(&self.schedule.axes, self.staging.depth),
-        )
-    }
-
-    fn element(&self, b: &mut Builder<'_>, (index, turn): (usize, u32), chunk: Chunk) -> Element {
-        let (stream, (layout, start)) = (&self.site.streams[index], &self.layouts[index]);
-        let (thread, size) = (b.thread(), stream.ty.size() as u64);
-        let mut in_tile = b.offset(chunk.tiles, *start, 1);
-        let (mut terms, mut conditions, mut below) = (Vec::new(), Vec::new(), 1);
-        for dimension in &layout.dimensions {
-            // The sizes are powers of two, so the thread and the turn give different bits.
-            let digit = b.digit(thread, below, dimension.extent);
-            let digit = b.add(digit, turn * b.threads / below % dimension.extent);
-            below *= dimension.extent;
-            let side: Option<&Side> = dimension.axis.map(|it| &self.tile.sides[it]);
-            let slot = side.map_or(digit, |it| dimension.slot_of(b, &it.axis, digit));
-            in_tile = b.offset(in_tile, slot, u64::from(dimension.pitch) * size);
-            let mut place = b.add(side.map_or(chunk.first, |it| it.origin.into()), digit);
-            let end = side.map_or(chunk.end, |it| Some(it.length));
-            conditions.extend(end.map(|it| b.lt(place, it)));
-            place = match (side, end) {
-                _ if stream.is_store => place,
-                (Some(side), _) => side.within(b, place),
-                (None, Some(end)) => {
-                    let last = b.sub(end, 1);
-                    b.min(place, last)
-                }
-                (None, None) => place,
-            };
-            terms.push((place, dimension.step));
-        }
-        Element {
-            in_buffer: self.address(b, stream, &terms),
-            in_tile,
-            exists: b.all(conditions),
-        }
-    }
-
-    fn address(&self, b: &mut Builder<'_>, stream: &Stream, terms: &[(Operand, i64)]) -> Operand {
-        let (start, base) = (
-            b.address(Space::Buffer(stream.buffer)),
-            b.poly(&stream.base),
-        );
-        let readable = self.staging.readable[stream.buffer.index()].as_ref();
-        let Some(readable) = readable.filter(|_| stream.is_speculative) else {
-            let start = b.offset(start, base, 1);
-            return (terms.iter().rev())
-                .fold(start, |at, &(place, step)| b.offset(at, place, step as u64));
-        };
-        let offset = terms.iter().rev().fold(base, |sum, &(place, step)| {
-            let place = b.value(Scalar::I64, Value::Cast(place));
-            b.mul_add(place, constant(Scalar::I64, step), sum)
-        });
-        let size = stream.ty.size() as u64;
-        let ends = [
-            readable.start.next_multiple_of(size),
-            readable.end / size * size - size,
-        ];
-        let offset = b.max(offset, constant(Scalar::I64, ends[0] as i64));
-        let offset = b.min(offset, constant(Scalar::I64, ends[1] as i64));
-        b.offset(start, offset, 1)
-    }
-
-    /// Loads a chunk into the registers `waiting`.
-    fn fetch(&self, b: &mut Builder<'_>, waiting: &[Reg], chunk: Chunk) {
-        let load_all = |b: &mut Builder<'_>, chunk: Chunk| {
-            for (&to, one) in waiting.iter().zip(self.moves(false)) {
-                let address = self.element(b, one, chunk).in_buffer;
-                b.assign(to, Value::Load(address));
-            }
-        };
-        self.whole_or_not(b, chunk, load_all);
-    }
-
-    /// Writes `code` twice, so that only the last chunk minds where the loop ends.
-    fn whole_or_not(
-        &self,
-        b: &mut Builder<'_>,
-        chunk: Chunk,
-        code: impl Fn(&mut Builder<'_>, Chunk),
-    ) {
-        let Some(end) = chunk.end else {
-            return code(b, chunk);
-        };
-        let next = b.add(chunk.first, self.staging.depth);
-        let is_whole = b.le(next, end);
-        b.either(
-            is_whole,
-            |b| code(b, Chunk { end: None, ..chunk }),
-            |b| code(b, chunk),
-        );
-    }
-
-    fn fill(&self, b: &mut Builder<'_>, waiting: &[Reg], chunk: Chunk) {
-        for (&value, one) in waiting.iter().zip(self.moves(false)) {
-            let (address, takes_part) = (
-                self.element(b, one, chunk).in_tile,
-                self.takes_part(b, one.0),
-            );
-            b.when(takes_part, |b| b.store(address, value));
-        }
-        b.barrier(b.threads);
-    }
-
-    fn write_back(&self, b: &mut Builder<'_>, chunk: Chunk) {
-        b.barrier(b.threads);
-        for one in self.moves(true) {
-            let (element, takes_part) = (self.element(b, one, chunk), self.takes_part(b, one.0));
-            let is_wanted = b.and(element.exists, takes_part);
-            b.when(is_wanted, |b| {
-                let value = b.load(self.site.streams[one.0].ty, element.in_tile);
-                b.store(element.in_buffer, value);
-            });
         }
     }
 
@@ -451,11 +213,13 @@ impl<'a> Stager<'a> {
             .bits()
             .is_some_and(|it| it % u128::from(depth) == 0);
         let (waiting, start) = self.start(b, (!is_whole && !is_ragged).then_some(counter.trips));
-        let trips = guard.map_or(counter.trips, |it| b.select(it, counter.trips, 0));
+        let end = self
+            .site
+            .start
+            .map_or(counter.trips, |it| b.add(it, counter.trips));
+        let trips = guard.map_or(end, |it| b.select(it, end, 0));
         // Those who skip the loop may run it all the same, and then forget what it did.
-        let mut changed: Vec<Reg> = assigned(body).into_iter().collect();
-        changed.retain(|&it| !self.stable[it.index()]);
-        changed.sort_unstable();
+        let changed = self.variables(body);
         let saved: Vec<(Reg, Reg)> = guard
             .iter()
             .flat_map(|_| &changed)
@@ -468,9 +232,13 @@ impl<'a> Stager<'a> {
                 b.lt(first, trips)
             }
         };
-        let has_first = exists(b, start.first);
-        b.when(has_first, |b| self.fetch(b, &waiting, start));
         let next = b.variable(0, b.is_narrow(trips));
+        self.skip_chunks(b, next, trips);
+        let first = b.mul(next, depth);
+        let has_first = exists(b, first);
+        b.when(has_first, |b| {
+            self.fetch(b, &waiting, Chunk { first, ..start })
+        });
         b.scope(|b, done| {
             let turn = b.build(|b| {
                 let number = b.variable(next, b.is_narrow(next));
@@ -504,8 +272,12 @@ impl<'a> Stager<'a> {
                 let mut is_short = if is_whole {
                     truth(false)
                 } else {
-                    b.lt(counter.trips, after)
+                    b.lt(end, after)
                 };
+                if let Some(start) = self.site.start {
+                    let is_early = b.lt(first, start);
+                    is_short = b.or(is_short, is_early);
+                }
                 is_short = guard.map_or(is_short, |it| b.and(it, is_short));
                 let is_short = b.any(1, is_short);
                 b.either(
@@ -537,6 +309,27 @@ impl<'a> Stager<'a> {
         }
     }
 
+    /// Moves `next` on to the first chunk in which any iteration of the tile has a trip.
+    fn skip_chunks(&self, b: &mut Builder<'_>, next: Reg, end: Operand) {
+        let Some(start) = self.site.start else {
+            return;
+        };
+        b.scope(|b, found| {
+            let turn = b.build(|b| {
+                let (later, threads) = (b.add(next, 1), b.threads);
+                let (has_trips, after) = (b.lt(start, end), b.mul(later, self.staging.depth));
+                let has_begun = b.lt(start, after);
+                let has_begun = b.and(has_begun, has_trips);
+                let (is_needed, has_begun) = (b.any(threads, has_trips), b.any(threads, has_begun));
+                let is_early = b.not(has_begun);
+                let goes_on = b.and(is_needed, is_early);
+                b.leave_unless(goes_on, found);
+                b.set(next, later);
+            });
+            b.push(Stmt::Loop(turn));
+        });
+    }
+
     fn trip(
         &self,
         b: &mut Builder<'_>,
@@ -545,7 +338,8 @@ impl<'a> Stager<'a> {
         trip: Operand,
     ) {
         let number = b.add(chunk.first, trip);
-        b.set(counter.register, number);
+        let own = self.site.start.map_or(number, |it| b.sub(number, it));
+        b.set(counter.register, own);
         self.redirected(b, body.clone(), chunk.tiles, trip);
     }
 
@@ -553,16 +347,60 @@ impl<'a> Stager<'a> {
         let weight = total_weight(&b.kernel, inner.1) * u64::from(self.schedule.copies());
         let unrolled =
             (1 << (UNROLLED_WEIGHT / weight.max(1)).clamp(1, 16).ilog2()).min(self.staging.depth);
+        let has_effect = |it: &Stmt| {
+            matches!(
+                it,
+                Stmt::Store { .. } | Stmt::Atomic { .. } | Stmt::Allocate { .. }
+            )
+        };
+        let has_company = self.schedule.copies() >= INDEPENDENT || contains(inner.1, &has_effect);
+        let together = if has_company {
+            1
+        } else {
+            unrolled.min(2 * INDEPENDENT / self.schedule.copies())
+        };
         let group = |b: &mut Builder<'_>, group: Operand| {
-            for trip in 0..unrolled {
-                let trip = b.mul_add(group, unrolled, trip);
-                self.trip(b, inner, chunk, trip);
+            for first in (0..unrolled).step_by(together as usize) {
+                let trips: Vec<Operand> = (first..first + together)
+                    .map(|it| b.mul_add(group, unrolled, it))
+                    .collect();
+                match trips[..] {
+                    [trip] => self.trip(b, inner, chunk, trip),
+                    _ => self.overlapped(b, inner, chunk, &trips),
+                }
             }
         };
         match self.staging.depth / unrolled {
             1 => group(b, number(0u32)),
             groups => b.stride((0, groups, 1), group),
         }
+    }
+
+    /// Runs what several trips do not owe to each other in lockstep, and then the rest in order.
+    fn overlapped(
+        &self,
+        b: &mut Builder<'_>,
+        inner: (Counter, &Block),
+        chunk: Chunk,
+        trips: &[Operand],
+    ) {
+        let trip = b.index(true);
+        let body = b.build(|b| self.trip(b, inner, chunk, trip.into()));
+        let carried = self.variables(inner.1).into_iter().collect();
+        let parts = Parts::new((b, &Spaces::new(&b.kernel)), &body, carried, |_| true);
+        let bindings: Vec<_> = trips.iter().map(|&it| vec![(trip, it)]).collect();
+        let jam = Jam::new(b, &parts, &bindings);
+        let head = jam.head(b);
+        b.extend(head);
+        b.extend(jam.tails());
+    }
+
+    /// The registers that `body` sets, and that may outlive a trip.
+    fn variables(&self, body: &Block) -> Vec<Reg> {
+        let mut all: Vec<Reg> = assigned(body).into_iter().collect();
+        all.retain(|it| self.stable.get(it.index()) == Some(&false));
+        all.sort_unstable();
+        all
     }
 
     fn short_chunk(
@@ -578,7 +416,11 @@ impl<'a> Stager<'a> {
         }
         b.stride((0, self.staging.depth, 1), |b, trip| {
             let number = b.add(chunk.first, trip);
-            let exists = b.lt(number, trips);
+            let bounds = [
+                b.le(self.site.start.unwrap_or(module::number(0u32)), number),
+                b.lt(number, trips),
+            ];
+            let exists = b.all(bounds);
             b.when(exists, |b| self.trip(b, inner, chunk, trip));
         });
     }
