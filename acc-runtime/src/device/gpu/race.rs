@@ -6,23 +6,38 @@
 use super::cache;
 use crate::device::DeviceError;
 use crate::mutex::lock;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// For each further run: how much slower than the best a candidate may have been, and have it.
 const MARGINS: [f64; 2] = [1.3, 1.03];
 
+/// Where the data decides a kernel's speed, the winner is timed again at every so many launches.
+const WATCH_EVERY: u32 = 4;
+
+/// The race starts afresh once the winner's time has changed by this factor, and at most this often.
+const SURPRISE: f64 = 1.6;
+const MOST_RERUNS: u32 = 4;
+
 pub(super) struct Race {
     /// Names the kernel, the candidates, the size and the GPU.
     pub(super) key: String,
-    winner: OnceLock<usize>,
-    runners: Mutex<Vec<Runner>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    runners: Vec<Runner>,
+    winner: Option<usize>,
+    /// The launches since the race was won, and its further runs that are left.
+    launches: u32,
+    reruns: u32,
 }
 
 struct Runner {
     /// Its position among the plan's candidates.
     position: usize,
-    /// The seconds of each run, scaled to the work of the first launch.
+    /// The seconds of each run, scaled to one amount of work.
     times: Vec<f64>,
     is_running: bool,
 }
@@ -37,62 +52,89 @@ impl Runner {
 pub(super) struct Trial {
     race: Arc<Race>,
     pub(super) position: usize,
-    /// The work of the race's first launch, over that of this one.
+    /// The race's amount of work, over that of this launch.
     scale: f64,
 }
 
 /// What the next launch should run.
 pub(super) enum Next {
     Trial(Trial),
-    /// The best so far, while trials are still on the device.
+    /// The best so far.
     Leader(usize),
-    /// The winner. Where the race ends with this call, also the seconds of each candidate.
+    /// The winner of a race that ends with this call, and the seconds of each candidate.
     Winner(usize, Vec<(usize, f64)>),
 }
 
 impl Race {
-    pub(super) fn new(key: String, positions: impl IntoIterator<Item = usize>) -> Self {
-        let runner = |position| Runner {
+    pub(super) fn new(key: String, positions: &[usize], depends_on_data: bool) -> Self {
+        let saved =
+            cache::get_or_compile(&key, || Err(DeviceError(String::new()))).unwrap_or_default();
+        let saved = saved.split_first().and_then(|(&position, seconds)| {
+            Some((
+                usize::from(position),
+                f64::from_le_bytes(seconds.try_into().ok()?),
+            ))
+        });
+        let saved = saved.filter(|it| positions.contains(&it.0));
+        let runner = |&position: &usize| Runner {
             position,
-            times: Vec::new(),
+            times: saved
+                .iter()
+                .filter(|it| it.0 == position)
+                .map(|it| it.1)
+                .collect(),
             is_running: false,
         };
-        let runners: Vec<Runner> = positions.into_iter().map(runner).collect();
-        let saved = cache::get_or_compile(&key, || Err(DeviceError(String::new()))).ok();
-        let saved = runners
-            .iter()
-            .find(|it| saved.as_deref() == Some(&[it.position as u8]));
-        Self {
-            winner: saved.map_or_else(OnceLock::new, |it| it.position.into()),
-            runners: Mutex::new(runners),
-            key,
-        }
+        let state = Mutex::new(State {
+            runners: positions.iter().map(runner).collect(),
+            winner: saved.map(|it| it.0),
+            launches: 0,
+            reruns: if depends_on_data { MOST_RERUNS } else { 0 },
+        });
+        Self { key, state }
     }
 
-    pub(super) fn winner(&self) -> Option<usize> {
-        self.winner.get().copied()
+    /// The winner, if it stands for good.
+    pub(super) fn outcome(&self) -> Option<usize> {
+        let state = lock(&self.state);
+        state.winner.filter(|_| state.reruns == 0)
     }
 
-    pub(super) fn positions(&self) -> Vec<usize> {
-        lock(&self.runners).iter().map(|it| it.position).collect()
+    /// The candidates that have still to be timed.
+    pub(super) fn contenders(&self) -> Vec<usize> {
+        let state = lock(&self.state);
+        let open = state.runners.iter().filter(|_| state.winner.is_none());
+        open.map(|it| it.position).collect()
     }
 
     pub(super) fn withdraw(&self, position: usize) {
-        lock(&self.runners).retain(|it| it.position != position);
+        lock(&self.state)
+            .runners
+            .retain(|it| it.position != position);
     }
 
     pub(super) fn next(self: &Arc<Self>, scale: f64) -> Next {
-        let mut runners = lock(&self.runners);
-        let leader = runners.iter().min_by(|a, b| a.best().total_cmp(&b.best()));
+        let state = &mut *lock(&self.state);
+        let leader = state
+            .runners
+            .iter()
+            .min_by(|a, b| a.best().total_cmp(&b.best()));
         let (leader, best) = leader.map_or((0, 0.0), |it| (it.position, it.best()));
-        let is_due = |it: &Runner| match it.times.len() {
-            0 => true,
-            runs => MARGINS
+        state.launches = state.launches.wrapping_add(1);
+        let is_due = |it: &Runner| match (state.winner, it.times.len()) {
+            (Some(winner), _) => {
+                winner == it.position && state.launches.is_multiple_of(WATCH_EVERY)
+            }
+            (None, 0) => true,
+            (None, runs) => MARGINS
                 .get(runs - 1)
                 .is_some_and(|margin| it.best() <= margin * best),
         };
-        let due = runners.iter_mut().filter(|it| is_due(it) && !it.is_running);
-        if let (Some(runner), None) = (due.min_by_key(|it| it.times.len()), self.winner()) {
+        let due = state
+            .runners
+            .iter_mut()
+            .filter(|it| is_due(it) && !it.is_running);
+        if let Some(runner) = due.min_by_key(|it| it.times.len()) {
             runner.is_running = true;
             let (race, position) = (Arc::clone(self), runner.position);
             return Next::Trial(Trial {
@@ -101,38 +143,55 @@ impl Race {
                 scale,
             });
         }
-        if runners.iter().any(|it| it.is_running) {
-            return Next::Leader(leader);
+        if state.winner.is_some() || state.runners.iter().any(|it| it.is_running) {
+            return Next::Leader(state.winner.unwrap_or(leader));
         }
-        let mut times = Vec::new();
-        let winner = *self.winner.get_or_init(|| {
-            times.extend(runners.iter().map(|it| (it.position, it.best())));
-            // Without a cache, the next process runs the race again.
-            _ = cache::get_or_compile(&self.key, || Ok(vec![leader as u8]));
-            leader
+        state.winner = Some(leader);
+        // Without a cache, the next process runs the race again.
+        _ = cache::get_or_compile(&self.key, || {
+            Ok([&[leader as u8], &best.to_le_bytes()[..]].concat())
         });
-        Next::Winner(winner, times)
+        Next::Winner(
+            leader,
+            state
+                .runners
+                .iter()
+                .map(|it| (it.position, it.best()))
+                .collect(),
+        )
     }
 }
 
 impl Trial {
-    fn with_runner(&self, change: impl FnOnce(&mut Runner)) {
-        let mut runners = lock(&self.race.runners);
-        runners
+    pub(super) fn record(&self, time: Duration) {
+        let (state, seconds) = (
+            &mut *lock(&self.race.state),
+            time.as_secs_f64() * self.scale,
+        );
+        let Some(runner) = state
+            .runners
             .iter_mut()
             .find(|it| it.position == self.position)
-            .map(change);
-    }
-
-    pub(super) fn record(&self, time: Duration) {
-        self.with_runner(|it| it.times.push(time.as_secs_f64() * self.scale));
+        else {
+            return;
+        };
+        if state.winner.is_none() {
+            runner.times.push(seconds);
+        } else if state.reruns > 0
+            && !(1.0 / SURPRISE..SURPRISE).contains(&(seconds / runner.best()))
+        {
+            (state.winner, state.reruns) = (None, state.reruns - 1);
+            state.runners.iter_mut().for_each(|it| it.times.clear());
+        }
     }
 }
 
 /// A trial that was never launched is due again.
 impl Drop for Trial {
     fn drop(&mut self) {
-        self.with_runner(|it| it.is_running = false);
+        let runners = &mut lock(&self.race.state).runners;
+        let own = runners.iter_mut().filter(|it| it.position == self.position);
+        own.for_each(|it| it.is_running = false);
     }
 }
 
@@ -140,11 +199,18 @@ impl Drop for Trial {
 mod tests {
     use super::*;
 
-    /// The winner, and how often each ran, where a run of `position` takes `micros(position, run)`.
-    fn run(micros: impl Fn(usize, usize) -> u64) -> (usize, [usize; 4]) {
-        let (race, mut runs) = (Arc::new(Race::new(cache::unique_name(), 0..4)), [0; 4]);
-        drop(race.next(1.0));
-        loop {
+    fn race(depends_on_data: bool) -> Arc<Race> {
+        Arc::new(Race::new(
+            cache::unique_name(),
+            &[0, 1, 2, 3],
+            depends_on_data,
+        ))
+    }
+
+    /// The next winner, and how often each was timed, where a run takes `micros(position, run)`.
+    fn run(race: &Arc<Race>, micros: impl Fn(usize, usize) -> u64) -> (Option<usize>, [usize; 4]) {
+        let mut runs = [0; 4];
+        for _ in 0..40 {
             match race.next(1.0) {
                 Next::Trial(trial) => {
                     trial.record(Duration::from_micros(micros(
@@ -153,18 +219,22 @@ mod tests {
                     )));
                     runs[trial.position] += 1;
                 }
-                Next::Leader(_) => panic!("no trial is running"),
-                Next::Winner(winner, _) => return (winner, runs),
+                Next::Leader(_) => {}
+                Next::Winner(winner, _) => return (Some(winner), runs),
             }
         }
+        (None, runs)
     }
 
     #[test]
     fn the_slow_run_once_and_the_close_again() {
+        let race = race(false);
+        drop(race.next(1.0));
         assert_eq!(
-            run(|position, _| [120, 100, 500, 101][position]),
-            (1, [2, 3, 1, 3])
+            run(&race, |it, _| [120, 100, 500, 101][it]),
+            (Some(1), [2, 3, 1, 3])
         );
+        assert_eq!(race.outcome(), Some(1));
     }
 
     #[test]
@@ -176,6 +246,14 @@ mod tests {
                 [100, 110, 90, 300][position]
             }
         };
-        assert_eq!(run(micros).0, 2);
+        assert_eq!(run(&race(false), micros).0, Some(2));
+    }
+
+    #[test]
+    fn other_data_starts_the_race_again() {
+        let race = race(true);
+        assert_eq!(run(&race, |it, _| [100, 101, 102, 103][it]).0, Some(0));
+        assert_eq!(run(&race, |_, _| 110).0, None);
+        assert_eq!(run(&race, |it, _| [40, 30, 15, 20][it]).0, Some(2));
     }
 }
