@@ -279,3 +279,22 @@ fn fast_math_stays_close_and_keeps_its_checks() {
     }
     assert!(panic_of(|| field(&mut [0.0], &x, &[200])).contains("200"));
 }
+
+#[test]
+fn an_array_larger_than_shared_memory_has_its_start_privatised() {
+    #[acc::parallel_loop(reduction(+: sums))]
+    fn weigh(sums: &mut [f64], keys: &[u32]) {
+        for &key in keys {
+            sums[key as usize] += f64::from(key % 7);
+        }
+    }
+    let bins = match acc::device_type() {
+        acc::DeviceKind::Nvidia => 40_000,
+        _ => 8000,
+    };
+    agrees("flat", &["each block accumulates"], || {
+        let mut sums = vec![1.0; bins];
+        weigh(&mut sums, &noise(super::filling(150), bins as u32));
+        sums
+    });
+}

@@ -104,3 +104,14 @@ fn a_large_array_arrives_whole() {
     mix(&mut v[1..]);
     assert!((1..len).all(|i| v[i as usize] == i.wrapping_mul(3) ^ (i - 1)));
 }
+
+#[test]
+fn an_unknown_schedule_is_named_with_those_that_exist() {
+    if !runs_cuda() {
+        return check_residues(10, 3);
+    }
+    stderr_of(&[("ACC_SCHEDULE", "fastest")], || {
+        let message = panic_of(|| check_residues(10, 3));
+        assert!(message.contains("ACC_SCHEDULE=fastest") && message.contains("staged"));
+    });
+}
