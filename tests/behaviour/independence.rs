@@ -358,3 +358,132 @@ fn offsets_in_a_small_table_are_read_at_each_launch() {
         }
     });
 }
+
+#[test]
+fn a_launch_that_leaves_its_range_is_caught() {
+    warns_about("a", || {
+        for shift in (97..160).rev() {
+            agrees!(a[400], shift = shift, n = 100; ()
+                for i in 0..n {
+                    a[i + shift] += a[i];
+                }
+            );
+        }
+    });
+}
+
+#[test]
+fn bounds_offsets_and_strides_may_change_at_every_launch() {
+    is_silent(|| {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..60 {
+            let (rows, n) = (rng.usize(1..9), rng.usize(1..9));
+            agrees!(a[400], rows = rows, n = n, pitch = n + rng.usize(..9), at = rng.usize(..99);
+                (collapse = 2)
+                for j in 0..rows {
+                    for i in 0..n {
+                        a[at + j * pitch + i] += j;
+                    }
+                }
+            );
+        }
+    });
+}
+
+#[test]
+fn an_iteration_may_do_anything_in_its_own_chunk() {
+    is_silent(|| {
+        agrees!(a[64 * 5], n = 64; ()
+            for row in a.chunks_mut(n) {
+                let mut width = 2;
+                while width <= row.len() {
+                    for block in row.chunks_mut(width) {
+                        let (low, high) = block.split_at_mut(width / 2);
+                        for (x, y) in low.iter_mut().zip(high) {
+                            (*x, *y) = (*x + *y, *x ^ *y);
+                        }
+                    }
+                    width *= 2;
+                }
+            }
+        );
+    });
+}
+
+#[acc::parallel_loop]
+fn stamp_rows(starts: &[u32], a: &mut [usize]) {
+    for (row, ends) in starts.windows(2).enumerate() {
+        for k in ends[0]..ends[1] {
+            a[2 * k as usize + 1] = 3 * a[2 * k as usize + 1] + row;
+        }
+    }
+}
+
+#[acc::parallel_loop]
+fn restart_row(starts: &mut [u32], row: usize) {
+    for start in &mut starts[row..=row] {
+        *start = 0;
+    }
+}
+
+#[acc::offload]
+fn stamp_before_and_after_a_restart() {
+    let mut starts = acc::Managed::new(Vec::from_iter((0..=2000).map(|row| 2 * row)));
+    let mut a = vec![0; 8000];
+    for _ in 0..3 {
+        a.fill(0);
+        stamp_rows(&starts, &mut a);
+    }
+    assert_eq!((a[21], a[7999]), (5, 1999));
+    restart_row(&mut starts, 1500);
+    stamp_rows(&starts, &mut a);
+    assert_eq!(a[21], 3 * (3 * 5 + 5) + 1500);
+}
+
+#[test]
+fn offsets_are_tested_again_once_a_kernel_has_changed_them() {
+    let warnings = warnings(stamp_before_and_after_a_restart);
+    if let Some(warnings) = warnings {
+        assert_eq!(warnings.len(), 1, "{warnings:?}");
+        assert!(
+            warnings[0].contains("`starts` go back to 0 at 1500"),
+            "{warnings:?}"
+        );
+    }
+}
+
+#[acc::offload]
+fn repeat_each(counts: &[usize], spill: usize) -> [Vec<usize>; 2] {
+    let total = counts.iter().sum::<usize>() + spill;
+    let (mut by_count, mut one_by_one, mut m, mut n) = (vec![0; total], vec![0; total], 0, 0);
+    #[acc::parallel_loop(scan(+: m, n))]
+    for (i, &count) in counts.iter().enumerate() {
+        for k in 0..count + spill {
+            by_count[m + k] = i;
+        }
+        m += count;
+        for k in 0..100 {
+            if k < count {
+                one_by_one[n] = i;
+                n += 1;
+            }
+        }
+    }
+    [by_count, one_by_one].map(|it| it[..n].to_vec())
+}
+
+fn repeats_each_index(spill: usize) {
+    let counts = Vec::from_iter((0..600).map(|i| i * 7 % 5));
+    let expected = Vec::from_iter((0..600).flat_map(|i| std::iter::repeat_n(i, counts[i])));
+    assert_eq!(repeat_each(&counts, spill), [expected.clone(), expected]);
+}
+
+#[test]
+fn an_iteration_owns_the_slots_that_it_adds_to_a_scan() {
+    is_silent(|| repeats_each_index(0));
+}
+
+#[test]
+fn a_write_beyond_those_slots_runs_in_order() {
+    warns_about("by_count", || repeats_each_index(1));
+}

@@ -5,7 +5,7 @@ use super::effects::{Effects, children, visit};
 use super::origins::Origins;
 use super::work::USUAL_TRIPS;
 use crate::ir::Mode;
-use crate::typed::{Block, Counter, Kernel, Location, Operand, Parallel, Stmt, Value};
+use crate::typed::{Block, Counter, Kernel, Location, Operand, Parallel, Reg, Stmt, Value};
 
 /// A parallel loop of more statements than this hides the cost of its own launch, and then gains
 /// from a kernel of its own.
@@ -53,7 +53,12 @@ impl<'a> Spanning<'a> {
                     .all(|it| it.trips != Operand::Reg(*to)),
                 _ => matches!(it, Stmt::Line(_)),
             };
-            before.iter().all(is_invariant).then_some(())?;
+            let is_triangular = inner
+                .counters
+                .iter()
+                .any(|it| it.trips == Operand::Reg(counter.register));
+            let reduces_alike = accumulators(inner.parallel).eq(accumulators(parallel));
+            (before.iter().all(is_invariant) && !is_triangular && reduces_alike).then_some(())?;
             inner.parts.insert(0, before);
             Some(inner)
         });
@@ -82,6 +87,10 @@ impl<'a> Spanning<'a> {
         self.points(facts)
             .saturating_mul(work(&self.iteration(), facts))
     }
+}
+
+fn accumulators(parallel: &Parallel) -> impl Iterator<Item = &Vec<Reg>> {
+    parallel.reductions.iter().map(|it| &it.accumulators)
 }
 
 fn trips(counter: Counter, facts: &Facts) -> u64 {
@@ -139,7 +148,6 @@ pub(crate) fn spanning_loops<'a>(
         _ if can_launch_each && judge.loops.iter().any(is_large) => {
             "its loops are long enough for a launch each"
         }
-        _ if kernel.nest.is_none() => "a GPU does not spread its loops over a grid",
         _ => return Ok(judge.loops),
     };
     Err(why.to_owned())
