@@ -28,3 +28,4 @@ mod support;
 mod traits;
 mod translation;
 mod types;
+mod whole_regions;

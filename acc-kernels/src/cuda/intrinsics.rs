@@ -9,6 +9,7 @@ fn support(op: Intrinsic) -> Option<Support> {
     use Intrinsic::*;
     match op {
         Any { lanes: 1 } => None,
+        GridBarrier | GridEnd => Some(Support::Grid),
         _ if op.is_collective() => Some(Support::Teams),
         LoadRun | StoreRun | StartCopy { .. } | FinishCopies => Some(Support::Memory),
 
@@ -63,6 +64,8 @@ impl Printer<'_> {
             ),
 
             Intrinsic::StartCopy { bytes } => format!("acc_start_copy<u{}>({all})", 8 * bytes),
+            Intrinsic::GridBarrier => format!("acc_grid_barrier(a.control->tickets, {all})"),
+            Intrinsic::GridEnd => "acc_grid_end(a.control->tickets)".to_owned(),
             Intrinsic::FinishCopies => "acc_finish_copies()".to_owned(),
             Intrinsic::SinCos => {
                 let places = format!("&{}, &{}", self.name(results[0]), self.name(results[1]));

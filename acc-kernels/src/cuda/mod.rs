@@ -23,6 +23,7 @@ pub use abi::{CONTROL_BYTES, Environment, FaultRecord, Layout, MOST_RESULTS, Rep
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Support {
     Teams,
+    Grid,
     Atomics,
     Memory,
     Approximations,
@@ -42,7 +43,7 @@ pub struct Source {
 impl Source {
     /// Whether its threads wait for each other.
     pub fn synchronizes(&self) -> bool {
-        self.support.contains(&Support::Teams)
+        self.support.contains(&Support::Teams) || self.support.contains(&Support::Grid)
     }
 
     /// The support code that comes before the kernel.
@@ -57,6 +58,7 @@ impl Source {
             text.push('\n');
             text += match part {
                 Support::Teams => include_str!("support/teams.cuh"),
+                Support::Grid => include_str!("support/grid.cuh"),
                 Support::Atomics => include_str!("support/atomics.cuh"),
                 Support::Memory => include_str!("support/memory.cuh"),
                 Support::Approximations => include_str!("support/approximations.cuh"),

@@ -37,6 +37,8 @@ pub struct Geometry {
     pub blocks: u32,
     /// The threads of a block.
     pub threads: u32,
+    /// The blocks wait for each other, so they must all run at once. Fewer will do.
+    pub is_cooperative: bool,
     /// The dynamic shared memory of a block.
     pub shared_bytes: u32,
     /// The device memory that partial results and private arrays need.

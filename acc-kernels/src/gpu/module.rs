@@ -36,6 +36,8 @@ pub struct Module {
     pub(crate) settings: Vec<Formula>,
     /// The numbering of iterations and tiles fits narrow registers.
     pub(crate) is_small: bool,
+    /// Its blocks wait for each other.
+    pub(crate) is_cooperative: bool,
     /// The latest array for values that cross between warps, and its bytes.
     pub(crate) exchange: Option<(LocalId, u32)>,
     /// Some access moves several elements.
@@ -129,6 +131,7 @@ impl Module {
             workspace_bytes: 0.into(),
             settings: Vec::new(),
             is_small: false,
+            is_cooperative: false,
             exchange: None,
             has_wide_accesses: false,
             next_block,
@@ -142,6 +145,7 @@ impl Module {
         Geometry {
             blocks: at(&self.blocks) as u32,
             threads: self.threads,
+            is_cooperative: self.is_cooperative,
             shared_bytes: self.dynamic_shared_bytes(),
             workspace_bytes: at(&self.workspace_bytes),
             settings: self.settings.iter().map(at).collect(),

@@ -71,6 +71,20 @@ pub struct Schedule {
     pub(crate) merges_atomics: bool,
     /// The blocks that one multiprocessor should have the registers for.
     pub(crate) resident_blocks: u32,
+    /// For a whole region, in place of all the rest.
+    pub(crate) grid: Option<Grid>,
+}
+
+/// The threads that run a whole region, all at once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Grid {
+    pub(crate) threads: u32,
+    /// A launch may have fewer.
+    pub(crate) blocks: u32,
+    /// The points of every loop can be numbered in narrow registers.
+    pub(crate) is_small: bool,
+    /// The size of each local.
+    pub(crate) local_bytes: Vec<u64>,
 }
 
 /// A side of a tile. Its teams take `rounds` runs of `run` consecutive iterations each, and in each

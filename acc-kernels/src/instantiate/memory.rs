@@ -280,7 +280,9 @@ impl Evaluator<'_> {
 
     /// Refuses a write to memory that the launch does not have for writing.
     pub fn expect_writable(&self, memory: &Memory) -> Eval<()> {
-        let in_prologue = memory.home == Home::Private(0) && self.level().parallel > 0;
+        let has_prologue = !self.program.region.spans_device;
+        let in_prologue =
+            has_prologue && memory.home == Home::Private(0) && self.level().parallel > 0;
         match memory.home == Home::Frozen || in_prologue {
             true => self.refuse("this changes a value that the loop was only seen to read"),
             false => Ok(()),

@@ -23,6 +23,11 @@ pub enum Intrinsic {
     /// `(ticket, count) -> (bool)`: whether this group is the last of `count` to arrive at the
     /// ticket. It then sees what the others have stored, and the ticket is free again.
     IsLast { lanes: u32 },
+    /// `(passed, bool) -> (bool)`: as `Any`, for a cooperative grid that has `passed` so many of
+    /// these. Once it gives true, only `GridEnd` may follow.
+    GridBarrier,
+    /// `() -> ()`: frees the first three tickets, which the grid's barriers have used.
+    GridEnd,
     /// `(address) -> (values)`: neighbouring values of one type, aligned to their whole size.
     LoadRun,
     /// `(address, values) -> ()`: the same, stored.
@@ -80,7 +85,12 @@ impl Intrinsic {
     pub fn synchronizes(self) -> bool {
         matches!(
             self,
-            Self::Barrier { .. } | Self::Any { .. } | Self::IsLast { .. } | Self::Fence
+            Self::Barrier { .. }
+                | Self::Any { .. }
+                | Self::GridBarrier
+                | Self::GridEnd
+                | Self::IsLast { .. }
+                | Self::Fence
         )
     }
 }

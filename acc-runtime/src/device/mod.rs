@@ -24,7 +24,7 @@ pub(crate) use crate::settings;
 pub(crate) use command::{Binding, BufferArgument, Command, Job, Placement};
 pub use kind::{DeviceKind, DeviceProperties};
 pub use plan::LaunchSizes;
-pub(crate) use plan::{Instance, Plan};
+pub(crate) use plan::{Edition, Instance, Plan};
 pub(crate) use plans::{PlanRequest, Plans};
 pub(crate) use select::{current, select_kind};
 pub use select::{

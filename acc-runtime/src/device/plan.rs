@@ -26,8 +26,14 @@ pub(crate) struct Plan {
     pub(crate) sizes: LaunchSizes,
     /// The device's schedule and code for this plan.
     pub(crate) prepared: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// For each of the facts' offsets, the device copy that passed its test last.
+    pub(crate) passed_offsets: Mutex<Vec<Option<Edition>>>,
     checked_inputs: OnceLock<Option<CheckedInputs>>,
 }
+
+/// Some bytes of a device copy, by a number that no other values have had.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Edition(pub(crate) u64, pub(crate) std::ops::Range<usize>);
 
 /// The values of `num_gangs`, `num_workers` and `vector_length`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,6 +72,7 @@ impl Plan {
             facts,
             sizes,
             prepared: OnceLock::new(),
+            passed_offsets: Mutex::default(),
             checked_inputs: OnceLock::new(),
         }
     }

@@ -4,7 +4,7 @@ use super::Input;
 use super::capture::Redirect;
 use super::kernel::Translation;
 use super::packed::Packed;
-use crate::device::{Instance, Plan};
+use crate::device::{Edition, Instance, Plan};
 use crate::global::LockedGlobal;
 use crate::reflect::{ByteSpan, Column, Geometry};
 use crate::residency::{Bindings, Bytes, Home, HostArray, Mirror, Snapshot};
@@ -152,6 +152,11 @@ impl Argument<'_> {
             home,
             owner,
         }
+    }
+
+    /// Tells whether these bytes of a plain array change, if they are current on the device.
+    pub(super) fn edition(&self, bytes: &std::ops::Range<usize>) -> Option<Edition> {
+        self.column.is_none().then(|| self.whole().edition(bytes))?
     }
 
     /// The current contents of a dense argument.

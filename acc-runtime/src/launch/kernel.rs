@@ -8,7 +8,7 @@
 use super::arguments::Arguments;
 use super::outlets::Outlets;
 use super::plans::Planner;
-use super::{CpuRun, Input, report};
+use super::{CpuRun, Input, offsets, report};
 use crate::cpu::Growing;
 use crate::device::{
     self, Binding, Command, CpuThreads, Device, LaunchSizes, Placement, Plan, Plans,
@@ -136,7 +136,7 @@ impl SiteKernel {
         host_code.work = instance.summary.work.at(&params);
         let bad_offsets = || {
             Some((
-                test_offsets(&plan, &params, &arguments).err()?,
+                offsets::test(&plan, &params, &arguments).err()?,
                 warns(&plan),
             ))
         };
@@ -282,19 +282,6 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
 /// Whether the user has said that the nest is parallel.
 fn warns(plan: &Plan) -> bool {
     (plan.instance.kernel.nest.iter()).any(|nest| nest.parallel.mode != Mode::Auto)
-}
-
-/// Looks at the arrays whose entries the launch test took for granted.
-fn test_offsets(plan: &Plan, params: &[u128], arguments: &Arguments<'_>) -> Result<(), String> {
-    plan.facts.offsets.iter().try_for_each(|offsets| {
-        let buffer = offsets.buffer.index();
-        match arguments.buffers(&plan.instance).nth(buffer) {
-            Some((it, _)) if it.is_dense() => {
-                offsets.test(it.bytes(), &plan.facts.footprint(buffer, params, it.len()))
-            }
-            _ => Err("offsets in a view with gaps cannot be tested".to_owned()),
-        }
-    })
 }
 
 /// Gives `command` its buffers.

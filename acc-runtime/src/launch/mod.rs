@@ -5,6 +5,7 @@ mod audit;
 mod bound;
 mod capture;
 mod kernel;
+mod offsets;
 mod outlets;
 mod packed;
 mod plans;

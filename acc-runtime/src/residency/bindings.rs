@@ -8,7 +8,7 @@ use super::mirror::{Mirror, Prepared, Wanted};
 use super::placement::Placement;
 use super::ranges::{self, Addresses, Offsets};
 use super::referent::addresses_of;
-use crate::device::{Device, Queue, raise};
+use crate::device::{Device, Edition, Queue, raise};
 use crate::queues::{self, QueueId};
 use crate::site::Site;
 use crate::trace::{Cause, Direction, Reason};
@@ -36,6 +36,14 @@ impl<'a> HostArray<'a> {
     #[inline]
     pub(crate) fn is_resident(&self) -> bool {
         self.owner.is_some() || self.home.link(&self.run()).is_some()
+    }
+
+    /// Tells whether these bytes of it change, if they are current on the device.
+    pub(crate) fn edition(&self, bytes: &Offsets) -> Option<Edition> {
+        let mirror = self
+            .owner
+            .or_else(|| Some(&self.home.link(&self.run())?.mirror))?;
+        mirror.edition(&ranges::shifted(bytes, self.run().start))
     }
 
     /// Whether any mirror may have some of it.

@@ -7,11 +7,12 @@ use super::buffer::{Buffer, Label};
 use super::pending::{Pending, Work};
 use super::placement::Placement;
 use super::ranges::{self, EVERYTHING, Offsets, RangeSet};
-use crate::device::{self, Device, KernelPanic, Queue, StagedDownload};
+use crate::device::{self, Device, Edition, KernelPanic, Queue, StagedDownload};
 use crate::queues::{self, QueueId};
 use crate::site::Site;
 use crate::trace::{Cause, Direction};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How many single elements host code may move between two launches before the whole array moves:
 /// a transfer of one element costs as much as one of some hundred kilobytes.
@@ -40,6 +41,8 @@ pub(super) struct DeviceCopy {
     /// What the data clauses name, and so what is worth allocating.
     named: Offsets,
     single_elements: u32,
+    /// Names the buffer's present values, once that has been asked for.
+    edition: Option<u64>,
 }
 
 impl DeviceCopy {
@@ -54,6 +57,7 @@ impl DeviceCopy {
             pending: Pending::default(),
             named,
             single_elements: 0,
+            edition: None,
         }
     }
 
@@ -69,6 +73,16 @@ impl DeviceCopy {
 
     pub(super) fn is_stale(&self, piece: &Offsets) -> bool {
         self.stale.within(piece).next().is_some()
+    }
+
+    /// Nothing unless the device has the current values of `piece`.
+    pub(super) fn edition(&mut self, piece: Offsets) -> Option<Edition> {
+        static EDITIONS: AtomicU64 = AtomicU64::new(0);
+        self.fresh.missing(&piece).next().is_none().then_some(())?;
+        let number = self
+            .edition
+            .get_or_insert_with(|| EDITIONS.fetch_add(1, Ordering::Relaxed));
+        Some(Edition(*number, piece))
     }
 
     #[inline]
@@ -203,6 +217,7 @@ impl DeviceCopy {
         if self.fresh.simply_covers(&work.touched) {
             return buffer;
         }
+        self.edition = None;
         for needed in work.touched_except(overwritten) {
             let missing = Vec::from_iter(self.fresh.missing(&needed));
             if let ([first, ..], [.., last]) = (&missing[..], &missing[..]) {
@@ -231,6 +246,7 @@ impl DeviceCopy {
         if !self.buffer.as_ref().is_some_and(|own| own.is(buffer)) {
             return false;
         }
+        self.edition.take_if(|_| !work.written.is_empty());
         self.fresh.insert(overwritten);
         if !self.stale.simply_covers(&work.written) {
             for written in self.fresh.within(&work.written) {

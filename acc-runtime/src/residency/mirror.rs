@@ -6,7 +6,7 @@ use super::device_copy::{DeviceCopy, Target};
 use super::pending::Work;
 use super::placement::Placement;
 use super::ranges::{self, Addresses, EVERYTHING, Offsets};
-use crate::device::{Queue, raise};
+use crate::device::{Edition, Queue, raise};
 use crate::mutex::lock;
 use crate::site::Site;
 use crate::trace::{Cause, Reason};
@@ -197,6 +197,13 @@ impl Mirror {
             });
         }
         is_stale
+    }
+
+    pub(super) fn edition(&self, run: &Addresses) -> Option<Edition> {
+        self.edit(|state| {
+            let Position { copy, offset } = state.copies.covering(run)?;
+            (state.copies).edit(copy, |it| it.edition(offset..offset + run.len()))?
+        })
     }
 
     /// Prepares for host code that makes `access` to `bytes`.

@@ -34,4 +34,6 @@ pub fn run() {
     let mut h = zeros::<i32>((n + 1) * (n + 1));
     let ms = median_ms(|| needleman_wunsch(&mut h, &a, &b));
     report("align", ms, checksum(&h));
+    let ms = median_ms(|| super::regions::needleman_wunsch(&mut h, &a, &b));
+    report("align/region", ms, checksum(&h));
 }

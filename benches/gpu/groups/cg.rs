@@ -86,6 +86,12 @@ pub fn run() {
             );
             let ms = median_ms(|| solve(&mut x, &mut r, &mut p, &mut q, &b, n, steps));
             report(name, ms, checksum(&x));
+            if name == "cg_small" {
+                let ms = median_ms(|| {
+                    super::regions::solve(&mut x, &mut r, &mut p, &mut q, &b, n, steps)
+                });
+                report("cg_small/region", ms, checksum(&x));
+            }
         }
     }
 }

@@ -32,6 +32,10 @@ pub fn run() {
             let mut a = zeros::<f64>(n * n);
             let ms = median_ms(|| factorise(&mut a, &matrix, n));
             report(name, ms, checksum(&a));
+            if name == "lu_small" {
+                let ms = median_ms(|| super::regions::factorise(&mut a, &matrix, n));
+                report("lu_small/region", ms, checksum(&a));
+            }
         }
     }
 }

@@ -60,6 +60,7 @@ mod lu;
 mod multigrid;
 mod nbody;
 mod options;
+mod regions;
 mod rows;
 mod scan;
 mod shallow;

@@ -2,13 +2,13 @@
 
 use crate::gpu::harness::*;
 
-const G: f64 = 9.81;
+pub const G: f64 = 9.81;
 
 /// Depth and momenta, or their fluxes, on `n` by `n` cells of which the outermost are ghosts.
-struct Fields {
-    h: Array<f64>,
-    hu: Array<f64>,
-    hv: Array<f64>,
+pub struct Fields {
+    pub h: Array<f64>,
+    pub hu: Array<f64>,
+    pub hv: Array<f64>,
 }
 
 fn fields(len: usize) -> Fields {
@@ -21,7 +21,7 @@ fn fields(len: usize) -> Fields {
 
 /// Rusanov's flux between two states of depth, normal and tangential momentum.
 #[acc::routine]
-fn flux(l: [f64; 3], r: [f64; 3]) -> [f64; 3] {
+pub fn flux(l: [f64; 3], r: [f64; 3]) -> [f64; 3] {
     let (ul, ur) = (l[1] / l[0], r[1] / r[0]);
     let a = (ul.abs() + (G * l[0]).sqrt()).max(ur.abs() + (G * r[0]).sqrt());
     [
@@ -112,6 +112,11 @@ fn inner_checksum(v: &[f64], n: usize) -> f64 {
 }
 
 #[acc::offload]
+fn total(s: &Fields, n: usize) -> f64 {
+    inner_checksum(&s.h, n) + inner_checksum(&s.hu, n) + inner_checksum(&s.hv, n)
+}
+
+#[acc::offload]
 pub fn run() {
     for (name, n, steps) in [
         ("shallow_small", size(258, 18), size(200, 20)),
@@ -121,11 +126,13 @@ pub fn run() {
             let depth = array(n * n, |p| 1.0 + u(1, p));
             let (mut s, mut f, mut g) = (fields(n * n), fields(n * n), fields(n * n));
             let ms = median_ms(|| simulate(&mut s, &mut f, &mut g, &depth, n, steps));
-            report(
-                name,
-                ms,
-                inner_checksum(&s.h, n) + inner_checksum(&s.hu, n) + inner_checksum(&s.hv, n),
-            );
+            report(name, ms, total(&s, n));
+            if name == "shallow_small" {
+                let ms = median_ms(|| {
+                    super::regions::simulate(&mut s, &mut f, &mut g, &depth, n, steps)
+                });
+                report("shallow_small/region", ms, total(&s, n));
+            }
         }
     }
 }

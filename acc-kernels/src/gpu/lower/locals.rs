@@ -98,7 +98,7 @@ pub(super) fn relocate(
 }
 
 /// The atomic instructions cannot reach a thread's own stack, where nothing needs them.
-fn plain_updates(module: &mut Module) {
+pub(super) fn plain_updates(module: &mut Module) {
     let spaces = Spaces::new(&module.kernel);
     module.rewrite_all(&mut |b, statement| {
         let Stmt::Atomic { op, address, operand, old, .. } = statement else {

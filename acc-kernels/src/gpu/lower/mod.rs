@@ -14,6 +14,7 @@ mod merge;
 mod partials;
 mod records;
 mod reductions;
+mod region;
 mod stage;
 mod teams;
 
@@ -156,6 +157,9 @@ pub(crate) fn settle_loops(module: Module, team: &Team, observe: Observer<'_>) -
 
 /// Lowers a module in normal form.
 pub(crate) fn lower(normal: Module, schedule: &Schedule, observe: Observer<'_>) -> Module {
+    if let Some(grid) = &schedule.grid {
+        return region::lower(normal, grid, observe);
+    }
     let module = settle_loops(normal, &schedule.team, observe);
     let (forms, spaces) = (Forms::new(&module), Spaces::new(&module.kernel));
     let sites = stage::sites(&module, &forms, &spaces, schedule);

@@ -49,7 +49,7 @@ pub(super) fn clear(b: &mut Builder<'_>, reductions: &[Reduction]) {
 
 impl Folder<'_> {
     /// Each accumulator, and the register in which `combine` finds the other partial result.
-    fn pairs(self) -> Vec<(Reg, Reg)> {
+    pub(super) fn pairs(self) -> Vec<(Reg, Reg)> {
         let each = self.reductions.iter();
         let pairs = each.flat_map(|it| it.accumulators.iter().zip(&it.incoming));
         pairs.map(|(&own, &incoming)| (own, incoming)).collect()
@@ -68,7 +68,7 @@ impl Folder<'_> {
         self.slot_bytes(b) * self.pairs().len() as u64
     }
 
-    fn combine(self, b: &mut Builder<'_>) {
+    pub(super) fn combine(self, b: &mut Builder<'_>) {
         for reduction in self.reductions {
             guard(b, reduction.combine.clone(), self.failed);
         }

@@ -391,7 +391,7 @@ impl Teams<'_> {
 }
 
 /// The reduction that tells every lane whether any has failed.
-fn any_failed(b: &mut Builder<'_>, failed: Reg) -> Reduction {
+pub(super) fn any_failed(b: &mut Builder<'_>, failed: Reg) -> Reduction {
     let incoming = b.register(Scalar::Bool);
     let value = Value::Binary(BinaryOp::BitOr, failed.into(), incoming.into());
     Reduction {

@@ -132,7 +132,10 @@ fn narrow(request: &Request<'_>) -> Vec<bool> {
             Stmt::Call { results, .. } => excluded.extend(results),
             _ => excluded.extend(statement.reductions().iter().flat_map(|it| it.partials())),
         });
-        spread(block, &mut excluded);
+        // In a whole region, all that follows a reduction hangs on it, and sees only its total.
+        if kernel.nest.is_some() {
+            spread(block, &mut excluded);
+        }
     }
     for function in &kernel.functions {
         excluded.extend(&function.params);

@@ -12,6 +12,12 @@ impl Plan {
             &self.normal.kernel,
             &self.candidates[position].variant.schedule,
         );
+        if schedule.grid.is_some() {
+            let (blocks, threads) = (geometry.blocks, geometry.threads);
+            return vec![format!(
+                "the whole region is one kernel, on up to {blocks} blocks of {threads} threads"
+            )];
+        }
         let mut lines = vec![self.nest(schedule, lowered, geometry)];
         self.inner_loops(schedule, &mut lines);
         for (local, placement) in kernel.locals.iter().zip(&schedule.locals) {

@@ -9,6 +9,7 @@ mod assumptions;
 mod cost;
 mod describe;
 mod locals;
+mod region;
 mod routes;
 mod survey;
 mod teams;
@@ -197,6 +198,9 @@ pub fn plan(
         candidates: Vec::new(),
     };
     let literal = tiles::literal(&alone);
+    if literal.grid.is_some() {
+        return Ok(Plan::of_region(normal, assumptions, literal));
+    }
     proposals.add(&alone, Family::Literal, literal.clone())?;
     let is_parallel = |it: &Stmt| {
         matches!(

@@ -106,7 +106,7 @@ impl<D: Driver> Backlog<D> {
         ready: &Arc<Ready<D>>,
         lines: impl Iterator<Item = (Site, u64)> + Clone,
     ) {
-        let goes_alone = ready.trial.is_some() || super::batch::is_cooperative(ready);
+        let goes_alone = ready.trial.is_some() || ready.geometry.is_cooperative;
         if goes_alone || self.batch.ends_before(ready) {
             self.send();
         }

@@ -83,7 +83,7 @@ impl<D: Driver> Batch<D> {
                 blocks: geometry.blocks,
                 threads: geometry.threads,
                 shared_bytes: geometry.shared_bytes,
-                is_cooperative: is_cooperative(ready),
+                is_cooperative: geometry.is_cooperative,
             },
             params: place,
             addresses: command.buffers.iter().filter_map(Binding::address).count(),
@@ -113,10 +113,6 @@ impl<D: Driver> Batch<D> {
     pub(super) fn params(&self) -> &[u8] {
         &self.params
     }
-}
-
-pub(super) fn is_cooperative<D: Driver>(_ready: &Ready<D>) -> bool {
-    false
 }
 
 /// The copies of 8 bytes are spelt out, because one of unknown length is a call.

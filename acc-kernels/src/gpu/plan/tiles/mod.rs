@@ -52,6 +52,7 @@ pub(super) fn literal(survey: &Survey<'_>) -> Schedule {
         routes: vec![Route::Direct; kernel.buffers.len()],
         merges_atomics: false,
         resident_blocks: 1,
+        grid: super::region::grid(request),
     }
 }
 
