@@ -167,6 +167,7 @@ impl<'p> Evaluator<'p> {
                 Some(names) => self.test_variant(&names, name, place, |place| {
                     self.test_structure(fields, place, by_reference)
                 }),
+                None if **fields == Pat::Wild => self.unexpected(),
                 None => self.test_structure(fields, place, by_reference),
             },
             Pat::Present(inner) if let Some(names) = self.variant_names(place)? => self

@@ -139,8 +139,17 @@ pub fn expand(derive: Derive, input: &DeriveInput, errors: &mut Errors) -> Token
 /// Requires the type to be `Copy`, and then each of its fields to be plain data.
 fn plain_fields(input: &DeriveInput, generics: &Generics) -> TokenStream {
     let (name, allow) = (&input.ident, allow_all());
+    let mut generics = generics.clone();
+    if generics.type_params().next().is_some() {
+        generics
+            .make_where_clause()
+            .predicates
+            .push(syn::parse_quote!(Self: Copy));
+    }
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let fields = field_types(input).into_iter().map(|ty| {
+    let is_marker = |ty: &&Type| matches!(ty, Type::Path(it) if it.path.segments.iter().any(|it| it.ident == "PhantomData"));
+    let held = field_types(input).into_iter().filter(|ty| !is_marker(ty));
+    let fields = held.map(|ty| {
         let [first, last] = [ty.span(), Extent::of(ty).last];
         let function = quote_spanned!(first=> ::acc::__private::field::Of::<Self>::field::<#ty>);
         let field = quote_spanned!(last=> #function());

@@ -57,7 +57,11 @@ impl Lowering<'_> {
         let has_literal = choice.arms.iter().any(|arm| is_literal(&arm.body));
         let expect = self.of_branches(expect, has_literal, pending);
         let value = self.boxed(&mut choice.expr);
-        let arms = choice.arms.iter_mut().map(|arm| self.arm(arm, expect));
+        let enums = super::pattern::enums_in(&choice.arms);
+        let arms = choice
+            .arms
+            .iter_mut()
+            .map(|arm| self.arm(arm, expect, &enums));
         ExprKind::Match {
             value,
             arms: arms.collect(),
@@ -77,7 +81,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn arm(&mut self, arm: &mut syn::Arm, expect: Expect) -> Arm {
+    fn arm(&mut self, arm: &mut syn::Arm, expect: Expect, enums: &[String]) -> Arm {
         let mark = self.locals.mark();
         for directive in Directive::take(&mut arm.attrs, |_| true, self.errors) {
             let problem = format!("`acc::{}` cannot stand on an arm", directive.kind.name());
@@ -87,7 +91,7 @@ impl Lowering<'_> {
                 "move it into a block in the arm",
             );
         }
-        let pat = self.refutable(&mut arm.pat);
+        let pat = self.refutable_among(&mut arm.pat, enums);
         let guard = arm.guard.as_mut().map(|(_, guard)| self.expr(guard));
         let body = self.expecting(&mut arm.body, expect);
         // The arm's block may become an expression that needs one.

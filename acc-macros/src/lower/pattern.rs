@@ -6,6 +6,7 @@ use super::{Extent, Lowering, literal};
 use crate::known::Known;
 use crate::names::is_capitalised;
 use acc_kernels::ir::{BindingMode, Expr, ExprKind, FieldPat, LiteralType, Pat, UnaryOp, VarId};
+use syn::visit::{self, Visit};
 use syn::{Expr as Syntax, Ident};
 
 pub(super) fn bind(var: VarId) -> Pat {
@@ -24,12 +25,38 @@ fn variant(path: &syn::Path, fields: Pat) -> Pat {
     }
 }
 
+/// The type that `path` names an item of.
+fn owner(path: &syn::Path) -> Option<String> {
+    let owner = &path.segments.iter().rev().nth(1)?.ident;
+    is_capitalised(owner).then(|| owner.to_string())
+}
+
+/// The types of which `arms` name a variant with fields.
+pub(super) fn enums_in(arms: &[syn::Arm]) -> Vec<String> {
+    struct Owners(Vec<String>);
+    impl Visit<'_> for Owners {
+        fn visit_pat(&mut self, pat: &syn::Pat) {
+            if let syn::Pat::TupleStruct(syn::PatTupleStruct { path, .. })
+            | syn::Pat::Struct(syn::PatStruct { path, .. }) = pat
+            {
+                self.0.extend(owner(path).filter(|it| !self.0.contains(it)));
+            }
+            visit::visit_pat(self, pat);
+        }
+    }
+    let mut owners = Owners(Vec::new());
+    arms.iter().for_each(|arm| owners.visit_pat(&arm.pat));
+    owners.0
+}
+
 /// The state of one whole pattern.
-struct Matching {
+struct Matching<'e> {
     /// A capitalised name is a constant.
     refutable: bool,
     /// The alternatives of an `|` share their variables.
     bound: Vec<(Ident, VarId)>,
+    /// The types that are known to be enums with values.
+    enums: &'e [String],
 }
 
 impl Lowering<'_> {
@@ -37,14 +64,20 @@ impl Lowering<'_> {
     pub(super) fn irrefutable(&mut self, pat: &mut syn::Pat, known: Known) -> Pat {
         let mut state = Matching {
             refutable: false,
+            enums: &[],
             bound: Vec::new(),
         };
         self.pattern(pat, known, &mut state)
     }
 
     pub(super) fn refutable(&mut self, pat: &mut syn::Pat) -> Pat {
+        self.refutable_among(pat, &[])
+    }
+
+    pub(super) fn refutable_among(&mut self, pat: &mut syn::Pat, enums: &[String]) -> Pat {
         let mut state = Matching {
             refutable: true,
+            enums,
             bound: Vec::new(),
         };
         self.pattern(pat, Known::Unknown, &mut state)
@@ -53,14 +86,14 @@ impl Lowering<'_> {
     fn patterns<'p>(
         &mut self,
         list: impl IntoIterator<Item = &'p mut syn::Pat>,
-        state: &mut Matching,
+        state: &mut Matching<'_>,
     ) -> Vec<Pat> {
         let list = list.into_iter();
         list.map(|pat| self.pattern(pat, Known::Unknown, state))
             .collect()
     }
 
-    fn pattern(&mut self, pat: &mut syn::Pat, known: Known, state: &mut Matching) -> Pat {
+    fn pattern(&mut self, pat: &mut syn::Pat, known: Known, state: &mut Matching<'_>) -> Pat {
         match pat {
             syn::Pat::Wild(_) => Pat::Wild,
             syn::Pat::Rest(_) => Pat::Rest,
@@ -91,6 +124,13 @@ impl Lowering<'_> {
                 variant(&it.path, Pat::Struct(fields.collect()))
             }
             syn::Pat::Path(it) if is_variant(&it.path, "None") => Pat::Absent,
+            // As a constant, that of a generic enum would need its type written out.
+            syn::Pat::Path(it)
+                if owner(&it.path).is_some_and(|owner| state.enums.contains(&owner))
+                    && paths::last_name(&it.path).contains(char::is_lowercase) =>
+            {
+                variant(&it.path, Pat::Wild)
+            }
             syn::Pat::Path(it) => Pat::Equals(self.compared(&Syntax::Path(it.clone()))),
             syn::Pat::Lit(it) => Pat::Equals(self.compared(&Syntax::Lit(it.clone()))),
             syn::Pat::Range(it) => Pat::Range {
@@ -106,7 +146,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn named(&mut self, name: &mut syn::PatIdent, known: Known, state: &mut Matching) -> Pat {
+    fn named(&mut self, name: &mut syn::PatIdent, known: Known, state: &mut Matching<'_>) -> Pat {
         let ident = &name.ident;
         let bare = name.by_ref.is_none() && name.mutability.is_none() && name.subpat.is_none();
         if bare && ident == "None" {
@@ -135,7 +175,7 @@ impl Lowering<'_> {
         Pat::Bind { var, mode, inner }
     }
 
-    fn tuple_struct(&mut self, pat: &mut syn::PatTupleStruct, state: &mut Matching) -> Pat {
+    fn tuple_struct(&mut self, pat: &mut syn::PatTupleStruct, state: &mut Matching<'_>) -> Pat {
         let mut fields = self.patterns(&mut pat.elems, state);
         if !is_variant(&pat.path, "Some") {
             return variant(&pat.path, Pat::TupleStruct(fields));

@@ -40,6 +40,7 @@ enum Numbered {
 enum Few<T> {
     One(T),
     Two(T, T),
+    Nothing,
 }
 
 /// Moves each value through registers to the place of the next.
@@ -155,6 +156,23 @@ fn variants_are_matched_changed_and_compared() {
                 (expected, (expected.partial_cmp(&old[k]), old[k] == pivot))
             );
         }
+    });
+}
+
+#[test]
+#[acc::offload]
+fn a_generic_enum_needs_no_annotations() {
+    launches_without_warning(|| {
+        let mut values = [Few::One(1), Few::Two(2, 3), Few::Nothing];
+        #[acc::parallel_loop]
+        for value in &mut values {
+            *value = match *value {
+                Few::Nothing => 4u8.checked_add(1).map_or(Few::Nothing, Few::One),
+                Few::One(only) => Few::Two(only, only),
+                Few::Two(..) => Few::Nothing,
+            };
+        }
+        assert_eq!(values, [Few::Two(1, 1), Few::Nothing, Few::One(5)]);
     });
 }
 
