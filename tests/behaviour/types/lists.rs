@@ -87,6 +87,44 @@ fn many_rows_take_few_transfers() {
     assert!(stderr.is_none_or(|it| it.lines().count() < 10 && !it.contains("warning")));
 }
 
+#[test]
+#[acc::offload]
+fn rows_stay_on_the_device_while_bounds_change() {
+    let stderr = stderr_of(&[("ACC_NOTIFY", "3")], || {
+        let mut table = rows(40, |_| 40);
+        #[acc::data(copy(table))]
+        for column in 0..40 {
+            #[acc::parallel_loop]
+            for row in 0..40 - column {
+                table[row][column] += 100;
+            }
+        }
+        let cell = |row, column| row + column + if row + column < 40 { 100 } else { 0 };
+        assert!((0..40).all(|row| (0..40).all(|column| table[row][column] == cell(row, column))));
+    });
+    let Some(stderr) = stderr else { return };
+    let others = stderr.lines().filter(|it| !it.contains("acc: launch"));
+    assert!(
+        others.count() < 6 && !stderr.contains("warning"),
+        "{stderr}"
+    );
+}
+
+#[test]
+#[acc::offload]
+fn each_launch_packs_the_rows_that_its_bounds_reach() {
+    launches_without_warning(|| {
+        let mut table = rows(40, |_| 2);
+        for end in 1..=40 {
+            #[acc::parallel_loop]
+            for row in end - 1..end {
+                table[row][1] *= 2;
+            }
+        }
+        assert!((0..40).all(|row| table[row] == [row, 2 * row + 2]));
+    });
+}
+
 #[derive(Clone, Debug, PartialEq, acc::DeviceData)]
 struct Agent {
     name: String,
