@@ -172,8 +172,10 @@ pub fn optional(value: Option<impl ToTokens>) -> TokenStream {
 
 /// The storage in a place that a directive names.
 pub fn storage(place: &Expr) -> TokenStream {
-    let span = generated_at(syn::spanned::Spanned::span(place));
-    quote::quote_spanned!(span=> #Runtime::Place::of(&#place))
+    // With the user's own span, an error has no note about the macro.
+    let span = syn::spanned::Spanned::span(place);
+    let reached = quote::quote_spanned!(span=> ::acc::bounds::Readable::read(&#place));
+    quote!(#Runtime::Place::reached(#reached))
 }
 
 /// The elements that `item` names.

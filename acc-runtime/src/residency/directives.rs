@@ -14,7 +14,7 @@ use crate::device;
 use crate::global::{Global, GlobalRef};
 use crate::managed::Managed;
 use crate::queues::{self, QueueId};
-use crate::reflect::{ByteSpan, Holds, HoldsMut, Storage};
+use crate::reflect::{ByteSpan, Holds, HoldsMut, Reached, Storage};
 use crate::site::Site;
 use crate::trace::Cause;
 use acc_kernels::facts::Footprint;
@@ -68,10 +68,14 @@ pub enum Operation {
 impl<'a> Place<'a> {
     /// Finds the storage in `place`, without reading it.
     pub fn of<S: Storage + ?Sized, Via, P: Holds<S, Via> + ?Sized>(place: &'a P) -> Self {
-        let reached = place.reach();
+        Self::reached(place.reach())
+    }
+
+    /// The same, for storage that has been found.
+    pub fn reached<S: ?Sized>(reached: Reached<'a, S>) -> Self {
         Self {
             span: reached.span,
-            shape: S::shape,
+            shape: reached.shape,
             owner: reached.owner,
         }
     }
