@@ -139,9 +139,12 @@ fn kernels_finds_chains_and_whole_array_statements() {
         let mut change = 0.0;
         #[acc::kernels]
         for _ in 0..3 {
+            let gain = |terms: usize| (0..terms).map(|k| k as f64 + 0.5).sum::<f64>();
             old.copy_from_slice(u);
             u[1..].fill(0.0);
-            u.par_iter_mut().zip(&*old).for_each(|(u, o)| *u += 2.0 * o);
+            u.par_iter_mut()
+                .zip(&*old)
+                .for_each(|(u, o)| *u += gain(2) * o);
             change = u.iter().zip(&*old).map(|(u, o)| u - o).sum();
         }
         change

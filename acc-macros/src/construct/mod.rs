@@ -292,7 +292,12 @@ impl Walker<'_> {
                     .inputs
                     .iter()
                     .for_each(|param| self.scope.declare(param, None, None));
+                // A kernel may make it again, so `kernels` looks for no loops in it.
+                let has_directive =
+                    survey::holds_directive(&Stmt::Expr((*closure.body).clone(), None));
+                let region = self.region.take_if(|_| !has_directive);
                 self.visit_expr_mut(&mut closure.body);
+                self.region = self.region.take().or(region);
             }
             Expr::Unsafe(block) => {
                 let was_unsafe = std::mem::replace(&mut self.scope.is_unsafe, true);
