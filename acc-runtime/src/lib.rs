@@ -4,6 +4,7 @@ mod chain;
 mod cpu;
 mod device;
 mod global;
+mod kind;
 mod launch;
 mod libraries;
 mod managed;

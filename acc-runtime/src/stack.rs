@@ -1,6 +1,10 @@
-//! Room for the kernel compiler's recursion.
+//! The stacks of the threads that acc starts.
 
 use acc_kernels::typed::Kernel;
+
+/// The stack of a worker. Private arrays that fit the main thread's stack must fit here too, and
+/// pages that are never touched cost nothing.
+pub(crate) const WORKER_STACK_BYTES: usize = 64 << 20;
 
 /// The kernel compiler recurses as deep as the user's code nests. Untouched stack costs nothing.
 const COMPILER_STACK_BYTES: usize = 512 << 20;

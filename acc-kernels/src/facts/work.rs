@@ -75,7 +75,7 @@ impl Work {
         self.launch.iterations(&self.values(params))
     }
 
-    #[inline]
+    #[inline(always)]
     fn values(&self, params: &[u128]) -> [Option<i64>; MOST_STEPS] {
         let mut values = [None; MOST_STEPS];
         for (position, step) in self.steps.iter().enumerate() {

@@ -41,7 +41,7 @@ pub use reduce::{Reduced, ReductionOp, Update};
 pub use seed::{Operand, Seed};
 pub use sources::{Elements, IntoHeader};
 pub use tail::{Growing, Tail};
-pub(crate) use threads::{STACK_BYTES, in_kernel};
+pub(crate) use threads::in_kernel;
 pub use view::{Like, Stash, postfix, shared, unique};
 
 #[cfg(feature = "ndarray")]

@@ -9,10 +9,6 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
-/// The stack of a worker. Private arrays that fit the main thread's stack must fit here too, and
-/// pages that are never touched cost nothing.
-pub(crate) const STACK_BYTES: usize = 64 << 20;
-
 /// The least time that repays waking a thread.
 const NANOSECONDS_PER_WORKER: usize = 20_000;
 
@@ -62,7 +58,7 @@ impl<'a> Team<'a> {
             let builder = ThreadPoolBuilder::new()
                 .num_threads(rayon::current_num_threads())
                 .thread_name(|index| format!("acc-{index}"));
-            builder.stack_size(STACK_BYTES).build().ok()
+            builder.stack_size(crate::stack::WORKER_STACK_BYTES).build().ok()
         });
         self.0.or_else(|| match rayon::current_thread_index() {
             Some(_) => None,

@@ -37,7 +37,7 @@ fn own_pool(threads: usize) -> Result<&'static ThreadPool, DeviceError> {
     }
     let pool = ThreadPoolBuilder::new()
         .num_threads(threads)
-        .stack_size(crate::cpu::STACK_BYTES)
+        .stack_size(crate::stack::WORKER_STACK_BYTES)
         .thread_name(|index| format!("acc-{index}"))
         .build()
         .map_err(|error| failed(format!("the threads could not start ({error})")))?;
@@ -141,7 +141,7 @@ impl Queue for Cpu {
         false
     }
 
-    unsafe fn submit(&self, _: Command, _: &mut [u128]) -> Result<(), KernelPanic> {
+    unsafe fn submit(&self, _: Box<Command>, _: &mut [u128]) -> Result<(), KernelPanic> {
         unreachable!("a CPU device runs the user's own Rust")
     }
 

@@ -10,7 +10,6 @@ mod emulator;
 #[cfg(any(feature = "cuda", feature = "emulator"))]
 mod gpu;
 mod host;
-mod kind;
 #[cfg(feature = "cuda")]
 mod nvidia;
 mod plan;
@@ -22,7 +21,7 @@ use std::sync::Arc;
 
 pub(crate) use crate::settings;
 pub(crate) use command::{Binding, BufferArgument, Command, Job, Placement};
-pub use kind::{DeviceKind, DeviceProperties};
+pub use crate::kind::{DeviceKind, DeviceProperties};
 pub use plan::LaunchSizes;
 pub(crate) use plan::{Edition, Instance, Plan};
 pub(crate) use plans::{PlanRequest, Plans};
@@ -116,28 +115,24 @@ pub(crate) trait Queue: Any + Send + Sync {
     ///
     /// # Safety
     /// As for [`Self::upload`], for each row.
-    #[allow(dead_code)]
     unsafe fn upload_rows(&self, from: *const u8, to: u64, rows: Rows);
 
     /// Copies rows from the device after the queued work, and waits for that.
     ///
     /// # Safety
     /// As for [`Self::download`], for each row.
-    #[allow(dead_code)]
     unsafe fn download_rows(&self, from: u64, to: *mut u8, rows: Rows);
 
     /// Queues a copy within the device.
     ///
     /// # Safety
     /// Both runs lie in allocations that outlive the copy, and they do not overlap.
-    #[allow(dead_code)]
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize);
 
     /// Queues the writing of `count` copies of `element`.
     ///
     /// # Safety
     /// They lie in an allocation that outlives the work.
-    #[allow(dead_code)]
     unsafe fn fill(&self, at: u64, count: usize, element: &[u8]);
 
     /// Copies from another device, after the work of both queues, and waits for that. Says whether
@@ -146,7 +141,6 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// # Safety
     /// `from` lies in a live allocation of `source`'s device and `to` in one of this device, each
     /// with `bytes` after it.
-    #[allow(dead_code)]
     unsafe fn copy_from_peer(&self, source: &dyn Queue, from: u64, to: u64, bytes: usize) -> bool;
 
     /// Queues a kernel. If it has results, waits and puts the bits of each in `results`.
@@ -154,7 +148,7 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// # Safety
     /// Each buffer covers the launch's footprint and outlives the kernel, and the plan holds for
     /// the command's values.
-    unsafe fn submit(&self, command: Command, results: &mut [u128]) -> Result<(), KernelPanic>;
+    unsafe fn submit(&self, command: Box<Command>, results: &mut [u128]) -> Result<(), KernelPanic>;
 
     /// Makes later work on this queue wait for the work now on `other`, of the same device.
     fn wait_for(&self, other: &dyn Queue);
@@ -169,7 +163,6 @@ pub(crate) trait Queue: Any + Send + Sync {
     fn stream(&self) -> usize;
 
     /// Ends a loan of the stream. Later work also waits for what is now on the default streams.
-    #[allow(dead_code)]
     fn follow_foreign_work(&self);
 }
 

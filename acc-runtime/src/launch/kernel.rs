@@ -193,7 +193,7 @@ impl SiteKernel {
         let mut results: SmallVec<[u128; 4]> = smallvec![0; instance.kernel.results.len()];
         // SAFETY: the plan is for these parameters, and residency keeps the footprints alive until
         // the queue has finished.
-        let outcome = unsafe { bindings.queue().submit(command, &mut results) };
+        let outcome = unsafe { bindings.queue().submit(Box::new(command), &mut results) };
         raise(outlets.print(&**bindings.queue(), outcome).err());
         if outlets.has_items() {
             host_code.append(&|tail| outlets.append(&**bindings.queue(), tail));

@@ -364,14 +364,15 @@ impl<'a> Call<'a> {
                 return;
             }
         };
-        let mut lent = SmallVec::<[(usize, Link); 4]>::new();
+        let mut lent = loan::Lent::reused();
         for offer in offers {
             let parameter = callee
                 .parameter(offer.position)
                 .filter(|_| offer.is_lendable(callee));
             if let Some(parameter) = parameter {
-                let links = offer.lend((callee, parameter), self.cause(Reason::SharedParameter));
-                lent.extend(links.into_iter().map(|link| (offer.position, link)));
+                let cause = self.cause(Reason::SharedParameter);
+                offer.lend_to(&mut lent.links, (callee, parameter), cause);
+                lent.positions.resize(lent.links.len(), offer.position);
             }
             if parameter.is_none() || is_trial {
                 offer.use_on_host(None);
@@ -428,8 +429,10 @@ impl<'a> Offer<'a> {
         self.form.is_borrow || value.is_reference() || is_holder || self.it.owner.is_some()
     }
 
-    fn lend(&self, (callee, parameter): (&Callee, &Parameter), cause: Cause) -> LinkList {
-        let mut links = self.it.lend(self.access == Access::Read);
+    fn lend_to(&self, lent: &mut LinkList, (callee, parameter): (&Callee, &Parameter), cause: Cause) {
+        let earlier = lent.len();
+        self.it.lend_to(lent, self.access == Access::Read);
+        let links = &mut lent[earlier..];
         self.note_rebinding();
         if let Some(value) = self
             .it
@@ -443,7 +446,6 @@ impl<'a> Offer<'a> {
         if !self.form.is_alone {
             links.iter_mut().for_each(|link| link.tie = Tie::Possible);
         }
-        links
     }
 
     /// Downloads what a shared reference in the parameter points at, if the callee may read it.

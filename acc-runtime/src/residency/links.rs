@@ -10,7 +10,6 @@ use super::referent::{Contents, Holder, Referent};
 use super::uses::Use;
 use crate::site::Site;
 use crate::trace::{Cause, Expression, Reason};
-use smallvec::SmallVec;
 use std::any::TypeId;
 use std::cell::RefCell;
 
@@ -181,46 +180,49 @@ impl Link {
         self.mirror.use_on_host(bytes, access, cause);
     }
 
-    /// The link of a variable that holds `value`, from one that was carried to it. It says nothing
-    /// if `value` surely has no part in the mirror.
-    pub(super) fn narrowed(&self, value: &Referent) -> Option<Self> {
-        let (hull, mut link) = (value.bytes().hull, self.clone());
+    /// Makes a link that was carried to a variable the link of `value`, which that holds. Says
+    /// whether `value` may have a part in the mirror.
+    fn narrow(&mut self, value: &Referent) -> bool {
+        let hull = value.bytes().hull;
         let is_inside = self.anchor_contains(&hull) || self.anchor_contains(&value.place);
         if !value.is_reference() {
-            link.tie = Tie::Possible;
-            return (value.contents != Contents::Plain).then(|| link.kept());
+            self.tie = Tie::Possible;
+            self.keep();
+            return value.contents != Contents::Plain;
         } else if self.anchor.is(value) {
-            link.tie = Tie::Borrowed;
+            self.tie = Tie::Borrowed;
         } else if self.path.is_empty() && (is_inside || self.tie == Tie::Borrowed) {
-            (link.tie, link.is_whole) = (Tie::Borrowed, false);
+            (self.tie, self.is_whole) = (Tie::Borrowed, false);
         } else {
-            link.tie = Tie::Possible;
-            return Some(link.kept());
+            self.tie = Tie::Possible;
+            self.keep();
+            return true;
         }
-        let is_part = value.elements.is_some() && ranges::covers(&link.array, &hull);
+        let is_part = value.elements.is_some() && ranges::covers(&self.array, &hull);
         if !is_part {
-            link.array = 0..0;
+            self.array = 0..0;
         }
-        if !value.owns_elements() && link.sees_plain(value) {
-            link.window = Some(value.bytes());
+        if !value.owns_elements() && self.sees_plain(value) {
+            self.window = Some(value.bytes());
         }
-        link.shared |= value.holder == Holder::Shared;
-        link.anchor = Anchor::of(value);
-        Some(link.kept())
+        self.shared |= value.holder == Holder::Shared;
+        self.anchor = Anchor::of(value);
+        self.keep();
+        true
     }
 
     /// For a variable that may reallocate the anchor's elements before they are looked for.
-    fn kept(mut self) -> Self {
+    fn keep(&mut self) {
         if !self.shared && self.window.is_none() && self.anchor.place != self.anchor.elements {
             self.anchor
                 .generation
                 .get_or_insert(self.mirror.generation());
         }
-        self
     }
 }
 
-pub(super) type LinkList = SmallVec<[Link; 1]>;
+/// On the heap, since a link is large and a list moves several times in each call.
+pub(super) type LinkList = Vec<Link>;
 
 /// The links of one variable.
 #[derive(Default)]
@@ -295,7 +297,9 @@ impl Links {
             // Its destructor is host code that no hook precedes.
             return carried.for_each(|link| link.use_all(true, cause));
         }
-        let mut new: LinkList = carried.filter_map(|link| link.narrowed(value)).collect();
+        let mut new = LinkList::new();
+        carried.for_each(|link| new.push(link.clone()));
+        new.retain_mut(|link| link.narrow(value));
         if new
             .iter()
             .any(|it| it.tie == Tie::Borrowed && it.window.is_some())
@@ -304,6 +308,10 @@ impl Links {
             new.retain(|it| it.tie == Tie::Borrowed || it.mirror.covers(&hull));
         }
         let mut list = self.list.borrow_mut();
+        if list.is_empty() && matches!(&new[..], [only] if !only.mirror.is_closed()) {
+            *list = new;
+            return;
+        }
         for link in new {
             let is_same = |it: &Link| {
                 it.mirror.is(&link.mirror)

@@ -1,7 +1,7 @@
 //! The links on their way from a call to the first statements of an offload function.
 
 use super::callees::Callee;
-use super::links::{Link, Links, Tie};
+use super::links::{LinkList, Links, Tie};
 use super::referent::{Holder, Referent};
 use crate::trace::Cause;
 use std::cell::{Cell, RefCell};
@@ -17,10 +17,31 @@ struct Token {
     cause: Cause,
 }
 
+/// The links of one call.
+#[derive(Default)]
+pub(super) struct Lent {
+    pub(super) links: LinkList,
+    /// For each, the position of its argument.
+    pub(super) positions: Vec<usize>,
+}
+
+impl Lent {
+    /// Empty, with the room of the last call's.
+    pub(super) fn reused() -> Self {
+        let mut lent = LOANS.with_borrow_mut(|loans| std::mem::take(&mut loans.lent));
+        lent.clear();
+        lent
+    }
+
+    fn clear(&mut self) {
+        self.links.clear();
+        self.positions.clear();
+    }
+}
+
 #[derive(Default)]
 struct Loans {
-    /// Each link with the position of its argument.
-    lent: Vec<(usize, Link)>,
+    lent: Lent,
     /// For each call in progress that has lent, whether its callee took the loan.
     taken: Vec<bool>,
 }
@@ -40,11 +61,10 @@ pub(super) fn grant(
     callee: &'static Callee,
     caller: Option<&'static Location<'static>>,
     cause: Cause,
-    links: impl IntoIterator<Item = (usize, Link)>,
+    links: Lent,
 ) {
     LOANS.with_borrow_mut(|loans| {
-        loans.lent.clear();
-        loans.lent.extend(links);
+        loans.lent = links;
         loans.taken.push(false);
     });
     TOKEN.set(Some(Token {
@@ -103,7 +123,8 @@ impl Loan {
 
 fn claim(position: usize, parameter: &Referent, links: &Links, cause: Cause) {
     LOANS.with_borrow(|loans| {
-        let lent = loans.lent.iter().filter(|(at, _)| *at == position);
+        let lent = loans.lent.positions.iter().zip(&loans.lent.links);
+        let lent = lent.filter(|(at, _)| **at == position);
         links.borrow_from(lent.map(|(_, link)| link), parameter, cause);
     });
     let elements = parameter.elements.as_ref().map(|it| &it.bytes.hull);

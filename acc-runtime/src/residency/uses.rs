@@ -220,8 +220,14 @@ impl<'l> Use<'l> {
     /// The links for a reference to the place, which must have been reached.
     pub(super) fn lend(&self, shared: bool) -> LinkList {
         let mut lent = LinkList::new();
+        self.lend_to(&mut lent, shared);
+        lent
+    }
+
+    /// As [`Self::lend`], onto the end of `lent`.
+    pub(super) fn lend_to(&self, lent: &mut LinkList, shared: bool) {
         let Some(referent) = self.seen() else {
-            return lent;
+            return;
         };
         let anchor = Anchor::of(referent);
         let array = match self.step {
@@ -231,45 +237,50 @@ impl<'l> Use<'l> {
             }
             _ => 0..0,
         };
-        let mut add = |mut link: Link| {
+        let mut add = |link: Link| {
+            let link = lent.push_mut(link);
+            self.borrow(link, &anchor, &array);
             link.shared |= shared || referent.holder == Holder::Shared;
-            lent.push(link);
         };
         if let Some(owner) = &self.owner {
-            add(self.borrowed(&Link::own(owner.clone(), "", ""), &anchor, &array));
+            add(Link::own(owner.clone(), "", ""));
         } else if let Some(links) = self.links.filter(|_| referent.owner.is_none()) {
-            links.each(self.path, |link| add(self.borrowed(link, &anchor, &array)));
+            links.each(self.path, |link| add(link.clone()));
         }
-        lent
     }
 
     /// `link` as a reference to this place sees it.
     pub(super) fn borrowed(&self, link: &Link, anchor: &Anchor, array: &Addresses) -> Link {
         let mut new = link.clone();
+        self.borrow(&mut new, anchor, array);
+        new
+    }
+
+    #[inline]
+    fn borrow(&self, link: &mut Link, anchor: &Anchor, array: &Addresses) {
         if link.tie == Tie::Possible {
-            return new;
+            return;
         }
         let below = link
             .path
             .strip_prefix(self.path)
             .filter(|_| self.step == Step::None);
-        (new.tie, new.anchor) = (Tie::Borrowed, anchor.clone());
-        new.is_whole &= !self.is_behind_pointer;
+        (link.tie, link.anchor) = (Tie::Borrowed, anchor.clone());
+        link.is_whole &= !self.is_behind_pointer;
         if let Some(below) = below {
-            (new.path, new.reach) = (
+            (link.path, link.reach) = (
                 below,
                 link.reach.strip_prefix(self.path).unwrap_or_default(),
             );
         } else if self.path.starts_with(link.path) {
-            (new.path, new.reach, new.is_whole) = ("", "", false);
+            (link.path, link.reach, link.is_whole) = ("", "", false);
         } else {
             // Only a user's `Deref` leads from here to the mirror.
-            (new.tie, new.anchor) = (Tie::Possible, Anchor::default());
+            (link.tie, link.anchor) = (Tie::Possible, Anchor::default());
         }
         let is_part = self.path.is_empty() && self.step != Step::Element && link.window.is_some();
         if !is_part || link.array.is_empty() {
-            new.array = array.clone();
+            link.array = array.clone();
         }
-        new
     }
 }

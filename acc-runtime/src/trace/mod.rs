@@ -22,7 +22,7 @@ mod nvtx {
     }
 }
 
-use crate::device::DeviceKind;
+use crate::kind::DeviceKind;
 use crate::settings::{self, DeviceError};
 use crate::site::Site;
 use std::fmt;

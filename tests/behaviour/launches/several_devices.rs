@@ -39,7 +39,7 @@ fn a_thread_for_each_device_shares_an_array_that_all_read() {
 }
 
 #[test]
-fn an_array_moves_between_devices() {
+fn an_array_moves_between_devices_and_not_through_the_host() {
     #[acc::offload]
     fn run() {
         let (mut y, x) = (Managed::new(numbers(200, 1)), numbers(200, 2));
@@ -51,7 +51,10 @@ fn an_array_moves_between_devices() {
         }
         assert_eq!(*y, want);
     }
-    stderr_of(THREE, run);
+    if let Some(trace) = stderr_of(THREE, run) {
+        let moves = |verb| trace.lines().filter(|it| it.contains(verb) && it.contains("variable=y")).count();
+        assert_eq!([moves("upload"), moves("download")], [1, 1], "{trace}");
+    }
 }
 
 #[test]

@@ -56,10 +56,10 @@ struct Pauses {
 }
 
 impl Pauses {
-    fn host_is_back(&mut self) {
+    fn host_is_back(&mut self, now: impl FnOnce() -> Instant) {
         if let Some((kernel, left)) = self.last.take() {
             let count = self.counts[kernel].get_or_insert(0);
-            *count = if left.elapsed() > PAUSE {
+            *count = if now() - left > PAUSE {
                 count.saturating_add(1)
             } else {
                 0
@@ -98,12 +98,16 @@ impl<D: Driver> GpuQueue<D> {
 
     /// Gives nothing where the device must not be touched, and a panic is already unwinding.
     fn state(&self) -> Option<MutexGuard<'_, State<D>>> {
+        self.state_at(Instant::now)
+    }
+
+    fn state_at(&self, now: impl FnOnce() -> Instant) -> Option<MutexGuard<'_, State<D>>> {
         if let Err(why) = D::is_usable() {
             raise(Some(KernelPanic(format!("acc: {why}"))));
             return None;
         }
         let mut state = lock(&self.0.state);
-        state.pauses.host_is_back();
+        state.pauses.host_is_back(now);
         Some(state)
     }
 
@@ -253,12 +257,13 @@ impl<D: Driver> Queue for GpuQueue<D> {
         true
     }
 
-    unsafe fn submit(&self, command: Command, results: &mut [u128]) -> Result<(), KernelPanic> {
+    unsafe fn submit(&self, command: Box<Command>, results: &mut [u128]) -> Result<(), KernelPanic> {
         // Compiling can take long, and the watcher must get at the queue meanwhile.
         let ready = command.with_job(|job| self.0.device.ready(job, None));
         trace::charge_compiling(command.site);
         let ready = ready?;
-        let Some(mut state) = self.state() else {
+        let now = Instant::now();
+        let Some(mut state) = self.state_at(|| now) else {
             return Ok(());
         };
         let (state, plan) = (&mut *state, command.plan.clone());
@@ -285,7 +290,6 @@ impl<D: Driver> Queue for GpuQueue<D> {
         if state.loans > 0 {
             self.0.device.precedents.strike_out(|_| true);
         }
-        let now = Instant::now();
         // SAFETY: the caller vouches for the command.
         unsafe { self.0.add(state, Member { command, ready }, now) };
         if can_wait && self.0.deadline.set(now) {

@@ -34,7 +34,7 @@ pub(super) struct Group<D: Driver> {
     device: &'static Shared<D>,
     members: Vec<Member<D>>,
     /// For several members, their kernel and its launch.
-    joined: Option<(Arc<Joint>, Command)>,
+    joined: Option<(Arc<Joint>, Box<Command>)>,
     /// The digests of sequences that were refused for good, which spare them a second look.
     hopeless: FxHashSet<u64>,
     /// By the address of their joint, which is never freed.
@@ -45,7 +45,7 @@ const MOST_HOPELESS: usize = 4096;
 
 /// A launch that could also run alone, for which the backlog has made room.
 pub(super) struct Member<D: Driver> {
-    pub(super) command: Command,
+    pub(super) command: Box<Command>,
     pub(super) ready: Arc<Ready<D>>,
 }
 
@@ -88,9 +88,9 @@ impl<D: Driver> Group<D> {
         self.members.len() == 1
     }
 
-    fn join(&mut self, next: &Member<D>) -> Result<(Arc<Joint>, Command), Refusal> {
+    fn join(&mut self, next: &Member<D>) -> Result<(Arc<Joint>, Box<Command>), Refusal> {
         let all = || self.members.iter().chain([next]);
-        let digest = digest(all().map(|it| &it.command));
+        let digest = digest(all().map(|it| &*it.command));
         if self.hopeless.contains(&digest) {
             return Err(Refusal::NotNow);
         }
@@ -145,7 +145,7 @@ impl<D: Driver> Group<D> {
             params,
             buffers: buffers.bindings,
         };
-        Ok((joint, command))
+        Ok((joint, Box::new(command)))
     }
 
     /// Hands the launches to `backlog`, as one if they have come often enough to be compiled so.
