@@ -1,6 +1,7 @@
 //! Reductions and atomics on users' types, and with a routine as the operator.
 
 use crate::support::{launches_without_warning, stderr_of};
+use std::num::Wrapping;
 use std::ops::{Add, AddAssign};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, acc::DeviceType)]
@@ -142,6 +143,19 @@ fn a_routine_reduces_numbers_at_every_level() {
         }
         assert!(rows.into_iter().eq((1..=70).map(|r| 6 * r)));
         assert_eq!(all, 15);
+    });
+}
+
+#[test]
+#[acc::offload]
+fn a_sum_that_wraps_does_not_overflow() {
+    launches_without_warning(|| {
+        let mut hash = Wrapping(0u32);
+        #[acc::parallel_loop(reduction(+: hash))]
+        for i in 0..9000 {
+            hash += Wrapping(u32::MAX - i);
+        }
+        assert_eq!(hash, (0..9000).map(|i| Wrapping(u32::MAX - i)).sum());
     });
 }
 

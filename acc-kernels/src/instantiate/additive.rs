@@ -11,13 +11,11 @@ use rustc_hash::FxHashMap;
 enum Role {
     /// It holds the sum of this number, plus what depends on no sum.
     Sum(usize),
-    /// It says whether one overflows.
-    Overflow,
     Other,
 }
 
 /// Whether `code` leaves each of `ends` at the value of its counterpart in `starts`, plus something
-/// that depends on none of them, and shows them to nothing else but checks for overflow.
+/// that depends on none of them, and shows them to nothing else, not even a check for overflow.
 pub fn only_adds(code: &Block, starts: &[Reg], ends: &[Reg]) -> bool {
     let sums = starts.iter().enumerate().map(|(k, &it)| (it, Role::Sum(k)));
     let mut roles: FxHashMap<Reg, Role> = sums.collect();
@@ -45,7 +43,6 @@ pub fn only_adds(code: &Block, starts: &[Reg], ends: &[Reg]) -> bool {
                 let own = roles.get(to).copied();
                 own != Some(Role::Other) && own == role_of(value, &roles)
             }
-            Stmt::Check { holds, .. } => matches!(role(holds), None | Some(Role::Overflow)),
             Stmt::If { condition, .. } => role(condition).is_none(),
             Stmt::For { counter, .. } => role(&counter.trips).is_none(),
             Stmt::Block { .. } | Stmt::Loop(_) => true,
@@ -70,9 +67,6 @@ fn role_of(value: &Value, roles: &FxHashMap<Reg, Role>) -> Option<Role> {
         (Value::Unary(UnaryOp::Prefix, _), _) => return None,
         _ if inputs.iter().all(Option::is_none) => return None,
         (Value::Copy(_), &[Some(role)]) => role,
-        (Value::Unary(UnaryOp::Not, _), [Some(Role::Overflow)]) | (Value::Overflows(..), _) => {
-            Role::Overflow
-        }
         (Value::Binary(BinaryOp::Add | BinaryOp::Sub, ..), &[Some(sum @ Role::Sum(_)), None])
         | (Value::Binary(BinaryOp::Add, ..), &[None, Some(sum @ Role::Sum(_))]) => sum,
         (Value::Select { .. }, &[None, Some(then), Some(otherwise)]) if then == otherwise => then,

@@ -371,7 +371,7 @@ impl<'p> Evaluator<'p> {
                 return self.choose(wins, other.clone(), own.clone());
             }
         };
-        if matches!(accumulator.partial, Some(Partial::Wrapping)) {
+        if accumulator.is_presumed_sum || matches!(accumulator.partial, Some(Partial::Wrapping)) {
             right
                 .leaves()
                 .into_iter()

@@ -85,17 +85,21 @@ impl Reduced {
             Update::Peak { op, .. } => (Some(op), false, Some(0)),
             Update::Companion | Update::Running => (None, false, Some(0)),
         };
+        let shape = shape();
+        let ty = depth.and_then(|depth| updated(&shape, depth));
+        // An aggregate's `+` that checks for overflow counts as the user's own.
+        let checks = run.overflow_checks && matches!(ty, Some(Ty::Scalar(_)));
         let combiner = (op.filter(|_| !run.has_own_operator_for(name)))
-            .and_then(|op| Combiner::new(op, updated(&shape(), depth?)?))
+            .and_then(|op| Combiner::new(op, ty?))
             // The user's own `-=` would panic on a partial sum that starts from zero.
-            .filter(|combiner| !(wraps && run.overflow_checks && combiner.is_integer()));
+            .filter(|combiner| !(wraps && checks && combiner.is_integer()));
         Self {
             name,
             span,
             update,
             combiner,
             is_seeded: combiner.is_none() && matches!(update, Update::Scalar { joins: true, .. }),
-            checked_at: run.overflow_checks.then_some(run.site),
+            checked_at: checks.then_some(run.site),
         }
     }
 
