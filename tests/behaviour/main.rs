@@ -23,6 +23,7 @@ mod privates;
 mod pushes;
 mod reductions;
 mod regions;
+mod scans;
 mod sorts;
 mod support;
 mod traits;

@@ -79,6 +79,7 @@ impl Printer<'_> {
             Intrinsic::Reciprocal => format!("acc_reciprocal({all})"),
             Intrinsic::ReciprocalRoot => format!("acc_reciprocal_root({all})"),
             Intrinsic::IsOnStack => format!("__isLocal({all})"),
+            Intrinsic::Tally { .. } => unreachable!("a scan has been lowered"),
             Intrinsic::Fence => "__threadfence()".to_owned(),
             // The rest of this frame lies below `frame` at worst, and then comes the next.
             Intrinsic::HasStack => format!(

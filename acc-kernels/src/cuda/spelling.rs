@@ -70,7 +70,7 @@ pub(super) fn constant(Constant { ty, bits }: Constant) -> String {
 pub(super) fn unary(op: UnaryOp, ty: Scalar, x: &str) -> String {
     let (name, bits) = (type_name(ty), unsigned(ty));
     match op {
-        UnaryOp::Prefix => x.to_owned(),
+        UnaryOp::Prefix => unreachable!("a scan has been lowered"),
         UnaryOp::Neg if ty.is_float() => format!("-{x}"),
         UnaryOp::Neg => format!("({name})-({}){x}", wrapping(ty)),
         UnaryOp::Not if ty == Scalar::Bool => format!("!{x}"),

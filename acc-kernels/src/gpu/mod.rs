@@ -23,7 +23,7 @@ mod target;
 mod tests;
 
 pub use formula::Formula;
-pub use lower::Observer;
+pub use lower::{Observer, scan_obstacle};
 pub use module::Module;
 pub(crate) use module::{Input, Storage};
 pub use plan::{Candidate, Family, Plan, Request, Unschedulable, plan};
@@ -43,6 +43,8 @@ pub struct Geometry {
     pub shared_bytes: u32,
     /// The device memory that partial results and private arrays need.
     pub workspace_bytes: u64,
+    /// How many of its first bytes must be zero.
+    pub cleared_bytes: u64,
     /// The values that the code takes from the launch.
     pub settings: Vec<u64>,
 }

@@ -32,6 +32,7 @@ pub struct Module {
     pub(crate) shared_bytes: u32,
     pub(crate) blocks: Formula,
     pub(crate) workspace_bytes: Formula,
+    pub(crate) cleared_bytes: Formula,
     /// The values that [`Input::Setting`] refers to.
     pub(crate) settings: Vec<Formula>,
     /// The numbering of iterations and tiles fits narrow registers.
@@ -129,6 +130,7 @@ impl Module {
             shared_bytes: 0,
             blocks: 1.into(),
             workspace_bytes: 0.into(),
+            cleared_bytes: 0.into(),
             settings: Vec::new(),
             is_small: false,
             is_cooperative: false,
@@ -148,6 +150,7 @@ impl Module {
             is_cooperative: self.is_cooperative,
             shared_bytes: self.dynamic_shared_bytes(),
             workspace_bytes: at(&self.workspace_bytes),
+            cleared_bytes: at(&self.cleared_bytes),
             settings: self.settings.iter().map(at).collect(),
         }
     }

@@ -57,6 +57,9 @@ pub enum Intrinsic {
     HasStack,
     /// `(fault, values) -> ()`: tells the host of a fault, unless an earlier one has been told.
     Report,
+    /// `(values) -> ()`: what the iteration adds to each accumulator of the nest's first `reductions`.
+    /// It marks where the running values are needed, until the scan is lowered.
+    Tally { reductions: u32 },
     /// `(value) -> ()`: hands the host one of the kernel's results.
     Deliver { result: u32 },
 }

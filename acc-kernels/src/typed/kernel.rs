@@ -83,6 +83,11 @@ impl Kernel {
         name.map_or("a temporary array".into(), |name| format!("`{name}`"))
     }
 
+    /// Whether some reduction of the nest must combine in the order of the iterations.
+    pub fn is_ordered(&self) -> bool {
+        self.reductions().iter().any(|it| it.ordered)
+    }
+
     /// The scalar reductions of the nest.
     pub fn reductions(&self) -> &[Reduction] {
         self.nest.as_ref().map_or(&[], |it| &it.parallel.reductions)

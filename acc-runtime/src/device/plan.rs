@@ -14,6 +14,8 @@ pub(crate) struct Instance {
     pub(crate) rounding: Rounding,
     /// The position among the parameters of each trip count of the nest.
     pub(crate) trips: Vec<usize>,
+    /// Why no GPU can run it, at any values.
+    pub(crate) obstacle: Option<String>,
     /// The devices' compiled variants.
     pub(crate) variants: Mutex<Vec<Box<dyn Any + Send>>>,
 }
@@ -58,6 +60,10 @@ impl Instance {
         Self {
             trips: loops.filter_map(|it| position(it.trips)).collect(),
             summary: facts::summarize(&kernel),
+            #[cfg(any(feature = "cuda", feature = "emulator"))]
+            obstacle: acc_kernels::gpu::scan_obstacle(&kernel),
+            #[cfg(not(any(feature = "cuda", feature = "emulator")))]
+            obstacle: None,
             kernel,
             rounding,
             variants: Mutex::default(),

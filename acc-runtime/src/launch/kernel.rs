@@ -267,12 +267,8 @@ fn obstacle(plan: &Plan, device: &dyn Device) -> Option<(String, bool)> {
     {
         return Some((found.reason.clone(), warns(plan)));
     }
-    let mut reductions = kernel.nest.iter().flat_map(|it| &it.parallel.reductions);
-    if !device.shares_host_memory() && reductions.any(|it| it.ordered) {
-        return Some((
-            "a GPU does not combine partial results in order".to_owned(),
-            true,
-        ));
+    if let (Some(why), false) = (&plan.instance.obstacle, device.shares_host_memory()) {
+        return Some((why.clone(), warns(plan)));
     }
     let unbounded = plan.facts.local_bytes.iter().position(Option::is_none);
     let local = &kernel.locals[unbounded.filter(|_| !device.shares_host_memory())?];

@@ -19,7 +19,7 @@ pub(super) struct Parts {
     pub(super) head: Block,
     pub(super) tail: Block,
     /// The registers that pass from each iteration to the next. Only `tail` names them.
-    carried: Registers,
+    pub(super) carried: Registers,
 }
 
 impl Parts {

@@ -15,6 +15,7 @@ mod partials;
 mod records;
 mod reductions;
 mod region;
+mod scan;
 mod stage;
 mod teams;
 
@@ -27,6 +28,7 @@ use distribute::Tile;
 
 pub(crate) use records::record_part;
 pub(crate) use reductions::GROUP;
+pub use scan::obstacle as scan_obstacle;
 pub(crate) use stage::shared_bytes as staged_bytes;
 
 /// Sees the module after each pass, with the pass's name.
@@ -51,6 +53,16 @@ impl Pipeline<'_> {
         }
         (self.observe)(name, &self.module);
         result
+    }
+
+    /// Tidies the program of a thread.
+    fn finish(mut self) -> Module {
+        self.run("simplify", simplify);
+        self.run("sines", optimise::pair_sines);
+        self.run("roots", optimise::group_roots);
+        self.run("widen", optimise::widen);
+        self.run("prune", optimise::prune);
+        self.module
     }
 
     /// Runs a pass that says whether it has done anything, and tidies up if so.
@@ -80,6 +92,10 @@ pub(crate) fn normalise(
         (note.is_narrow, note.usual) = (assumptions.narrow[index], usual(index));
     }
     let mut passes = Pipeline { module, observe };
+    if kernel.is_ordered() {
+        let tallied = passes.run("tally", scan::insert_tally);
+        tallied.expect("a kernel with an obstacle is not planned");
+    }
     passes.run("specialise", |it| specialise(it, assumptions));
     passes.run("structure", optimise::structure);
     passes.run("simplify", simplify);
@@ -165,6 +181,13 @@ pub(crate) fn lower(normal: Module, schedule: &Schedule, observe: Observer<'_>) 
     let sites = stage::sites(&module, &forms, &spaces, schedule);
     let mut passes = Pipeline { module, observe };
     teams::mark_unaliased(&mut passes.module, &forms, &spaces, schedule, &sites);
+    if passes.module.kernel.is_ordered() {
+        scan::size_grid(&mut passes.module, schedule);
+        passes.run("calls", faults::check_calls);
+        passes.run("locals", |it| locals::place(it, schedule));
+        passes.run("scan", |it| scan::lower(it, schedule));
+        return passes.finish();
+    }
     let tile = Tile::new(&mut passes.module, schedule);
     passes.run("calls", faults::check_calls);
     if schedule.duplicates() {
@@ -188,12 +211,7 @@ pub(crate) fn lower(normal: Module, schedule: &Schedule, observe: Observer<'_>) 
     passes.run("teams", |it| teams::share(it, schedule, &tile, &common));
     passes.run("guard", |it| tile.guard(it));
     passes.run("assemble", |it| assemble(it, schedule, &partials));
-    passes.run("simplify", simplify);
-    passes.run("sines", optimise::pair_sines);
-    passes.run("roots", optimise::group_roots);
-    passes.run("widen", optimise::widen);
-    passes.run("prune", optimise::prune);
-    passes.module
+    passes.finish()
 }
 
 /// Puts the prologue, the tiles and the nest's reductions together, and lowers the last checks.

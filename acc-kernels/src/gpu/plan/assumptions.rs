@@ -29,7 +29,8 @@ pub(super) fn choose(request: &Request<'_>, earlier: &[&Assumptions]) -> Assumpt
         buffers: request.buffers.to_vec(),
         rounding: request.rounding,
         may_reshape: (request.gangs, request.workers, request.vector) == (None, None, None)
-            && request.like.is_none(),
+            && request.like.is_none()
+            && !request.kernel.is_ordered(),
     };
     if earlier.len() >= FREE_VARIANTS && !earlier.contains(&&assumptions) {
         for other in earlier {

@@ -11,6 +11,7 @@ mod describe;
 mod locals;
 mod region;
 mod routes;
+mod scans;
 mod survey;
 mod teams;
 mod tiles;
@@ -201,7 +202,10 @@ pub fn plan(
     if literal.grid.is_some() {
         return Ok(Plan::of_region(normal, assumptions, literal));
     }
-    proposals.add(&alone, Family::Literal, literal.clone())?;
+    let is_ordered = request.kernel.is_ordered();
+    if !is_ordered {
+        proposals.add(&alone, Family::Literal, literal.clone())?;
+    }
     let is_parallel = |it: &Stmt| {
         matches!(
             it,
@@ -216,7 +220,12 @@ pub fn plan(
         false => Vec::new(),
     };
     let mut lanes_round = false;
-    if let Some(first) = teams.first() {
+    if is_ordered {
+        for schedule in scans::propose(&alone, &literal) {
+            let family = if schedule.copies() == 1 { Family::Literal } else { Family::Flat };
+            proposals.add(&alone, family, schedule)?;
+        }
+    } else if let Some(first) = teams.first() {
         let survey = settle(&first.team);
         walk(&survey.module.kernel.body, &mut |it| {
             lanes_round |= it
@@ -333,6 +342,7 @@ impl Proposals<'_> {
         schedule: Schedule,
     ) -> Result<(), Unschedulable> {
         let options = match family {
+            _ if survey.module.kernel.is_ordered() => vec![schedule],
             Family::Literal => vec![schedule],
             _ => routes::with_partials(survey, schedule),
         };

@@ -106,7 +106,8 @@ impl<D: Driver> Backlog<D> {
         ready: &Arc<Ready<D>>,
         lines: impl Iterator<Item = (Site, u64)> + Clone,
     ) {
-        let goes_alone = ready.trial.is_some() || ready.geometry.is_cooperative;
+        let cleared_bytes = ready.geometry.cleared_bytes as usize;
+        let goes_alone = ready.trial.is_some() || ready.geometry.is_cooperative || cleared_bytes > 0;
         if goes_alone || self.batch.ends_before(ready) {
             self.send();
         }
@@ -127,6 +128,10 @@ impl<D: Driver> Backlog<D> {
             kernel: ready.compiled.number,
             stack_bytes: self.device.driver.stack_bytes(),
         };
+        if cleared_bytes > 0 {
+            // SAFETY: room has been made for the workspace, and the earlier launches have been sent.
+            unsafe { self.stream.set_bytes(environment.workspace, cleared_bytes, 0) };
+        }
         self.batch.push(command, ready, &environment);
         self.is_doubtful |= command.may_panic;
         if goes_alone {
