@@ -5,7 +5,7 @@ use crate::errors::Errors;
 use crate::fragments::parenthesised;
 use crate::lower::Extent;
 use crate::tokens::allow_index_loops;
-use crate::{conditions, construct, imports, nesting, routine};
+use crate::{conditions, construct, host, imports, nesting, routine};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Block, ImplItem, Item, ItemImpl, Signature};
@@ -32,7 +32,11 @@ pub fn expand(kind: Kind, clauses: TokenStream, item: TokenStream) -> TokenStrea
         Directive::parse(kind, Span::call_site(), clauses.clone(), &mut errors);
     }
     let expanded = match (kind, parsed) {
-        (Kind::Routine, Item::Fn(function)) => routine::function(function, &mut errors),
+        (Kind::Routine, Item::Fn(function)) => {
+            let marker = host::accessor_marker(&function.vis, &function.sig, &function.block);
+            let routine = routine::function(function, &mut errors);
+            quote!(#routine #marker)
+        }
         (Kind::Routine, Item::Impl(block)) => impl_block(block, true, &mut errors),
         (Kind::Routine, Item::Trait(definition)) => routine::provided(definition, &mut errors),
         (Kind::Offload, Item::Impl(block)) => impl_block(block, false, &mut errors),
@@ -91,7 +95,8 @@ fn impl_block(mut block: ItemImpl, all_routines: bool, errors: &mut Errors) -> T
             );
         }
     }
-    quote!(#block #mirrors)
+    let markers = host::accessor_markers(&block, &routines);
+    quote!(#block #mirrors #markers)
 }
 
 fn offload(
@@ -109,6 +114,6 @@ fn offload(
         }
     }
     construct::expand_function(signature, body, owner, errors);
-    crate::host::track_caller(attributes, signature, body);
+    host::track_caller(attributes, signature, body);
     attributes.insert(0, allow_index_loops());
 }

@@ -48,8 +48,10 @@ impl Walker<'_> {
         let Head(mut head) =
             self.arguments(handle.as_mut(), name.as_ref(), 0, call.args.iter_mut());
         let handle = handle.filter(|it| it.is_used);
-        if let (Some(Handle { name: handle, .. }), Some(_), false) = (&handle, &name, is_plain) {
-            emit::wrap(&mut call.func, |it| quote!(#handle.function(#it)));
+        match handle.as_ref().map(|it| &it.name) {
+            Some(handle) if name.is_none() || is_plain => head = quote!(#handle.plain(), #head),
+            Some(handle) => emit::wrap(&mut call.func, |it| quote!(#handle.function(#it))),
+            None => {}
         }
         if !head.is_empty() && !matches!(unwrapped(&call.func), Expr::Path(_) | Expr::Field(_)) {
             emit::follow(&mut call.func, &quote!((#head)));
@@ -92,6 +94,14 @@ impl Walker<'_> {
                 || (result.is_some() || is_whole_array) && self.may_look_at(&call.receiver))
         {
             receiver = self.look(&mut call.receiver, Access::Write, true);
+        }
+        if let Some(operand) = receiver.as_mut().filter(|it| it.is_tracked && !is_array) {
+            let is_plain = known.is_none_or(|it| it.effect == Effect::Shape)
+                && call.args.is_empty()
+                && call.turbofish.is_none()
+                && call.method == call.method.unraw();
+            operand.accessor =
+                (is_plain && !Known::takes_arguments(&call.method)).then(|| call.method.clone());
         }
         let mut argument = None;
         if is_whole_array {
@@ -207,9 +217,13 @@ impl Walker<'_> {
             statements,
             it,
             is_library,
+            is_accessor,
         } = self.begin(receiver, Looks::Always, known);
         let (call, place) = (&handle.name, &receiver.place);
-        let otherwise = method(call, "method", &quote!(#it));
+        let mut otherwise = method(call, "method", &quote!(#it));
+        if let Some(is_accessor) = is_accessor {
+            otherwise = quote!(if #is_accessor { #it.touch_fields() } else { #otherwise });
+        }
         let Some(known) = known else {
             self.function.note_pass(place, handle.number, 0);
             return quote!(#statements #otherwise;);
@@ -264,7 +278,7 @@ impl Walker<'_> {
         }
         match unwrapped(argument) {
             Expr::Closure(_) | Expr::Reference(_) => return None,
-            _ if place_path(argument).is_none() => receiver.hoists.extend(self.hoist(argument)),
+            _ if self.place(argument).is_none() => receiver.hoists.extend(self.hoist(argument)),
             _ => receiver.hoists.extend(
                 self.use_place(argument, Access::Read)
                     .map(|it| quote!(#it,)),

@@ -72,6 +72,7 @@ impl Walker<'_> {
             mut statements,
             it,
             is_library,
+            ..
         } = self.begin(&operand, Looks::IfLinked, known);
         statements
             .extend(matches!(captured, Captured::Indexed(_)).then(|| quote!(#it.is_indexed();)));

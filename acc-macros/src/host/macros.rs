@@ -2,9 +2,11 @@
 //! variables that it names.
 
 use super::emit::{self, Access};
+use super::places::is_place;
 use super::statements;
 use super::variables::{Place, Variable};
 use super::walk::Walker;
+use crate::tokens;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
 use std::collections::HashSet;
@@ -173,6 +175,8 @@ impl Walker<'_> {
     ) -> TokenStream {
         let written = quote!(#(#arguments),*);
         let mut before = TokenStream::new();
+        let destination = arguments.first().filter(|_| name.starts_with("write"));
+        let destination = destination.and_then(|it| Some((self.root(it)?, emit::type_of(it))));
         for (position, argument) in arguments.iter_mut().enumerate() {
             match argument {
                 _ if name == "vec" || position == 0 && name.ends_with("assert") => {
@@ -185,6 +189,20 @@ impl Walker<'_> {
                     );
                 }
                 Expr::Assign(named) => self.formatted(&mut named.right),
+                // A kernel in an argument may upload what is about to be written.
+                _ if let Some((to, (probe, typed))) = destination.as_ref()
+                    && !is_place(argument)
+                    && tokens::mentions(argument, |name| to.variable.ident == *name) =>
+                {
+                    self.visit_expr_mut(argument);
+                    let hook = self.hook(to, Access::Write, call.bang_token.span);
+                    if !hook.is_empty() {
+                        emit::follow_value(
+                            argument,
+                            &quote!({ #typed if !#probe.is_text() { #hook } }),
+                        );
+                    }
+                }
                 _ => self.formatted(argument),
             }
         }

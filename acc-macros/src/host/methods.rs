@@ -125,6 +125,19 @@ impl Known {
         })
     }
 
+    /// Whether the library has a method of this name that takes arguments.
+    pub fn takes_arguments(name: &Ident) -> bool {
+        let mut entries = TABLE
+            .iter()
+            .flat_map(|(.., names)| names.split_whitespace());
+        entries.any(|it| it.ends_with('\'') && name == it.trim_end_matches('\''))
+    }
+
+    /// The families on which no other method can be meant.
+    pub fn inherent(self) -> impl ToTokens {
+        self.inherent
+    }
+
     /// Whether what it gives may be written through.
     pub fn is_mutable(self) -> bool {
         self.name.split('_').any(|word| word == "mut")
@@ -144,7 +157,9 @@ impl Known {
     /// Whether lookup finds a method of this name on the container that `inspect` leads to. One that
     /// takes `&self` can only read, so for a read that does not count.
     pub fn is_found(self, inspect: &Ident, decoys: &mut Decoys) -> TokenStream {
-        decoys.0.insert((self.name, self.arguments));
+        decoys
+            .methods
+            .insert((self.name.to_owned(), self.arguments));
         let (name, arguments) = (
             format_ident!("{}", self.name),
             (0..self.arguments).map(|_| quote!(#Runtime::any())),
@@ -179,25 +194,53 @@ impl ToTokens for Families {
 /// The methods that a function asks about. Each has a decoy, which lookup comes to just before it
 /// would follow the container's `Deref`.
 #[derive(Default)]
-pub struct Decoys(BTreeSet<(&'static str, usize)>);
+pub struct Decoys {
+    methods: BTreeSet<(String, usize)>,
+    /// The accessors whose markers it asks for, and the names that it asks about for them.
+    markers: BTreeSet<String>,
+    accessors: BTreeSet<String>,
+}
+
+impl Decoys {
+    pub fn add_accessor(&mut self, marker: &str, name: &str) {
+        self.markers.insert(marker.to_owned());
+        self.accessors.insert(name.to_owned());
+        self.methods.insert((name.to_owned(), 0));
+    }
+}
 
 impl ToTokens for Decoys {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let methods = self.0.iter().map(|&(name, arguments)| {
+        let absent = quote!(-> #Runtime::Absent { #Runtime::Absent });
+        let methods = self.methods.iter().map(|(name, arguments)| {
             let (name, arguments) = (
                 format_ident!("{name}"),
-                (0..arguments).map(|_| quote!(_: ())),
+                (0..*arguments).map(|_| quote!(_: ())),
             );
-            quote!(fn #name(&mut self, #(#arguments),*) -> #Runtime::Absent { #Runtime::Absent })
+            quote!(fn #name(&mut self, #(#arguments),*) #absent)
+        });
+        let markers = self.markers.iter().map(|name| super::accessors::marker_of(name)).map(|marker| {
+            quote!(fn #marker(&mut self) -> #Runtime::Accessor<Unmarked, Unmarked, Unmarked> { #Runtime::Accessor::new(false) })
+        });
+        // What is unmarked has each name as its own, so that no blanket `impl` is found instead.
+        let names = Vec::from_iter(self.accessors.iter().map(|name| format_ident!("{name}")));
+        let unmarked = (!names.is_empty()).then(|| {
+            quote! {
+                pub struct Unmarked;
+                impl Unmarked { #(pub fn #names(self) #absent)* }
+                pub trait ByValue: ::core::marker::Sized { #(fn #names(self) #absent)* }
+                impl<T> ByValue for T {}
+            }
         });
         let allow = crate::tokens::allow_all();
-        tokens.extend((!self.0.is_empty()).then(|| {
+        tokens.extend((!self.methods.is_empty()).then(|| {
             quote! {
                 #allow
                 mod __acc_decoys {
-                    pub trait Decoys { #(#methods)* }
+                    pub trait Decoys { #(#methods)* #(#markers)* }
                     impl<T: ?::core::marker::Sized> Decoys for &T {}
                     impl<T: ?::core::marker::Sized> Decoys for &mut T {}
+                    #unmarked
                 }
             }
         }));

@@ -4,6 +4,7 @@
 //! copy stands a `Links` value, and every use of the variable reports to that, at the point where
 //! Rust evaluates it. `acc_runtime::residency` is the other half, and has the design.
 
+mod accessors;
 mod arguments;
 mod assign;
 mod calls;
@@ -24,6 +25,7 @@ mod statements;
 mod variables;
 mod walk;
 
+pub use accessors::{accessor_marker, accessor_markers};
 pub use flow::compute_region_marker;
 pub use globals::{declare, routine_checks, routine_summary};
 pub use parameters::track_caller;

@@ -4,6 +4,7 @@
 //! that uses the place, and looks at it through a raw pointer. For that the place's indices are
 //! evaluated first, once, into variables.
 
+use super::accessors;
 use super::closures::Captured;
 use super::emit::{self, Access, Runtime};
 use super::methods::Known;
@@ -25,6 +26,8 @@ pub struct Operand {
     /// Expressions that evaluate its indices, each with a comma after it.
     pub hoists: TokenStream,
     pub ending: Ending,
+    /// The method that is called on it, if that may be an accessor.
+    pub accessor: Option<Ident>,
     /// Each container that it indexes, and that index.
     steps: Vec<(Expr, Expr)>,
     /// The place itself, with copies of its indices.
@@ -70,6 +73,7 @@ impl Operand {
             } else {
                 Ending::Field
             },
+            accessor: None,
             steps: Vec::new(),
             tokens: unwrapped(tokens).clone(),
             expression,
@@ -132,6 +136,7 @@ impl Walker<'_> {
             is_tracked,
             hoists: TokenStream::new(),
             ending,
+            accessor: None,
             steps: Vec::new(),
             tokens: Expr::PLACEHOLDER,
             expression: emit::expression(first_span(expr), &emit::text(expr)),
@@ -296,14 +301,24 @@ impl Walker<'_> {
         let guard = (looks == Looks::IfLinked).then(|| quote!(#it.is_linked() &&));
         let mut statements = quote!(let mut #it = #hooks.at(#path, #expression) #behind;);
         let target = emit::inspect(tokens);
-        statements.extend(match method {
-            Some(method) => {
-                let is_found = method.is_found(&inspect, &mut self.function.decoys);
-                quote!(let #found = #guard #steps { let #inspect = #target; #it.is(#inspect.#last()) && #is_found };)
-            }
-            None => quote!(let _ = #guard #steps #it.is(#target.#last());),
+        let is_found = method.map(|it| it.is_found(&inspect, &mut self.function.decoys));
+        let accessor = operand.accessor.as_ref().map(|name| {
+            let is_accessor = accessors::is_accessor(&inspect, name, &mut self.function.decoys);
+            (self.fresh("accessor"), is_accessor)
+        });
+        let (flag, is_accessor) = accessor.unzip();
+        let ask = flag
+            .as_ref()
+            .map(|flag| quote!(#flag = #it.is_linked() && #is_accessor;));
+        statements.extend(flag.as_ref().map(|flag| quote!(let mut #flag = false;)));
+        let (result, is_found) = is_found.map_or((quote!(_), None), |it| {
+            (quote!(#found), Some(quote!(&& #it)))
+        });
+        statements.extend(quote! {
+            let #result = #guard #steps { let #inspect = #target; #ask #it.is(#inspect.#last()) #is_found };
         });
         Begun {
+            is_accessor: flag,
             statements,
             is_library: method.map(|method| method.is_confirmed(&it, &found)),
             it,
@@ -340,6 +355,8 @@ pub struct Begun {
     pub statements: TokenStream,
     pub it: Ident,
     pub is_library: Option<TokenStream>,
+    /// The variable that says whether the operand's `accessor` is one.
+    pub is_accessor: Option<Ident>,
 }
 
 /// What a place is a field, an element or the target of.

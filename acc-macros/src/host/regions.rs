@@ -164,7 +164,10 @@ impl Walker<'_> {
         let variable = &place.variable;
         let mut code = TokenStream::new();
         if !variable.is_parameter {
-            let (guard, name) = (self.fresh("data_region"), &variable.ident);
+            let (guard, name) = (
+                Ident::new("__acc_data_region", Span::mixed_site()),
+                &variable.ident,
+            );
             code.extend(quote!(let #guard = #Runtime::Lifetimes::of(&raw const #name);));
         }
         if self.links(variable).is_none() {

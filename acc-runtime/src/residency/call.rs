@@ -104,6 +104,12 @@ impl<'a> Call<'a> {
         function
     }
 
+    /// Says that the callee is no offload function, or cannot be known as one.
+    #[inline]
+    pub fn plain(&self) {
+        self.target.set(Some(Target::Plain));
+    }
+
     /// Names the callee, and offers its receiver. The call of this has the span of the user's.
     #[inline]
     #[track_caller]

@@ -188,6 +188,8 @@ impl Callee {
 pub(super) enum Target {
     /// The `type_name` of a function.
     Function(&'static str),
+    /// A closure, a function pointer, or a function that surely has no directive.
+    Plain,
     Method {
         /// The `type_name` of the receiver.
         receiver: &'static str,
@@ -202,7 +204,9 @@ pub(super) enum Target {
 impl Target {
     /// Whether it is likely to be code that the user cannot change. Only advice depends on that.
     pub(super) fn is_library(self) -> bool {
-        let (Self::Function(name) | Self::Method { receiver: name, .. }) = self;
+        let (Self::Function(name) | Self::Method { receiver: name, .. }) = self else {
+            return false;
+        };
         let name = without_pointers(name);
         let has_path = name.split('<').next().is_some_and(|it| it.contains("::"));
         let crates = ["[", "core::", "alloc::", "std::", "ndarray::"];
@@ -226,6 +230,7 @@ pub(super) fn find(target: Target) -> Option<Found> {
         static KNOWN: RefCell<FxHashMap<Key, Option<Found>>> = RefCell::default();
     }
     let key: Key = match target {
+        Target::Plain => return None,
         Target::Function(name) => ([name, ""], [false; 2]),
         Target::Method {
             receiver,
@@ -248,6 +253,7 @@ fn search(target: Target) -> Option<Found> {
             .collect()
     };
     let (found, is_direct) = match target {
+        Target::Plain => return None,
         Target::Function(path) => {
             let name = Name::parse(path)?;
             let is_same = |it: &Entry| match (name.of_trait, it.name.of_trait) {

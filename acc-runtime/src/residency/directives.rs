@@ -14,7 +14,7 @@ use crate::device;
 use crate::global::{Global, GlobalRef};
 use crate::managed::Managed;
 use crate::queues::{self, QueueId};
-use crate::reflect::{ByteSpan, Holds, HoldsMut, Reached, Storage};
+use crate::reflect::{ByteSpan, Holds, HoldsMut, Leaves, Reached, Root, Storage, Structure};
 use crate::site::Site;
 use crate::trace::Cause;
 use acc_kernels::facts::Footprint;
@@ -39,6 +39,8 @@ pub struct Named<'l> {
 pub struct Place<'a> {
     pub(super) span: ByteSpan,
     shape: fn() -> Shape,
+    /// What it takes to find the arrays of a struct or a list.
+    tree: Option<(fn() -> Structure, Root)>,
     pub(super) owner: Option<&'a Mirror>,
 }
 
@@ -73,7 +75,10 @@ impl<'a> Place<'a> {
 
     /// The same, for storage that has been found.
     pub fn reached<S: ?Sized>(reached: Reached<'a, S>) -> Self {
+        // SAFETY: the storage is borrowed, and its geometry lies apart from its elements.
+        let root = reached.root(&(reached.geometry)(unsafe { &*reached.storage }));
         Self {
+            tree: Some((reached.structure, root)),
             span: reached.span,
             shape: reached.shape,
             owner: reached.owner,
@@ -130,7 +135,21 @@ impl<'a> Place<'a> {
             || self
                 .mirror(links, path)
                 .is_some_and(|(mirror, _)| mirror.is_present())
-            || links.is_some_and(has_parts) && !self.is_flat()
+            || !self.is_flat() && (links.is_some_and(has_parts) || self.is_all_managed())
+    }
+
+    /// Whether each array of a struct or a list is a `Managed` that is present.
+    fn is_all_managed(&self) -> bool {
+        let (Some((structure, root)), mut leaves) = (self.tree, Leaves::default()) else {
+            return false;
+        };
+        // SAFETY: the structure is the place's own, and `self` borrows that.
+        unsafe { leaves.add(&structure(), root, true) };
+        let is_present = |owner: Option<&Mirror>| owner.is_some_and(Mirror::is_present);
+        leaves.each.iter().all(|leaf| match &leaf.column {
+            Some(column) => column.runs.iter().all(|run| is_present(run.owner)),
+            None => leaf.is_inline || leaf.span.bytes == 0 || is_present(leaf.owner),
+        })
     }
 
     /// The `no_create` clause: what is resident stays so, and a launch copies anything else.
@@ -393,6 +412,7 @@ impl GlobalRef {
         let place = Place {
             span: locked.span,
             shape: self.shape,
+            tree: None,
             owner: Some(locked.mirror()),
         };
         place.perform(operation, named, queue);

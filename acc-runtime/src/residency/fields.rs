@@ -1,4 +1,5 @@
-//! Whether a struct's `Deref` gives it fields that are not its own, and so gives an array two names.
+//! Questions about the type of a place that may not be borrowed. The main one is whether a struct's
+//! `Deref` gives it fields that are not its own, and so gives an array two names.
 //!
 //! Generated code calls `has_other_fields` on six references to a [`Probe`]. Method lookup peels
 //! them off one by one, so the first trait below whose bounds hold answers.
@@ -19,6 +20,11 @@ impl<T: ?Sized> Probe<T> {
 
     /// Never runs.
     pub fn of(&self, _place: *const T) {}
+
+    /// Whether the place is a `String`, which no kernel uses.
+    pub fn is_text(&self) -> bool {
+        typeid::of::<T>() == typeid::of::<String>()
+    }
 
     /// Whether dropping the place frees memory or runs code.
     pub fn needs_drop(&self) -> bool {

@@ -17,9 +17,10 @@
 //!   within a function and as a [`loan`] across a [`call`]. What cannot be followed is host code.
 //! - **A launch** ([`bindings`]) finds or makes the copy of each array that it reaches.
 //!
-//! What a place is, rustc says ([`referent`]). Of a type that is not known to be plain data or an
+//! What a place is, rustc says ([`inspect`]). Of a type that is not known to be plain data or an
 //! array, a use counts as one of everything that its links lead to. So a doubt costs only time.
 
+mod accessor;
 mod bindings;
 mod buffer;
 mod call;
@@ -31,6 +32,7 @@ mod directives;
 pub mod fields;
 mod home;
 mod host_data;
+mod inspect;
 mod interception;
 mod links;
 mod loan;
@@ -60,6 +62,7 @@ pub(crate) use whole_array::clones_bitwise;
 
 /// What the host code of an offload function calls.
 pub mod generated {
+    pub use super::accessor::Accessor;
     pub use super::call::{Call, Form, Method};
     pub use super::callees::{CallSite, Callee, Parameter, ParameterKind, Pass, Registered};
     pub use super::carrier::{Carrier, Slot};
@@ -69,11 +72,12 @@ pub mod generated {
     pub use super::fields;
     pub use super::home::{Found, Home};
     pub use super::host_data::{Elements, HostData};
+    pub use super::inspect::{Inspect, any};
     pub use super::links::{Access, Hooks, Links, SharedLinks};
     pub use super::loan::Loan;
     pub use super::order::{Between, first, run_body};
     pub use super::part::{Part, copy_of_index};
-    pub use super::referent::{Absent, Family, Inspect, Referent, any};
+    pub use super::referent::{Absent, Family, Referent};
     pub use super::uses::Use;
     pub use super::whole_array::unit;
     pub use crate::trace::Expression;

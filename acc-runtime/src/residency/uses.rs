@@ -122,6 +122,19 @@ impl<'l> Use<'l> {
         }
     }
 
+    /// Prepares for an accessor, which reads only the place's own bytes.
+    pub fn touch_fields(self) {
+        if let (Some(links), Some(value)) = (self.links, self.seen()) {
+            let (own, cause) = (
+                Bytes::run(value.place.clone()),
+                self.expression.cause(Reason::Read),
+            );
+            links.each(self.path, |link| {
+                link.use_bytes(&own, HostAccess::Read, cause)
+            });
+        }
+    }
+
     /// Notes that the place will be indexed where no hook can follow.
     #[inline]
     pub fn is_indexed(&mut self) {

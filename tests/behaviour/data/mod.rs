@@ -1,11 +1,14 @@
 //! Data stays on the device, and host code never sees a stale value. Only a device with memory of
 //! its own can show staleness; the traffic is the same on all.
 
+mod advice;
 mod clauses;
 mod faults;
 mod following;
 mod globals;
 mod host_code;
+#[cfg(feature = "ndarray")]
+mod inference;
 mod lending;
 mod managed;
 mod model;

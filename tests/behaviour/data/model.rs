@@ -73,7 +73,7 @@ fn play(
     while model.actions_left > 0 {
         model.actions_left -= 1;
         let (Range { start: lo, end: hi }, queue) = (model.range(a.len()), model.queue());
-        match model.random.u8(0..20) {
+        match model.random.u8(0..22) {
             0 | 1 if depth < DEEPEST_REGION => {
                 #[acc::data(copy(a), copyin(b))]
                 {
@@ -103,8 +103,73 @@ fn play(
                     swap(&mut model.a, &mut model.b);
                 }
             }
+            8 | 9 => repeat(a, b, model),
             _ => act(a, b, owned, model),
         }
+    }
+}
+
+/// It cannot fail, so it may be put off, and joined with [`blend`].
+#[acc::parallel_loop]
+fn scale(a: &mut [i64], by: i64) {
+    for i in 0..a.len() {
+        a[i] = a[i].wrapping_mul(by) & 0xfff;
+    }
+}
+
+#[acc::parallel_loop]
+fn blend(from: &[i64], to: &mut [i64], range: Range<usize>) {
+    for i in range.start..range.end {
+        to[i] ^= from[i];
+    }
+}
+
+/// It reads what a neighbour of the loop before it wrote, so it cannot be joined with that.
+#[acc::parallel_loop]
+fn shift(from: &[i64], to: &mut [i64], range: Range<usize>) {
+    for i in range.start + 1..range.end {
+        to[i] = from[i - 1];
+    }
+}
+
+/// One sequence of kernels again and again, while its scalars, bounds and buffers change. It may end
+/// by freeing or moving an array that the last kernels have yet to use.
+#[acc::offload]
+fn repeat(a: &mut Vec<i64>, b: &mut Vec<i64>, model: &mut Model) {
+    let mut range = model.range(a.len().min(b.len()));
+    let [shifts, swaps, shrinks, sums] = [(); 4].map(|()| model.random.bool());
+    for step in 0..model.random.i64(1..12) {
+        scale(a, step + 2);
+        model
+            .a
+            .iter_mut()
+            .for_each(|x| *x = x.wrapping_mul(step + 2) & 0xfff);
+        if shifts {
+            shift(a, b, range.clone());
+            range
+                .clone()
+                .skip(1)
+                .for_each(|i| model.b[i] = model.a[i - 1]);
+        } else {
+            blend(a, b, range.clone());
+            range.clone().for_each(|i| model.b[i] ^= model.a[i]);
+        }
+        if sums {
+            assert_eq!(total(b), model.b.iter().sum());
+        }
+        if swaps {
+            swap(a, b);
+            swap(&mut model.a, &mut model.b);
+        }
+        range.start = range.end.min(range.start + usize::from(shrinks));
+    }
+    match model.random.u8(0..4) {
+        0 => {
+            model.a = model.values();
+            *a = model.a.clone();
+        }
+        1 => assert_eq!(std::mem::take(b), std::mem::take(&mut model.b)),
+        _ => {}
     }
 }
 
@@ -116,7 +181,7 @@ fn act(a: &mut Vec<i64>, b: &[i64], owned: &mut Managed<Vec<i64>>, model: &mut M
         model.random.usize(0..a.len().max(1)),
         model.random.i64(0..100),
     );
-    match model.random.u8(0..22) {
+    match model.random.u8(0..25) {
         0 | 1 => {
             ramp(&mut a[lo..hi]);
             plain_ramp(&mut model.a[lo..hi]);
@@ -166,6 +231,22 @@ fn act(a: &mut Vec<i64>, b: &[i64], owned: &mut Managed<Vec<i64>>, model: &mut M
             swap(a, &mut **owned);
             swap(&mut model.a, &mut model.owned);
         }
+        20 => {
+            a[lo..hi].fill(value);
+            model.a[lo..hi].fill(value);
+        }
+        21 if hi <= b.len() => {
+            a[lo..hi].copy_from_slice(&b[lo..hi]);
+            model.a[lo..hi].copy_from_slice(&model.b[lo..hi]);
+        }
+        22 => {
+            let (low, high) = a.split_at_mut(lo);
+            ramp(high);
+            plain_add(high, low);
+            let (low, high) = model.a.split_at_mut(lo);
+            plain_ramp(high);
+            plain_add(high, low);
+        }
         _ => act_on_owned(owned, model),
     }
 }
@@ -173,7 +254,7 @@ fn act(a: &mut Vec<i64>, b: &[i64], owned: &mut Managed<Vec<i64>>, model: &mut M
 #[acc::offload]
 fn act_on_owned(owned: &mut Managed<Vec<i64>>, model: &mut Model) {
     let (Range { start: lo, end: hi }, queue) = (model.range(owned.len()), model.queue());
-    match model.random.u8(0..8) {
+    match model.random.u8(0..9) {
         0 | 1 => {
             ramp(owned);
             plain_ramp(&mut model.owned);
@@ -186,6 +267,7 @@ fn act_on_owned(owned: &mut Managed<Vec<i64>>, model: &mut Model) {
         4 => acc::update!(host(owned[lo..hi]), async(queue)),
         5 => acc::enter_data!(copyin(owned[lo..hi]), async(queue)),
         6 => acc::exit_data!(copyout(owned)),
+        7 => *owned = owned.clone(),
         _ => {
             model.owned = model.values();
             *owned = Managed::new(model.owned.clone());

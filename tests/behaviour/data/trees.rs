@@ -179,3 +179,62 @@ fn a_struct_that_borrows_takes_residency_along() {
         assert_eq!(a, [3; N]);
     });
 }
+
+#[derive(acc::DeviceData)]
+struct Samples(Vec<i64>);
+
+#[acc::routine]
+impl std::ops::Deref for Samples {
+    type Target = [i64];
+
+    fn deref(&self) -> &[i64] {
+        &self.0
+    }
+}
+
+#[acc::routine]
+impl Block {
+    fn cells(&self) -> usize {
+        self.u.len() / self.gain as usize
+    }
+
+    fn last(&self) -> i64 {
+        self.u[N - 1]
+    }
+}
+
+#[test]
+#[acc::offload]
+fn a_routine_that_gives_a_size_moves_nothing() {
+    moves(2 * BYTES, 3 * BYTES, || {
+        let (mut block, mut samples) = (Block::new(1), Samples(vec![0; N]));
+        #[acc::data(copy(block, samples))]
+        {
+            for _ in 0..3 {
+                ramp(&mut block.u);
+                ramp(&mut samples.0);
+                assert_eq!((block.cells(), samples.len()), (N, N));
+            }
+            acc::update!(host(samples));
+            ramp(&mut samples.0);
+            assert_eq!(block.last(), 3 * 999);
+        }
+    });
+}
+
+#[test]
+#[acc::offload]
+fn a_struct_of_managed_arrays_is_present_as_they_are() {
+    #[derive(acc::DeviceData)]
+    struct Wave {
+        now: acc::Managed<Vec<i64>>,
+        speed: f64,
+    }
+    let wave = Wave {
+        now: vec![0; N].into(),
+        speed: 1.0,
+    };
+    assert!(acc::is_present(&wave) && !acc::is_present(&Block::new(1)) && wave.speed > 0.0);
+    acc::exit_data!(delete(wave.now));
+    assert!(!acc::is_present(&wave));
+}
