@@ -106,7 +106,11 @@ fn narrow_conversions<T: Float + FloatConst + FromPrimitive + acc::DeviceType>(x
             + back(x.to_u16().and_then(|n| T::from_u16(n))),
         back(T::from_isize(-3)) * back(num_traits::cast::cast(0.1f32))
             + num_traits::clamp(x, T::LN_2(), T::LN_10()),
-        T::FRAC_PI_2() + T::FRAC_PI_4() * T::FRAC_1_PI() - T::SQRT_2(),
+        T::FRAC_PI_2() + T::FRAC_PI_4() * T::FRAC_1_PI() - T::SQRT_2()
+            + T::FRAC_PI_3() * T::FRAC_PI_6()
+            - T::FRAC_PI_8() * T::FRAC_2_PI()
+            + T::FRAC_2_SQRT_PI() * T::LOG2_E()
+            - T::LOG10_E(),
     ]
 }
 

@@ -101,7 +101,7 @@ agrees! { parts_and_selections, equal,
     for k in ([0, 2, 4]) {
         let mut a = [7, 3, 9, 1, 5];
         let sorted = a[k..].is_sorted_by(|x, y| x <= y) as i32;
-        let split = a.split_at_checked(2 * k).map_or(-1, |(front, _)| front.len() as i32);
+        let split = a[1..].to_owned().split_at_checked(2 * k).map_or(-1, |(front, _)| front.len() as i32);
         let [first, ..] = a.each_mut();
         *first += 1;
         let (whole, part): (&[i32], _) = (a.as_ref(), *a.each_ref()[1]);

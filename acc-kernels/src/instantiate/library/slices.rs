@@ -47,7 +47,7 @@ impl Evaluator<'_> {
                 .array_from_fn(len as usize, |index| {
                     self.apply(map, self.read(&self.element_at(place, index)?)?)
                 }),
-            ("clone", []) => self.with_own_arrays(self.read(place)?),
+            ("clone" | "to_owned", []) => self.with_own_arrays(self.read(place)?),
             ("into_iter", []) if !receiver.borrowed => {
                 self.iterate(self.read(place)?).map(Val::from)
             }

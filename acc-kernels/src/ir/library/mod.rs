@@ -129,12 +129,30 @@ fn has_role(name: &str, role: Role) -> bool {
     in_kernels(name).any(|method| method.role == role)
 }
 
-/// The most that a method of this name does to an array, on the host or in a kernel.
-pub fn effect(name: &str) -> Option<Effect> {
-    let methods = || named(name).filter(|method| method.role != Role::Free);
-    let of_arrays = methods().filter(|it| matches!(it.owner, Owner::Slice | Owner::Ndarray));
-    let most = of_arrays.map(|method| method.effect).max();
-    most.or_else(|| methods().map(|method| method.effect).max())
+/// Whether the library's methods of this name tell only an array's size.
+pub fn tells_shape(name: &str) -> bool {
+    in_kernels(name).any(|method| method.effect == Effect::Shape)
+}
+
+/// Whether the name leaves no doubt that a method takes `&mut self`.
+pub fn surely_changes(name: &str) -> bool {
+    name.ends_with("_mut")
+        || name.ends_with("_assign")
+        || (has(Owner::Slice, name) || name == "assign") && !may_only_read(name)
+}
+
+/// Whether a library method of this name only reads its receiver.
+pub fn may_only_read(name: &str) -> bool {
+    let mut methods = in_kernels(name).filter(|method| method.role != Role::Free);
+    methods.any(|method| method.effect != Effect::Changes)
+}
+
+/// Whether the method walks over, picks from or moves an array's elements.
+pub fn reaches_elements(name: &str) -> bool {
+    let mut of_arrays =
+        in_kernels(name).filter(|it| matches!(it.owner, Owner::Slice | Owner::Ndarray));
+    surely_changes(name) && has(Owner::Slice, name)
+        || of_arrays.any(|method| matches!(method.role, Role::Source | Role::View))
 }
 
 /// What a method of this name is for, on the host or in a kernel.

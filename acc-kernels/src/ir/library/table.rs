@@ -56,7 +56,7 @@ pub(super) const IN_KERNELS: &[Row] = &[
     Row(NumTraits, Reads, OfStdTrait, "as_->?"),
     Row(NumTraits, Reads, Constant, "zero one neg_zero nan infinity neg_infinity epsilon min_value
         max_value min_positive_value PI TAU E FRAC_PI_2 FRAC_PI_4 FRAC_1_PI FRAC_1_SQRT_2 SQRT_2
-        LN_2 LN_10"),
+        LN_2 LN_10 FRAC_PI_3 FRAC_PI_6 FRAC_PI_8 FRAC_2_PI FRAC_2_SQRT_PI LOG2_E LOG10_E"),
     Row(NumTraits, Reads, Free, "cast->? clamp"),
 
     Row(Character, Reads, Other, "then then_some is_ascii is_ascii_digit is_ascii_hexdigit
@@ -73,14 +73,14 @@ pub(super) const IN_KERNELS: &[Row] = &[
 
     Row(Slice, Shape, Other, "len is_empty"),
     Row(Slice, Reads, View, "get first last split_at split_at_checked split_first split_last as_slice
-        as_flattened as_ref each_ref"),
+        as_flattened each_ref"),
     Row(Slice, Changes, View, "get_mut first_mut last_mut split_at_mut split_first_mut
         split_last_mut as_mut_slice as_flattened_mut as_mut each_mut"),
     Row(Slice, Reads, Source, "iter into_iter chunks chunks_exact rchunks windows"),
     Row(Slice, Changes, Source, "iter_mut chunks_mut chunks_exact_mut"),
-    Row(Slice, Reads, Other, "contains starts_with ends_with is_sorted is_sorted_by(2) binary_search
+    Row(Slice, Reads, Other, "as_ref contains starts_with ends_with is_sorted is_sorted_by(2) binary_search
         binary_search_by(1) binary_search_by_key(_,1)
-        partition_point(1) to_vec map(1) start end"),
+        partition_point(1) to_vec to_owned map(1) start end"),
     Row(Slice, Changes, Other, "swap fill fill_with(0) copy_from_slice clone_from_slice copy_within
         swap_with_slice reverse rotate_left rotate_right sort sort_by(2) sort_by_key(1)
         sort_unstable sort_unstable_by(2) sort_unstable_by_key(1) select_nth_unstable
@@ -88,9 +88,10 @@ pub(super) const IN_KERNELS: &[Row] = &[
     Row(Slice, Reads, Free, "from_fn(1)->?"),
 
     Row(Iterator, Reads, Adaptor, "rev step_by skip take zip enumerate copied cloned into_iter"),
+    Row(Iterator, Changes, Other, "next next_back nth nth_back"),
     Row(Iterator, Reads, Other, "map(1) filter(1) filter_map(1) flat_map(1) flatten chain
-        take_while(1) skip_while(1) map_while(1) scan(_,2) inspect(1) cycle by_ref next next_back
-        nth nth_back collect->? remainder into_remainder last count len sum->? product->? fold(_,2) rfold(_,2) reduce(2) for_each(1) any(1)
+        take_while(1) skip_while(1) map_while(1) scan(_,2) inspect(1) cycle by_ref
+        collect->? remainder into_remainder last count len sum->? product->? fold(_,2) rfold(_,2) reduce(2) for_each(1) any(1)
         all(1) find(1) rfind(1) find_map(1) position(1) rposition(1) min max min_by(2) max_by(2)
         min_by_key(1) max_by_key(1)"),
     Row(Iterator, Reads, Free, "once repeat->? repeat_n repeat_with(0) successors(_,1) zip"),
@@ -123,7 +124,7 @@ pub(super) const ON_THE_HOST: &[Row] = &[
     Row(Slice, Reads, View, "as_chunks"),
     Row(Slice, Reads, Source, "par_iter par_chunks par_chunks_exact par_windows"),
     Row(Slice, Changes, Source, "par_iter_mut par_chunks_mut par_chunks_exact_mut"),
-    Row(Slice, Reads, Other, "to_owned concat repeat as_ptr"),
+    Row(Slice, Reads, Other, "concat repeat as_ptr"),
     Row(Slice, Changes, Resizes, "push pop extend extend_from_slice resize truncate clear remove
         swap_remove retain drain append dedup"),
 
