@@ -122,7 +122,7 @@ impl Marker<'_> {
     fn is_predictable(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Var(var) => self.is_outer(*var) || self.predictable.contains(var),
-            ExprKind::Method { name, .. } if uses::is_shape_method(name) => true,
+            ExprKind::Method { name, .. } if library::tells_shape(name) => true,
             ExprKind::Method { name, .. }
                 if matches!(library::role(name), Some(Role::Source | Role::View)) =>
             {

@@ -11,7 +11,7 @@ mod shape;
 mod text;
 mod uses;
 
-pub use uses::{has_effects, is_shape_method, root};
+pub use uses::{has_effects, root};
 
 pub use crate::ir::walk;
 

@@ -26,57 +26,6 @@ pub struct Use<'a> {
     pub expr: &'a Expr,
 }
 
-/// Whether the library's methods of this name tell only an array's size.
-pub fn is_shape_method(name: &str) -> bool {
-    matches!(
-        name,
-        "len" | "is_empty" | "nrows" | "ncols" | "dim" | "shape" | "len_of" | "ndim"
-    )
-}
-
-/// Whether the library's methods of this name take `&mut self`.
-pub fn is_mutating_method(name: &str) -> bool {
-    name.ends_with("_mut")
-        || name.ends_with("_assign")
-        || name.starts_with("sort")
-        || matches!(
-            name,
-            "swap"
-                | "fill"
-                | "fill_with"
-                | "copy_from_slice"
-                | "clone_from_slice"
-                | "swap_with_slice"
-                | "copy_within"
-                | "as_mut_slice"
-                | "assign"
-        )
-}
-
-/// Whether the method walks over or picks from an array's elements.
-fn is_element_method(name: &str) -> bool {
-    let name = name.strip_suffix("_mut").unwrap_or(name);
-    name.starts_with("chunks")
-        || name.starts_with("split_")
-        || matches!(
-            name,
-            "iter"
-                | "into_iter"
-                | "windows"
-                | "get"
-                | "first"
-                | "last"
-                | "row"
-                | "column"
-                | "swap"
-                | "fill"
-                | "copy_from_slice"
-                | "copy_within"
-                | "as_slice"
-                | "as_mut_slice"
-        )
-}
-
 /// The place that an expression starts from, and whether it goes on to index it.
 pub fn root(expr: &Expr) -> Option<(Place, bool)> {
     match &expr.kind {
@@ -247,18 +196,18 @@ impl<'a> Finder<'a, '_> {
                 args,
                 ..
             } => {
-                let role = if is_shape_method(name) && context != Context::Discarded {
+                let role = if library::tells_shape(name) && context != Context::Discarded {
                     Context::Measured
-                } else if is_mutating_method(name) {
+                } else if library::surely_changes(name) {
                     Context::Mutated
                 } else if name == "into_iter" {
                     Context::Iterated
-                } else if context == Context::Discarded || !is_library_reader(name) {
+                } else if context == Context::Discarded || !library::may_only_read(name) {
                     Context::Receiver
                 } else {
                     Context::Operand
                 };
-                self.expr(receiver, role, is_element_method(name));
+                self.expr(receiver, role, library::reaches_elements(name));
                 for arg in args {
                     match name.as_str() {
                         "zip" | "chain" => self.expr(arg, Context::Iterated, true),
@@ -356,12 +305,6 @@ impl<'a> Finder<'a, '_> {
             _ => Effect::Read,
         }
     }
-}
-
-/// Whether a method of this name whose value is used takes `self` or `&self` in the library.
-fn is_library_reader(name: &str) -> bool {
-    is_element_method(name)
-        || library::is_supported(name) && !matches!(name, "next" | "replace" | "nth")
 }
 
 fn matched_by(pat: &Pat) -> Context {

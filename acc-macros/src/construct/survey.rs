@@ -3,8 +3,8 @@
 use crate::directive::{Directive, Kind, place_path};
 use crate::errors::Errors;
 use crate::names::unwrapped;
-use acc_kernels::analysis::is_shape_method;
 use acc_kernels::ir::Mode;
+use acc_kernels::ir::library::tells_shape;
 use acc_kernels::ir::library::{self, Effect, Owner, Role};
 use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
@@ -224,7 +224,7 @@ pub(super) fn reads(expr: &Expr, places: &[Expr]) -> bool {
     impl Visit<'_> for Finder<'_> {
         fn visit_expr(&mut self, expr: &Expr) {
             match (expr, place_path(expr)) {
-                (Expr::MethodCall(call), _) if is_shape_method(&call.method.to_string()) => {}
+                (Expr::MethodCall(call), _) if tells_shape(&call.method.to_string()) => {}
                 (_, Some((root, fields))) => {
                     let mut places = self.0.iter().filter_map(place_path);
                     self.1 |= places.any(|(other, theirs)| {

@@ -191,7 +191,7 @@ impl<'a> Tracer<'a, '_> {
             ("len", 0) if !matches!(self.held(of), Some(Value::Int(_))) => {
                 return Some(Value::Int(self.length(of)));
             }
-            (_, 0) if uses::is_shape_method(plain) => {
+            (_, 0) if library::tells_shape(plain) => {
                 return Some(Value::Unknown(Taint::default(), expr.site));
             }
             ("view" | "as_slice" | "as_mut_slice", 0) => return Some(whole),
