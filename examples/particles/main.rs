@@ -38,13 +38,22 @@ const REPORTS: usize = 8;
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
     let steps = match arguments.next() {
-        Some(text) => (text.parse()).map_err(|_| format!("STEPS must be a whole number, not `{text}`"))?,
+        Some(text) => {
+            (text.parse()).map_err(|_| format!("STEPS must be a whole number, not `{text}`"))?
+        }
         None => DEFAULT_STEPS,
     };
-    let path = arguments.next().map_or_else(|| std::env::temp_dir().join("acc-particles.png"), PathBuf::from);
+    let path = arguments.next().map_or_else(
+        || std::env::temp_dir().join("acc-particles.png"),
+        PathBuf::from,
+    );
 
     let mut tank = Tank::new();
-    println!("{} particles, {steps} steps on {}", tank.particles.len(), acc::device_type());
+    println!(
+        "{} particles, {steps} steps on {}",
+        tank.particles.len(),
+        acc::device_type()
+    );
     let (start, at_rest) = (Instant::now(), tank.survey());
     for step in 1..=steps {
         tank.step();
@@ -52,20 +61,30 @@ fn main() -> Result<(), Box<dyn Error>> {
             let now = tank.survey();
             println!(
                 "step {step:>6}  front at {:.2} m  flow {:>5.2} m/s  top speed {:.2} m/s  {:>3} drops",
-                now.front, now.flow.x, now.top_speed, tank.spray().len(),
+                now.front,
+                now.flow.x,
+                now.top_speed,
+                tank.spray().len(),
             );
             assert!(now.energy < 1.02 * at_rest.energy, "the water gains energy");
         }
     }
     println!("{:.2?}", start.elapsed());
 
-    picture::write(&path, &tank.particles).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    picture::write(&path, &tank.particles)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     println!("wrote {}", path.display());
 
     tank.find_densities();
     for (particle, density) in tank.particles.iter().zip(tank.densities.iter()) {
-        let all = tank.particles.iter().map(|other| tank::weight(particle.at - other.at));
-        assert!((density / all.sum::<f32>() - 1.0).abs() < 1e-4, "plain Rust disagrees");
+        let all = tank
+            .particles
+            .iter()
+            .map(|other| tank::weight(particle.at - other.at));
+        assert!(
+            (density / all.sum::<f32>() - 1.0).abs() < 1e-4,
+            "plain Rust disagrees"
+        );
     }
     println!("the densities agree with plain Rust's sum over all pairs");
     Ok(())

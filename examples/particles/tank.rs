@@ -93,8 +93,14 @@ impl Tank {
             .map(|i| {
                 let mut random = Rng::new(2026, i as u64);
                 let mut place = |step: usize| (step as f32 + 0.02 * random.f32()) * SPACING * 1.02;
-                let at = Vector { x: place(i % BLOCK.0), y: place(i / BLOCK.0) };
-                Particle { at, velocity: Vector::default() }
+                let at = Vector {
+                    x: place(i % BLOCK.0),
+                    y: place(i / BLOCK.0),
+                };
+                Particle {
+                    at,
+                    velocity: Vector::default(),
+                }
             })
             .collect();
         Self {
@@ -154,7 +160,8 @@ impl Tank {
                     if square < REACH * REACH {
                         let closing = (other.velocity - own.velocity).dot(offset).max(0.0);
                         let friction = VISCOSITY * closing / (square + 0.01 * SPACING * SPACING);
-                        sum += gradient(offset) * -(stress(density) + stress(self.densities[j]) + friction);
+                        sum += gradient(offset)
+                            * -(stress(density) + stress(self.densities[j]) + friction);
                     }
                 }
             }
@@ -168,7 +175,8 @@ impl Tank {
     }
 
     pub fn survey(&self) -> Survey {
-        let (mut front, mut flow, mut top_speed, mut energy) = (0.0f32, Vector::default(), 0.0f32, 0.0);
+        let (mut front, mut flow, mut top_speed, mut energy) =
+            (0.0f32, Vector::default(), 0.0f32, 0.0);
         #[acc::parallel_loop(reduction(+: flow, energy), reduction(max: front, top_speed))]
         for &Particle { at, velocity } in self.particles.iter() {
             front = front.max(at.x);
@@ -177,7 +185,12 @@ impl Tank {
             energy += 0.5 * velocity.dot(velocity) + GRAVITY * at.y;
         }
         let flow = flow * (self.particles.len() as f32).recip();
-        Survey { front, flow, top_speed, energy }
+        Survey {
+            front,
+            flow,
+            top_speed,
+            energy,
+        }
     }
 
     /// Where the particles are that have left the body of the water.

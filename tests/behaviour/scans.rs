@@ -53,7 +53,10 @@ fn a_count_gives_each_iteration_its_places() {
                 }
             }
             let times = |x: u32| if x < 8 { x as usize % 4 } else { 0 };
-            let want = values.iter().enumerate().flat_map(|(i, &x)| std::iter::repeat_n(i, times(x)));
+            let want = values
+                .iter()
+                .enumerate()
+                .flat_map(|(i, &x)| std::iter::repeat_n(i, times(x)));
             assert!(kept[..count].iter().copied().eq(want));
         }
     });
@@ -70,7 +73,10 @@ struct Step {
 fn then(first: Step, second: Step) -> Step {
     Step {
         times: first.times.wrapping_mul(second.times),
-        plus: first.plus.wrapping_mul(second.times).wrapping_add(second.plus),
+        plus: first
+            .plus
+            .wrapping_mul(second.times)
+            .wrapping_add(second.plus),
     }
 }
 
@@ -79,7 +85,13 @@ fn then(first: Step, second: Step) -> Step {
 fn an_operator_need_not_commute() {
     launches_without_warning(|| {
         let (width, first) = (131, Step { times: 3, plus: 1 });
-        let steps: Vec<_> = values(70 * width).into_iter().map(|x| Step { times: 2 * x + 1, plus: x }).collect();
+        let steps: Vec<_> = values(70 * width)
+            .into_iter()
+            .map(|x| Step {
+                times: 2 * x + 1,
+                plus: x,
+            })
+            .collect();
         let (mut so_far, mut all, mut out) = (first, first, vec![0; steps.len()]);
         #[acc::parallel_loop(collapse = 2, scan(then: so_far, all))]
         for j in 0..70 {
@@ -119,7 +131,11 @@ fn a_field_gets_the_sum_of_another_and_inner_loops_scan() {
             }
         }
         assert!(cells.windows(2).all(|it| it[1].1 == it[0].1 + it[0].0));
-        assert!(cells.iter().all(|&(x, _, powers)| powers == [x, x * x, x * x * x]));
+        assert!(
+            cells
+                .iter()
+                .all(|&(x, _, powers)| powers == [x, x * x, x * x * x])
+        );
     });
 }
 
@@ -135,7 +151,10 @@ fn an_update_that_depends_on_the_running_value_through_memory_runs_in_order() {
         }
         assert_eq!(total, 1 << 40);
     });
-    let is_on_a_gpu = matches!(acc::device_type(), acc::DeviceKind::Emulator | acc::DeviceKind::Nvidia);
+    let is_on_a_gpu = matches!(
+        acc::device_type(),
+        acc::DeviceKind::Emulator | acc::DeviceKind::Nvidia
+    );
     assert!(said.is_none_or(|said| said.contains("`seen`") == is_on_a_gpu));
 }
 

@@ -384,7 +384,8 @@ impl<'p> Evaluator<'p> {
 }
 
 fn holds_struct(value: &Val) -> bool {
-    matches!(value, Val::Compound(Sort::Struct(_) | Sort::Foreign(_), _)) || value.children().iter().any(holds_struct)
+    matches!(value, Val::Compound(Sort::Struct(_) | Sort::Foreign(_), _))
+        || value.children().iter().any(holds_struct)
 }
 
 /// Whether `combine` can run apart from the loop's `body`: it writes no memory, and reads nothing

@@ -194,9 +194,15 @@ pub(super) fn import(name: &str) -> Option<TokenStream> {
 /// A library's own trait would be taken for a rival, and the result of `cast` has no type in a test.
 fn foreign_rung(name: &str) -> &'static str {
     let is_swizzle = name.chars().all(|letter| "xyzw".contains(letter));
-    let of_trait = [Owner::Any, Owner::NumTraits].into_iter().any(|it| library::has(it, name));
+    let of_trait = [Owner::Any, Owner::NumTraits]
+        .into_iter()
+        .any(|it| library::has(it, name));
     let takes_closure = (0..2).any(|at| library::closure_arity(name, at).is_some());
-    match is_swizzle || of_trait || takes_closure || matches!(name, "as_ref" | "into_iter" | "shl" | "shr") {
+    match is_swizzle
+        || of_trait
+        || takes_closure
+        || matches!(name, "as_ref" | "into_iter" | "shl" | "shr")
+    {
         true => "Foreign",
         false => "InherentForeign",
     }

@@ -58,7 +58,10 @@ impl<'a> Team<'a> {
             let builder = ThreadPoolBuilder::new()
                 .num_threads(rayon::current_num_threads())
                 .thread_name(|index| format!("acc-{index}"));
-            builder.stack_size(crate::stack::WORKER_STACK_BYTES).build().ok()
+            builder
+                .stack_size(crate::stack::WORKER_STACK_BYTES)
+                .build()
+                .ok()
         });
         self.0.or_else(|| match rayon::current_thread_index() {
             Some(_) => None,

@@ -19,9 +19,9 @@ mod select;
 use std::any::Any;
 use std::sync::Arc;
 
+pub use crate::kind::{DeviceKind, DeviceProperties};
 pub(crate) use crate::settings;
 pub(crate) use command::{Binding, BufferArgument, Command, Job, Placement};
-pub use crate::kind::{DeviceKind, DeviceProperties};
 pub use plan::LaunchSizes;
 pub(crate) use plan::{Edition, Instance, Plan};
 pub(crate) use plans::{PlanRequest, Plans};
@@ -148,7 +148,8 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// # Safety
     /// Each buffer covers the launch's footprint and outlives the kernel, and the plan holds for
     /// the command's values.
-    unsafe fn submit(&self, command: Box<Command>, results: &mut [u128]) -> Result<(), KernelPanic>;
+    unsafe fn submit(&self, command: Box<Command>, results: &mut [u128])
+    -> Result<(), KernelPanic>;
 
     /// Makes later work on this queue wait for the work now on `other`, of the same device.
     fn wait_for(&self, other: &dyn Queue);

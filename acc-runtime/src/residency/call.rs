@@ -435,7 +435,12 @@ impl<'a> Offer<'a> {
         self.form.is_borrow || value.is_reference() || is_holder || self.it.owner.is_some()
     }
 
-    fn lend_to(&self, lent: &mut LinkList, (callee, parameter): (&Callee, &Parameter), cause: Cause) {
+    fn lend_to(
+        &self,
+        lent: &mut LinkList,
+        (callee, parameter): (&Callee, &Parameter),
+        cause: Cause,
+    ) {
         let earlier = lent.len();
         self.it.lend_to(lent, self.access == Access::Read);
         let links = &mut lent[earlier..];

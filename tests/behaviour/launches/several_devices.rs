@@ -52,7 +52,12 @@ fn an_array_moves_between_devices_and_not_through_the_host() {
         assert_eq!(*y, want);
     }
     if let Some(trace) = stderr_of(THREE, run) {
-        let moves = |verb| trace.lines().filter(|it| it.contains(verb) && it.contains("variable=y")).count();
+        let moves = |verb| {
+            trace
+                .lines()
+                .filter(|it| it.contains(verb) && it.contains("variable=y"))
+                .count()
+        };
         assert_eq!([moves("upload"), moves("download")], [1, 1], "{trace}");
     }
 }

@@ -132,7 +132,10 @@ impl Plan {
                 schedule.merges_atomics,
                 "with neighbours' atomics combined".to_owned(),
             ),
-            (self.normal.kernel.is_ordered(), "scanned in one pass".to_owned()),
+            (
+                self.normal.kernel.is_ordered(),
+                "scanned in one pass".to_owned(),
+            ),
             (lowered.has_wide_accesses, "with wide accesses".to_owned()),
         ];
         parts.extend(features.into_iter().filter(|it| it.0).map(|it| it.1));

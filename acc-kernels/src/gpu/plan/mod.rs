@@ -222,7 +222,11 @@ pub fn plan(
     let mut lanes_round = false;
     if is_ordered {
         for schedule in scans::propose(&alone, &literal) {
-            let family = if schedule.copies() == 1 { Family::Literal } else { Family::Flat };
+            let family = if schedule.copies() == 1 {
+                Family::Literal
+            } else {
+                Family::Flat
+            };
             proposals.add(&alone, family, schedule)?;
         }
     } else if let Some(first) = teams.first() {

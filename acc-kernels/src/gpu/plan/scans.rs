@@ -7,7 +7,13 @@ const THREADS: u32 = 256;
 
 /// The runs and rounds of a thread, and the most weight that an iteration may have for them. Long
 /// runs make wide accesses and few shuffles. Short ones make the stores of a compaction adjoin.
-const SHAPES: [(u32, u32, u64); 5] = [(4, 4, 24), (2, 8, 24), (1, 8, 48), (4, 1, 100), (1, 1, u64::MAX)];
+const SHAPES: [(u32, u32, u64); 5] = [
+    (4, 4, 24),
+    (2, 8, 24),
+    (1, 8, 48),
+    (4, 1, 100),
+    (1, 1, u64::MAX),
+];
 
 /// The most values whose scan is written out for several rounds.
 const FEW_VALUES: usize = 4;
@@ -17,12 +23,18 @@ pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<Schedule> 
     let (request, reductions) = (survey.request, survey.module.kernel.reductions());
     let values: usize = reductions.iter().map(|it| it.accumulators.len()).sum();
     let shapes = SHAPES.into_iter().filter(|&(run, rounds, weight)| {
-        let fills_the_gpu = survey.iterations >= u64::from(run * rounds) * request.target.threads / 4;
+        let fills_the_gpu =
+            survey.iterations >= u64::from(run * rounds) * request.target.threads / 4;
         let is_light = survey.weight <= weight && (rounds == 1 || values <= FEW_VALUES);
         run * rounds == 1 || is_light && (fills_the_gpu || request.is_exhaustive)
     });
     let schedule = |(run, rounds, _)| Schedule {
-        axes: vec![Axis::new(literal.axes[0].loops.clone(), THREADS, run, rounds)],
+        axes: vec![Axis::new(
+            literal.axes[0].loops.clone(),
+            THREADS,
+            run,
+            rounds,
+        )],
         has_gangs: false,
         ..literal.clone()
     };

@@ -107,7 +107,8 @@ impl<D: Driver> Backlog<D> {
         lines: impl Iterator<Item = (Site, u64)> + Clone,
     ) {
         let cleared_bytes = ready.geometry.cleared_bytes as usize;
-        let goes_alone = ready.trial.is_some() || ready.geometry.is_cooperative || cleared_bytes > 0;
+        let goes_alone =
+            ready.trial.is_some() || ready.geometry.is_cooperative || cleared_bytes > 0;
         if goes_alone || self.batch.ends_before(ready) {
             self.send();
         }
@@ -130,7 +131,10 @@ impl<D: Driver> Backlog<D> {
         };
         if cleared_bytes > 0 {
             // SAFETY: room has been made for the workspace, and the earlier launches have been sent.
-            unsafe { self.stream.set_bytes(environment.workspace, cleared_bytes, 0) };
+            unsafe {
+                self.stream
+                    .set_bytes(environment.workspace, cleared_bytes, 0)
+            };
         }
         self.batch.push(command, ready, &environment);
         self.is_doubtful |= command.may_panic;

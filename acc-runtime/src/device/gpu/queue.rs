@@ -257,7 +257,11 @@ impl<D: Driver> Queue for GpuQueue<D> {
         true
     }
 
-    unsafe fn submit(&self, command: Box<Command>, results: &mut [u128]) -> Result<(), KernelPanic> {
+    unsafe fn submit(
+        &self,
+        command: Box<Command>,
+        results: &mut [u128],
+    ) -> Result<(), KernelPanic> {
         // Compiling can take long, and the watcher must get at the queue meanwhile.
         let ready = command.with_job(|job| self.0.device.ready(job, None));
         trace::charge_compiling(command.site);

@@ -32,20 +32,36 @@ pub(super) struct Board<'a> {
 impl<'a> Board<'a> {
     /// Takes the next part of the workspace, which the launch then clears.
     pub(super) fn new(b: &mut Builder<'_>, monoid: Monoid<'a>) -> Self {
-        let words = monoid.accumulators().iter().map(|&it| words_of(b.ty(it))).sum();
+        let words = monoid
+            .accumulators()
+            .iter()
+            .map(|&it| words_of(b.ty(it)))
+            .sum();
         // Each level has half the room of the one below.
         let bytes = b.blocks.times(2 * 8 * u64::from(words));
         let start = b.workspace_array(bytes);
         let module: &mut Module = b;
         module.cleared_bytes = module.workspace_bytes.clone();
-        Self { monoid, start, words }
+        Self {
+            monoid,
+            start,
+            words,
+        }
     }
 
     /// A warp calls this with its tile's `total`. Unless the result `is_wanted`, the warp only does
     /// what later tiles need.
-    pub(super) fn exchange(self, b: &mut Builder<'_>, total: &[Operand], is_wanted: Operand) -> Values {
+    pub(super) fn exchange(
+        self,
+        b: &mut Builder<'_>,
+        total: &[Operand],
+        is_wanted: Operand,
+    ) -> Values {
         let (monoid, thread) = (self.monoid, b.thread());
-        let (group, earlier) = (monoid.variables(b, total), monoid.variables(b, &monoid.identity()));
+        let (group, earlier) = (
+            monoid.variables(b, total),
+            monoid.variables(b, &monoid.identity()),
+        );
         let [index, room] = [Input::Block, Input::Blocks].map(|it| {
             let input = b.input(it);
             b.variable(input, false)
@@ -67,7 +83,8 @@ impl<'a> Board<'a> {
 
                 let (reads, first) = (b.lt(thread, place), b.sub(own, place));
                 let entry = b.add(first, thread);
-                let found = monoid.choose(b, reads, |b| self.wait_for(b, entry), &monoid.identity());
+                let found =
+                    monoid.choose(b, reads, |b| self.wait_for(b, entry), &monoid.identity());
                 let (_, before) = monoid.scan_warp(b, &found, WARP);
                 for variables in [&group, &earlier] {
                     let joined = monoid.join(b, &before, &operands(variables));
@@ -81,10 +98,23 @@ impl<'a> Board<'a> {
         operands(&earlier)
     }
 
-    fn access(self, b: &mut Builder<'_>, op: AtomicOp, (entry, word): (Operand, u32), operand: Operand, old: Option<Reg>) {
+    fn access(
+        self,
+        b: &mut Builder<'_>,
+        op: AtomicOp,
+        (entry, word): (Operand, u32),
+        operand: Operand,
+        old: Option<Reg>,
+    ) {
         let position = b.mul_add(entry, self.words, word);
         let address = b.offset(self.start, position, 8);
-        b.push(Stmt::Atomic { op, address, operand, old, reduces: false });
+        b.push(Stmt::Atomic {
+            op,
+            address,
+            operand,
+            old,
+            reduces: false,
+        });
     }
 
     fn publish(self, b: &mut Builder<'_>, entry: Operand, values: &[Operand]) {
@@ -92,7 +122,14 @@ impl<'a> Board<'a> {
         for &value in values {
             let bits = unsigned_bits(b, value);
             for (part, word) in (0..words_of(b.ty(value))).zip(&mut words) {
-                let shifted = b.value(b.ty(bits), Value::Binary(BinaryOp::Shr, bits, constant(Scalar::U32, (part * BITS).into())));
+                let shifted = b.value(
+                    b.ty(bits),
+                    Value::Binary(
+                        BinaryOp::Shr,
+                        bits,
+                        constant(Scalar::U32, (part * BITS).into()),
+                    ),
+                );
                 let low = b.value(Scalar::U32, Value::Cast(shifted));
                 let low = b.value(Scalar::U64, Value::Cast(low));
                 let flagged = b.or(low, number(1u64 << BITS));
@@ -106,7 +143,13 @@ impl<'a> Board<'a> {
         b.scope(|b, done| {
             let poll = b.build(|b| {
                 for (position, &word) in (0..).zip(&words) {
-                    self.access(b, AtomicOp::Read, (entry, position), number(0u32), Some(word));
+                    self.access(
+                        b,
+                        AtomicOp::Read,
+                        (entry, position),
+                        number(0u32),
+                        Some(word),
+                    );
                 }
                 let flags: Vec<_> = words.iter().map(|&it| b.ne(it, 0)).collect();
                 let is_complete = b.all(flags);
@@ -123,7 +166,10 @@ impl<'a> Board<'a> {
             for (part, word) in (0..words_of(ty)).zip(&mut words) {
                 let low = b.value(U32, Value::Cast(word.into()));
                 let low = b.value(unsigned, Value::Cast(low));
-                let shifted = b.value(unsigned, Value::Binary(BinaryOp::Shl, low, constant(U32, (part * BITS).into())));
+                let shifted = b.value(
+                    unsigned,
+                    Value::Binary(BinaryOp::Shl, low, constant(U32, (part * BITS).into())),
+                );
                 bits = b.value(unsigned, Value::Binary(BinaryOp::BitOr, bits, shifted));
             }
             match ty {

@@ -27,7 +27,9 @@ use monoid::{Monoid, Values, operands, set};
 pub(super) fn size_grid(module: &mut Module, schedule: &Schedule) {
     (module.threads, module.is_small) = (schedule.threads(), schedule.is_small);
     let (axis, count) = (&schedule.axes[0], iterations(module));
-    module.blocks = count.div_ceil(u64::from(axis.extent())).plus(u64::from(axis.copies()) - 1);
+    module.blocks = count
+        .div_ceil(u64::from(axis.extent()))
+        .plus(u64::from(axis.copies()) - 1);
 }
 
 fn iterations(module: &Module) -> Formula {
@@ -87,7 +89,10 @@ impl<'a> Scan<'a> {
             }
         });
         let tally = head.iter().enumerate().find_map(|(position, it)| match it {
-            Stmt::Intrinsic { op: Intrinsic::Tally { reductions }, .. } => Some((position, *reductions as usize)),
+            Stmt::Intrinsic {
+                op: Intrinsic::Tally { reductions },
+                ..
+            } => Some((position, *reductions as usize)),
             _ => None,
         });
         // A body that always panics has lost its tally.
@@ -98,35 +103,76 @@ impl<'a> Scan<'a> {
         });
         let (tail, failed) = (head.split_off(position), b.variable(truth(false), false));
         let carried = reductions.iter().flat_map(Reduction::partials).collect();
-        let [read, unread] = [&reductions[..read], &reductions[read..]].map(|reductions| Group::new(b, Monoid { reductions, failed }));
-        Self { parts: Parts { head, tail, carried }, read, unread, failed }
+        let [read, unread] = [&reductions[..read], &reductions[read..]]
+            .map(|reductions| Group::new(b, Monoid { reductions, failed }));
+        Self {
+            parts: Parts {
+                head,
+                tail,
+                carried,
+            },
+            read,
+            unread,
+            failed,
+        }
     }
 
     fn run(&self, b: &mut Builder<'_>, schedule: &Schedule) {
-        let Axis { teams: threads, run, rounds, .. } = schedule.axes[0];
+        let Axis {
+            teams: threads,
+            run,
+            rounds,
+            ..
+        } = schedule.axes[0];
         let (extent, count) = (threads * run * rounds, iterations(b));
-        let (count, block, thread) = (b.setting(&count, schedule.is_small), b.input(Input::Block), b.thread());
+        let (count, block, thread) = (
+            b.setting(&count, schedule.is_small),
+            b.input(Input::Block),
+            b.thread(),
+        );
         let whole = b.div(count, extent);
         let small = |b: &mut Builder<'_>| {
             let (start, later) = (b.mul(whole, extent), b.sub(block, whole));
             let start = b.mul_add(later, threads, start);
             let position = b.add(start, thread);
             let (positions, exist) = (vec![position], b.lt(position, count));
-            self.tile(b, &Share { run: 1, positions, exist });
+            self.tile(
+                b,
+                &Share {
+                    run: 1,
+                    positions,
+                    exist,
+                },
+            );
         };
         let full = |b: &mut Builder<'_>| {
             let (warp, lane) = (b.div(thread, WARP), b.rem(thread, WARP));
             let first = b.mul_add(block, threads / WARP, warp);
             let first = b.mul_add(first, WARP * rounds, lane);
             let first = b.opaque(first);
-            let positions = (0..rounds * run).map(|it| b.mul_add(first, run, it / run * run * WARP + it % run));
+            let positions =
+                (0..rounds * run).map(|it| b.mul_add(first, run, it / run * run * WARP + it % run));
             let (positions, exist) = (positions.collect(), truth(true));
-            self.tile(b, &Share { run, positions, exist });
+            self.tile(
+                b,
+                &Share {
+                    run,
+                    positions,
+                    exist,
+                },
+            );
         };
         if run * rounds == 1 {
             let position = b.mul_add(block, threads, thread);
             let (positions, exist) = (vec![position], b.lt(position, count));
-            self.tile(b, &Share { run, positions, exist });
+            self.tile(
+                b,
+                &Share {
+                    run,
+                    positions,
+                    exist,
+                },
+            );
         } else {
             let is_whole = b.lt(block, whole);
             b.either(is_whole, full, small);
@@ -134,7 +180,9 @@ impl<'a> Scan<'a> {
         let (is_first, is_last) = (b.eq(thread, 0), is_last_block(b));
         let delivers = b.and(is_first, is_last);
         b.when(delivers, |b| {
-            [&self.read, &self.unread].into_iter().for_each(|it| set(b, &it.monoid.accumulators(), &operands(&it.results)));
+            [&self.read, &self.unread]
+                .into_iter()
+                .for_each(|it| set(b, &it.monoid.accumulators(), &operands(&it.results)));
             for (result, output) in (0..).zip(b.kernel.results.clone()) {
                 b.perform(Intrinsic::Deliver { result }, vec![output.register.into()]);
             }
@@ -149,7 +197,9 @@ impl<'a> Scan<'a> {
         let rounds = tails.chunks_mut(share.run as usize);
 
         // An iteration that fails adds nothing, so the others keep their places apart.
-        let tallies: Vec<Vec<Reg>> = (0..rounds.len()).map(|_| read.variables(b, &read.identity())).collect();
+        let tallies: Vec<Vec<Reg>> = (0..rounds.len())
+            .map(|_| read.variables(b, &read.identity()))
+            .collect();
         let mut rests = Vec::new();
         let heads = b.build(|b| {
             let head = jam.head(b);
@@ -222,12 +272,15 @@ impl<'a> Group<'a> {
     }
 
     fn store(&self, b: &mut Builder<'_>, warp: Operand, values: &[Operand]) {
-        (self.slots(b, warp).into_iter().zip(values)).for_each(|(slot, &value)| b.store(slot, value));
+        (self.slots(b, warp).into_iter().zip(values))
+            .for_each(|(slot, &value)| b.store(slot, value));
     }
 
     fn load(&self, b: &mut Builder<'_>, warp: Operand) -> Values {
         let slots = self.slots(b, warp).into_iter().zip(&self.at_entry);
-        slots.map(|(slot, &like)| b.load(b.ty(like), slot)).collect()
+        slots
+            .map(|(slot, &like)| b.load(b.ty(like), slot))
+            .collect()
     }
 
     /// Combines the threads' values of each round, in order, into [`Self::results`]. If it `is_read`,
@@ -252,7 +305,11 @@ impl<'a> Group<'a> {
             let has_warp = b.lt(thread, threads / WARP);
             let own = monoid.choose(b, has_warp, |b| self.load(b, thread), &monoid.identity());
             let (earlier, all) = monoid.scan_warp(b, &own, threads / WARP);
-            let is_wanted = if is_read { truth(true) } else { is_last_block(b) };
+            let is_wanted = if is_read {
+                truth(true)
+            } else {
+                is_last_block(b)
+            };
             let before = self.board.exchange(b, &all, is_wanted);
             let start = monoid.join(b, &self.at_entry, &before);
             let end = monoid.join(b, &start, &all);
@@ -267,6 +324,9 @@ impl<'a> Group<'a> {
         }
         b.barrier(threads);
         let start = self.load(b, warp);
-        in_warp.iter().map(|it| monoid.join(b, &start, it)).collect()
+        in_warp
+            .iter()
+            .map(|it| monoid.join(b, &start, it))
+            .collect()
     }
 }

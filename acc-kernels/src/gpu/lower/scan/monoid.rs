@@ -17,7 +17,9 @@ pub(super) struct Monoid<'a> {
 }
 
 pub(super) fn set(b: &mut Builder<'_>, to: &[Reg], values: &[Operand]) {
-    to.iter().zip(values).for_each(|(&to, &value)| b.set(to, value));
+    to.iter()
+        .zip(values)
+        .for_each(|(&to, &value)| b.set(to, value));
 }
 
 pub(super) fn operands(registers: &[Reg]) -> Values {
@@ -26,16 +28,26 @@ pub(super) fn operands(registers: &[Reg]) -> Values {
 
 impl Monoid<'_> {
     pub(super) fn accumulators(self) -> Vec<Reg> {
-        self.reductions.iter().flat_map(|it| it.accumulators.clone()).collect()
+        self.reductions
+            .iter()
+            .flat_map(|it| it.accumulators.clone())
+            .collect()
     }
 
     pub(super) fn identity(self) -> Values {
-        self.reductions.iter().flat_map(|it| it.identity.clone()).collect()
+        self.reductions
+            .iter()
+            .flat_map(|it| it.identity.clone())
+            .collect()
     }
 
     /// New variables that start as `values`.
     pub(super) fn variables(self, b: &mut Builder<'_>, values: &[Operand]) -> Vec<Reg> {
-        let variables: Vec<Reg> = self.accumulators().into_iter().map(|it| b.like(it)).collect();
+        let variables: Vec<Reg> = self
+            .accumulators()
+            .into_iter()
+            .map(|it| b.like(it))
+            .collect();
         set(b, &variables, values);
         variables
     }
@@ -45,11 +57,20 @@ impl Monoid<'_> {
         operands(&self.variables(b, &operands(&self.accumulators())))
     }
 
-    pub(super) fn join(self, b: &mut Builder<'_>, earlier: &[Operand], later: &[Operand]) -> Values {
+    pub(super) fn join(
+        self,
+        b: &mut Builder<'_>,
+        earlier: &[Operand],
+        later: &[Operand],
+    ) -> Values {
         if earlier == self.identity() {
             return later.to_vec();
         }
-        let incoming: Vec<Reg> = self.reductions.iter().flat_map(|it| it.incoming.clone()).collect();
+        let incoming: Vec<Reg> = self
+            .reductions
+            .iter()
+            .flat_map(|it| it.incoming.clone())
+            .collect();
         set(b, &self.accumulators(), earlier);
         set(b, &incoming, later);
         (self.reductions.iter()).for_each(|it| guard(b, it.combine.clone(), Some(self.failed)));
@@ -57,7 +78,13 @@ impl Monoid<'_> {
     }
 
     /// What `then` gives where `condition` holds, and else `otherwise`.
-    pub(super) fn choose(self, b: &mut Builder<'_>, condition: Operand, then: impl FnOnce(&mut Builder<'_>) -> Values, otherwise: &[Operand]) -> Values {
+    pub(super) fn choose(
+        self,
+        b: &mut Builder<'_>,
+        condition: Operand,
+        then: impl FnOnce(&mut Builder<'_>) -> Values,
+        otherwise: &[Operand],
+    ) -> Values {
         let result = self.variables(b, otherwise);
         b.when(condition, |b| {
             let values = then(b);
@@ -72,7 +99,12 @@ impl Monoid<'_> {
     }
 
     /// What the earlier of a warp's first `lanes` make together, and what all of those do.
-    pub(super) fn scan_warp(self, b: &mut Builder<'_>, own: &[Operand], lanes: u32) -> (Values, Values) {
+    pub(super) fn scan_warp(
+        self,
+        b: &mut Builder<'_>,
+        own: &[Operand],
+        lanes: u32,
+    ) -> (Values, Values) {
         let thread = b.thread();
         let (lane, first) = (b.rem(thread, WARP), b.div(thread, WARP));
         let first = b.mul(first, WARP);
@@ -89,6 +121,9 @@ impl Monoid<'_> {
         }
         let (exists, earlier) = before(b, &through, 1);
         let last = b.add(first, lanes - 1);
-        (self.choose(b, exists, |_| earlier, &self.identity()), Self::of_lane(b, &through, last))
+        (
+            self.choose(b, exists, |_| earlier, &self.identity()),
+            Self::of_lane(b, &through, last),
+        )
     }
 }

@@ -7,7 +7,10 @@
 use crate::gpu::analysis::{Access, AccessKind, Forms, Registers, Spaces, assigned};
 use crate::gpu::lower::jam::Parts;
 use crate::gpu::module::Module;
-use crate::typed::{Block, BlockId, Intrinsic, Kernel, Operand, Reduction, Reg, Space, Stmt, UnaryOp, Value, contains, walk, walk_mut};
+use crate::typed::{
+    Block, BlockId, Intrinsic, Kernel, Operand, Reduction, Reg, Space, Stmt, UnaryOp, Value,
+    contains, walk, walk_mut,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::slice::from_ref;
 
@@ -15,7 +18,11 @@ use std::slice::from_ref;
 fn prefixes(body: &[Stmt]) -> Vec<(Reg, Reg)> {
     let mut found = Vec::new();
     walk(body, &mut |statement| {
-        if let Stmt::Assign { to, value: Value::Unary(UnaryOp::Prefix, Operand::Reg(from)) } = *statement {
+        if let Stmt::Assign {
+            to,
+            value: Value::Unary(UnaryOp::Prefix, Operand::Reg(from)),
+        } = *statement
+        {
             found.push((to, from));
         }
     });
@@ -32,19 +39,34 @@ pub fn obstacle(kernel: &Kernel) -> Option<String> {
 /// Those come first among the nest's.
 pub(in crate::gpu::lower) fn insert(module: &mut Module) -> Result<(), String> {
     let prefixes = prefixes(&module.kernel.body);
-    let is_read = |it: &Reduction| prefixes.iter().any(|(_, from)| it.accumulators.contains(from));
-    (module.kernel.nest.iter_mut()).for_each(|it| it.parallel.reductions.sort_by_key(|it| !is_read(it)));
+    let is_read = |it: &Reduction| {
+        prefixes
+            .iter()
+            .any(|(_, from)| it.accumulators.contains(from))
+    };
+    (module.kernel.nest.iter_mut())
+        .for_each(|it| it.parallel.reductions.sort_by_key(|it| !is_read(it)));
     let reductions = module.kernel.reductions().to_vec();
     let read = &reductions[..reductions.partition_point(is_read)];
     let spaces = Spaces::new(&module.kernel);
     let carried = reductions.iter().flat_map(Reduction::partials).collect();
-    let Parts { head, tail, .. } = Parts::new((module, &spaces), &module.kernel.body, carried, |_| true);
+    let Parts { head, tail, .. } =
+        Parts::new((module, &spaces), &module.kernel.body, carried, |_| true);
 
     let accumulators = read.iter().flat_map(|it| it.accumulators.iter().copied());
     // The other accumulators have no value yet either.
-    let unread = reductions[read.len()..].iter().flat_map(Reduction::partials);
+    let unread = reductions[read.len()..]
+        .iter()
+        .flat_map(Reduction::partials);
     let running = prefixes.iter().map(|it| it.0).chain(unread).collect();
-    let mut tally = slice(module, &spaces, &tail, accumulators.clone().collect(), running).map_err(|why| {
+    let mut tally = slice(
+        module,
+        &spaces,
+        &tail,
+        accumulators.clone().collect(),
+        running,
+    )
+    .map_err(|why| {
         let names: Vec<_> = read.iter().map(|it| format!("`{}`", it.name)).collect();
         format!("what is combined into {} {why}", names.join(" or "))
     })?;
@@ -58,16 +80,22 @@ pub(in crate::gpu::lower) fn insert(module: &mut Module) -> Result<(), String> {
         for operand in statement.operands_mut() {
             *operand = operand.register().map_or(*operand, |it| renamed(it).into());
         }
-        statement.targets_mut().iter_mut().for_each(|it| *it = renamed(*it));
+        statement
+            .targets_mut()
+            .iter_mut()
+            .for_each(|it| *it = renamed(*it));
     });
     let set_in_head = assigned(&head);
     module.kernel.body = module.build(|b| {
         b.extend(head);
         (own.iter().filter(|it| set_in_head.contains(it))).for_each(|&it| b.set(renamed(it), it));
         let identities = read.iter().flat_map(|it| &it.identity);
-        (accumulators.clone().zip(identities)).for_each(|(it, &identity)| b.set(renamed(it), identity));
+        (accumulators.clone().zip(identities))
+            .for_each(|(it, &identity)| b.set(renamed(it), identity));
         b.extend(tally);
-        let op = Intrinsic::Tally { reductions: read.len() as u32 };
+        let op = Intrinsic::Tally {
+            reductions: read.len() as u32,
+        };
         b.perform(op, accumulators.map(|it| renamed(it).into()).collect());
         b.extend(tail);
     });
@@ -75,7 +103,13 @@ pub(in crate::gpu::lower) fn insert(module: &mut Module) -> Result<(), String> {
 }
 
 /// The statements of `tail` that decide what becomes of `accumulators`.
-fn slice(module: &Module, spaces: &Spaces, tail: &Block, accumulators: Registers, running: Registers) -> Result<Block, String> {
+fn slice(
+    module: &Module,
+    spaces: &Spaces,
+    tail: &Block,
+    accumulators: Registers,
+    running: Registers,
+) -> Result<Block, String> {
     let mut slicer = Slicer {
         module,
         spaces,
@@ -91,7 +125,9 @@ fn slice(module: &Module, spaces: &Spaces, tail: &Block, accumulators: Registers
     while std::mem::replace(&mut known, slicer.derived.len()) < slicer.derived.len() {
         walk(tail, &mut |statement| match *statement {
             Stmt::Allocate { local, .. } => _ = slicer.own.insert(Space::Local(local)),
-            _ if slicer.is_derived(statement) && statement.blocks().is_empty() => slicer.derived.extend(statement.writes()),
+            _ if slicer.is_derived(statement) && statement.blocks().is_empty() => {
+                slicer.derived.extend(statement.writes())
+            }
             _ => {}
         });
     }
@@ -145,7 +181,9 @@ impl Slicer<'_> {
         let is_decided = is_decided || self.is_derived(statement);
         let mut own = statement.clone();
         let keeps = match &mut own {
-            Stmt::If { then, otherwise, .. } => {
+            Stmt::If {
+                then, otherwise, ..
+            } => {
                 let later = self.kept;
                 *then = self.cut(then, is_decided)?;
                 let in_then = std::mem::replace(&mut self.kept, later) - later;
@@ -186,10 +224,14 @@ impl Slicer<'_> {
 
     /// Whether a statement with no block in it is needed.
     fn simple(&mut self, statement: &Stmt) -> Result<bool, String> {
-        let (kernel, access) = (&self.module.kernel, Access::of(&self.module.kernel, statement));
+        let (kernel, access) = (
+            &self.module.kernel,
+            Access::of(&self.module.kernel, statement),
+        );
         let written = self.spaces.written(kernel, from_ref(statement));
         let mut later = self.loads.iter();
-        let feeds = later.any(|&(space, load)| written.contains(&space) && !self.are_apart(access, load));
+        let feeds =
+            later.any(|&(space, load)| written.contains(&space) && !self.are_apart(access, load));
         if !feeds && !statement.writes().iter().any(|it| self.needed.contains(it)) {
             return Ok(false);
         }
@@ -202,7 +244,11 @@ impl Slicer<'_> {
         if access.is_none_or(|it| it.kind != AccessKind::Store) {
             for space in self.spaces.touched(kernel, from_ref(statement)) {
                 let address = |it: Option<Access>| it.map(|it| it.address);
-                if !self.loads.iter().any(|it| it.0 == space && address(it.1) == address(access)) {
+                if !self
+                    .loads
+                    .iter()
+                    .any(|it| it.0 == space && address(it.1) == address(access))
+                {
                     self.loads.push((space, access));
                 }
             }
@@ -212,13 +258,17 @@ impl Slicer<'_> {
 
     /// Whether two accesses are to different fields of an array's records.
     fn are_apart(&self, one: Option<Access>, other: Option<Access>) -> bool {
-        let field = |access: Option<Access>| Some((self.forms.offset(access?.address)?, access?.size()));
+        let field =
+            |access: Option<Access>| Some((self.forms.offset(access?.address)?, access?.size()));
         let (Some((one, one_size)), Some((other, other_size))) = (field(one), field(other)) else {
             return false;
         };
         let steps = one.terms.iter().chain(&other.terms);
         let record = steps.fold(0, |all, (_, step)| gcd(all, step.abs()));
-        let distance = other.constant.wrapping_sub(one.constant).checked_rem_euclid(record);
+        let distance = other
+            .constant
+            .wrapping_sub(one.constant)
+            .checked_rem_euclid(record);
         distance.is_some_and(|it| it >= one_size && it + other_size <= record)
     }
 }
