@@ -57,23 +57,23 @@ impl<'a> Checker<'a> {
         }
         let faults = self.shape_faults(each);
         self.errors.extend(faults);
-        let survey = reduction::survey(each, &clauses, self.source);
-        self.errors.extend(survey.errors);
+        let recognised = reduction::recognise(each, &clauses, self.source);
+        self.errors.extend(recognised.errors);
         let exempt = [
             reduced(&clauses),
-            reduced(&survey.reductions),
-            survey.blamed,
+            reduced(&recognised.reductions),
+            recognised.blamed,
         ]
         .concat();
         for race in self.races.find(each, &exempt) {
             // Only the launch test knows which elements a running count hands to each iteration.
-            if !survey.running.contains(&race.write.expr.site) {
+            if !recognised.running.contains(&race.write.expr.site) {
                 self.report(&race, each);
             }
         }
-        each.directive.as_mut()?.reductions = survey.reductions.clone();
+        each.directive.as_mut()?.reductions = recognised.reductions.clone();
         reduction::rewrite_updates(each, self.source);
-        Some(survey.reductions)
+        Some(recognised.reductions)
     }
 
     /// What keeps a loop from being parallel, whatever it accesses.
@@ -163,18 +163,18 @@ impl<'a> Checker<'a> {
             .map_or(Ok(()), Err)?;
         let mut all = clauses.to_vec();
         loop {
-            let survey = reduction::survey(each, &all, self.source);
-            survey.errors.into_iter().next().map_or(Ok(()), Err)?;
-            let exempt = [reduced(&all), reduced(&survey.reductions)].concat();
+            let recognised = reduction::recognise(each, &all, self.source);
+            recognised.errors.into_iter().next().map_or(Ok(()), Err)?;
+            let exempt = [reduced(&all), reduced(&recognised.reductions)].concat();
             let (races, known) = (self.races.find(each, &exempt), all.len());
             if races.is_empty() {
                 return Ok(all.split_off(clauses.len()));
             }
             for race in races {
                 let scalar = race.place().filter(|_| !race.write.location.is_indexed());
-                let habit =
-                    |it: Place| reduction::habit(each, &it, self.source).reduction(&it, each);
-                let found = scalar.and_then(habit).filter(|_| known < MOST_REDUCTIONS);
+                let idiom =
+                    |it: Place| reduction::idiom(each, &it, self.source).reduction(&it, each);
+                let found = scalar.and_then(idiom).filter(|_| known < MOST_REDUCTIONS);
                 match found.filter(|it| all[..known].iter().all(|old| old.place != it.place)) {
                     Some(found) if all.iter().any(|it| it.place == found.place) => {}
                     Some(found) => all.push(found),

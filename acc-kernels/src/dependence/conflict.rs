@@ -132,8 +132,8 @@ impl Terms {
         if self.plainly_apart(counters, first, second) {
             return Verdict::Independent;
         }
-        self.twin_from(first_varying);
-        let (offset, length) = (self.twin(second.offset), self.twin(second.length));
+        self.prime_from(first_varying);
+        let (offset, length) = (self.prime(second.offset), self.prime(second.length));
         let ends = [
             self.add(first.offset, first.length),
             self.add(offset, length),
@@ -143,25 +143,25 @@ impl Terms {
             goals.extend(ends.map(|end| self.lt(start, end)));
         }
         for &(ours, theirs) in equal {
-            let theirs = self.twin(theirs);
+            let theirs = self.prime(theirs);
             goals.push(self.eq(ours, theirs));
         }
-        let twins: Vec<_> = counters.iter().map(|&it| [it, self.twin(it)]).collect();
+        let primes: Vec<_> = counters.iter().map(|&it| [it, self.prime(it)]).collect();
         let mut same = Condition::TRUE;
-        for &[counter, twin] in &twins {
-            let equal = self.eq(counter, twin);
+        for &[counter, primed] in &primes {
+            let equal = self.eq(counter, primed);
             same = self.and(same, equal);
         }
         goals.push(!same);
 
         let mut facts: Vec<_> = self.facts(second.path).collect();
         for fact in &mut facts {
-            *fact = self.twin_condition(*fact);
+            *fact = self.prime_condition(*fact);
         }
         facts.extend(self.facts(first.path));
         let mut wanted = vec![first.offset, offset];
         for &term in counters.iter().chain(probes) {
-            wanted.extend([term, self.twin(term)]);
+            wanted.extend([term, self.prime(term)]);
         }
         if !facts.is_empty()
             && let Ok(None) = self.search_pair(&goals, (Vec::new(), Facts::All), &[], GLANCE_EFFORT)
@@ -171,7 +171,7 @@ impl Terms {
         let pair = Pair {
             offsets: [first.offset, offset],
             lengths: [first.length, length],
-            counters: &twins,
+            counters: &primes,
             facts: &[&facts, &goals[2 * ends.len()..]].concat(),
         };
         if self.suppose_apart(&pair) {

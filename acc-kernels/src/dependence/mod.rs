@@ -29,9 +29,9 @@ mod machine;
 mod omega;
 mod parametric;
 mod path;
+mod primed;
 mod search;
 mod term;
-mod twin;
 
 pub use condition::{Comparisons, Condition};
 pub use conflict::{Access, AccessKind, Collision, Verdict, Witness};

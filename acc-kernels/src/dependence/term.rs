@@ -5,8 +5,8 @@ use super::condition::Node;
 use super::interval::gcd;
 use super::parametric::Parameters;
 use super::path::Step;
+use super::primed::Primed;
 use super::search::Budget;
-use super::twin::Twins;
 use super::{Condition, Interval};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -99,7 +99,7 @@ pub struct Terms {
     pub(super) nodes: Vec<(Node, u32)>,
     pub(super) node_ids: FxHashMap<Node, Condition>,
     pub(super) steps: Vec<Step>,
-    pub(super) twins: Twins,
+    pub(super) primed: Primed,
     pub(super) budget: Budget,
     pub(super) parameters: Parameters,
     /// For each function that never decreases, its input and its value wherever it is applied.
@@ -121,7 +121,7 @@ impl Default for Terms {
             nodes: vec![(Node::True, 0)],
             node_ids: FxHashMap::default(),
             steps: Vec::new(),
-            twins: Twins::default(),
+            primed: Primed::default(),
             budget: Budget::default(),
             parameters: Parameters::default(),
             ascending: FxHashMap::default(),

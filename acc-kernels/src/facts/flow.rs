@@ -70,19 +70,19 @@ impl Flow {
         }
         let varying = reach(&graph.users, varying);
         for &(result, address) in &graph.loads {
-            let steers = shaping[register_node(result)] && !varying[register_node(result)];
+            let is_key = shaping[register_node(result)] && !varying[register_node(result)];
             for space in origins.of(address) {
                 if let Space::Buffer(BufferId(buffer)) = *space {
-                    buffers[buffer as usize].steers |= steers;
+                    buffers[buffer as usize].is_key |= is_key;
                 }
             }
         }
-        let steering_params = kernel.params.iter().map(|param| {
+        let key_params = kernel.params.iter().map(|param| {
             !matches!(param.source, ParamSource::Field(..))
                 || deciding[register_node(param.register)]
         });
         let summary = Summary {
-            steering_params: steering_params.collect(),
+            key_params: key_params.collect(),
             buffers,
             work: Work::new(kernel),
         };

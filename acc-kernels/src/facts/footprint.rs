@@ -76,7 +76,7 @@ impl Walk<'_> {
         self.facts.footprints = each
             .map(|(usage, &bytes)| usage.footprint(&self.terms, bytes, can_sweep))
             .collect();
-        if self.facts.fixed == self.flow.summary.steering_params {
+        if self.facts.fixed == self.flow.summary.key_params {
             self.facts.steady = vec![true; usages.len()];
             return Some(());
         }

@@ -96,7 +96,7 @@ impl<'a> Walk<'a> {
     pub(super) fn contents(&self, space: Space) -> Option<&'a [u8]> {
         match space {
             Space::Table(table) => Some(&self.kernel.tables[table.index()][..]),
-            Space::Buffer(buffer) if self.flow.summary.buffers[buffer.index()].steers => {
+            Space::Buffer(buffer) if self.flow.summary.buffers[buffer.index()].is_key => {
                 self.values.contents.get(buffer.index()).copied().flatten()
             }
             _ => None,

@@ -1,6 +1,6 @@
 //! What holds for a kernel at one launch's values: the launch test, value ranges and footprints.
 //!
-//! The kernel is run once on the terms of [`dependence`](crate::dependence), with the steering
+//! The kernel is run once on the terms of [`dependence`](crate::dependence), with the key
 //! values as numbers and each loop's counter as an unknown. Whatever is not understood becomes an
 //! unknown too, and every search has a budget, so the answer errs only towards caution.
 
@@ -50,7 +50,7 @@ pub struct LaunchValues<'a> {
     pub params: &'a [u128],
     /// The size in bytes of each of [`Kernel::buffers`].
     pub buffer_bytes: &'a [usize],
-    /// For each buffer that [`Summary::buffers`] marks `steers`, its bytes where the host has them.
+    /// For each buffer that [`Summary::buffers`] marks `is_key`, its bytes where the host has them.
     pub contents: &'a [Option<&'a [u8]>],
 }
 
@@ -58,7 +58,7 @@ pub struct LaunchValues<'a> {
 #[derive(Clone, Debug)]
 pub struct Summary {
     /// For each parameter, whether [`Facts`] can depend on it. Floats never do.
-    pub steering_params: Vec<bool>,
+    pub key_params: Vec<bool>,
     /// How each buffer is used.
     pub buffers: Vec<BufferUse>,
     /// About how many statements a launch executes.
@@ -72,7 +72,7 @@ pub struct BufferUse {
     pub written: bool,
     /// It is never written, and an integer in it at a launch-invariant address reaches the index
     /// of a written array, a trip count or the size of a local.
-    pub steers: bool,
+    pub is_key: bool,
 }
 
 /// What holds for a kernel at all the launches of one plan, up to the first panic of each.
@@ -142,7 +142,7 @@ pub fn summarize(kernel: &Kernel) -> Summary {
     Flow::new(kernel).summary
 }
 
-/// Finds what holds for `kernel` at `values`, whatever the parameters that do not steer are.
+/// Finds what holds for `kernel` at `values`, whatever the parameters that are not keys are.
 pub fn establish(kernel: &Kernel, values: LaunchValues<'_>) -> Facts {
     let flow = Flow::new(kernel);
     prove(kernel, &flow, values, &spread::none(&flow.summary)).0

@@ -73,7 +73,7 @@ impl<T> Proofs<T> {
     /// What was made for facts that hold at `values`.
     pub fn find(&mut self, summary: &Summary, values: LaunchValues<'_>) -> Option<&T> {
         let is_it = |(launch, _): &&(Launch, T)| {
-            launch.agrees(values, &summary.steering_params)
+            launch.agrees(values, &summary.key_params)
                 && *launch.buffer_bytes == *values.buffer_bytes
         };
         if let Some((_, made)) = self.exact.back().filter(is_it) {
@@ -204,8 +204,8 @@ fn keep<K, T>(entries: &mut VecDeque<(K, T)>, most: usize, entry: (K, T)) -> &T 
 
 fn digest(summary: &Summary, values: LaunchValues<'_>) -> u64 {
     let mut hasher = FxHasher::default();
-    for (&bits, &steers) in values.params.iter().zip(&summary.steering_params) {
-        hasher.write_u64(if steers { bits as u64 } else { 0 });
+    for (&bits, &is_key) in values.params.iter().zip(&summary.key_params) {
+        hasher.write_u64(if is_key { bits as u64 } else { 0 });
     }
     values.buffer_bytes.hash(&mut hasher);
     hasher.finish()

@@ -1,4 +1,4 @@
-//! How the steering parameters differ between some launches, which tells what to leave open.
+//! How the key parameters differ between some launches, which tells what to leave open.
 
 use super::symbolic::{Symbolic, decode};
 use super::{Summary, walk::Walk};
@@ -32,8 +32,8 @@ pub(super) enum Spread {
 
 /// For a plan that serves one set of values.
 pub(super) fn none(summary: &Summary) -> Vec<Spread> {
-    let spread = |&steers| if steers { Spread::Fixed } else { Spread::Free };
-    summary.steering_params.iter().map(spread).collect()
+    let spread = |&is_key| if is_key { Spread::Fixed } else { Spread::Free };
+    summary.key_params.iter().map(spread).collect()
 }
 
 /// For a plan that should serve launches like these, given by their parameters.

@@ -40,13 +40,13 @@ fn facts(case: &Case) -> Facts {
 /// The values of `case`, but wrong for all that the summary says cannot matter.
 fn with_values<T>(case: &Case, look: impl FnOnce(LaunchValues<'_>) -> T) -> T {
     let summary = summarize(&case.kernel);
-    let params = case.params.iter().zip(&summary.steering_params);
+    let params = case.params.iter().zip(&summary.key_params);
     let params: Vec<_> = params
-        .map(|(&bits, &steers)| if steers { bits } else { bits ^ 1 })
+        .map(|(&bits, &is_key)| if is_key { bits } else { bits ^ 1 })
         .collect();
     let contents = case.buffers.iter().zip(&summary.buffers);
     let contents: Vec<_> = contents
-        .map(|(bytes, how)| how.steers.then_some(&bytes[..]))
+        .map(|(bytes, how)| how.is_key.then_some(&bytes[..]))
         .collect();
     let buffer_bytes: Vec<_> = case.buffers.iter().map(Vec::len).collect();
     let values = LaunchValues {
@@ -125,7 +125,7 @@ fn falsehood(case: &Case, facts: &Facts, truth: &Truth) -> Option<String> {
     None
 }
 
-fn survey(generate: fn(&mut Rng) -> Case, nests: u64) -> Tally {
+fn sample(generate: fn(&mut Rng) -> Case, nests: u64) -> Tally {
     let (mut tally, mut failures) = (Tally::default(), Vec::new());
     for seed in 0..nests {
         let case = generate(&mut Rng::with_seed(seed));
@@ -158,25 +158,25 @@ fn survey(generate: fn(&mut Rng) -> Case, nests: u64) -> Tally {
 
 #[test]
 fn affine_nests_are_refused_if_racy_and_else_nearly_all_accepted() {
-    let tally = survey(affine::generate, nests());
+    let tally = sample(affine::generate, nests());
     assert!(100 * tally.accepted >= 95 * tally.race_free);
     assert!(100 * tally.unchecked >= 95 * tally.race_free);
 }
 
 #[test]
 fn no_fact_about_an_irregular_nest_is_false() {
-    let tally = survey(irregular::generate, nests());
+    let tally = sample(irregular::generate, nests());
     assert!(2 * tally.accepted >= tally.race_free);
 }
 
 #[test]
 fn iterations_own_no_more_than_the_slots_that_they_add_to_a_scan() {
-    let tally = survey(rows::scan, nests() / 5);
+    let tally = sample(rows::scan, nests() / 5);
     assert!(2 * tally.accepted >= tally.race_free);
 }
 
 #[test]
 fn rows_are_independent_only_between_offsets_that_never_decrease() {
-    let tally = survey(rows::offsets, nests() / 5);
+    let tally = sample(rows::offsets, nests() / 5);
     assert!(2 * tally.accepted >= tally.race_free);
 }

@@ -26,7 +26,7 @@ fn vary(case: &mut Case, usual: &[u128], chosen: &[usize], reach: i128, rng: &mu
 }
 
 /// Gives the share of the launches with new values that a plan for other values served.
-fn survey(generate: fn(&mut Rng) -> Case) -> f64 {
+fn sample(generate: fn(&mut Rng) -> Case) -> f64 {
     let (mut new, mut served) = (0, 0);
     for seed in 0..nests() / 150 {
         let rng = &mut Rng::with_seed(seed);
@@ -62,12 +62,12 @@ fn survey(generate: fn(&mut Rng) -> Case) -> f64 {
 
 #[test]
 fn affine_plans_hold_throughout_their_guards() {
-    assert!(survey(affine::generate) > 0.1);
+    assert!(sample(affine::generate) > 0.1);
 }
 
 #[test]
 fn other_plans_hold_throughout_their_guards() {
     for generate in [irregular::generate, rows::scan, rows::offsets] {
-        assert!(survey(generate) > 0.02);
+        assert!(sample(generate) > 0.02);
     }
 }

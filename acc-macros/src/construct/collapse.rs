@@ -8,7 +8,7 @@
 //!   greatest length, so that it stays one iteration for each pass of the body.
 
 use super::Walker;
-use super::survey::{self, is_pure};
+use super::queries::{self, is_pure};
 use crate::directive::{Directive, Kind};
 use crate::errors::Errors;
 use crate::names::unwrapped;
@@ -96,7 +96,7 @@ impl Walker<'_> {
         let mut literal = directive.clone();
         let (Some(collapse), Expr::ForLoop(each)) = (&mut literal.collapse, &*expr) else {
             self.misplaced(directive);
-            return survey::strip_directives(expr);
+            return queries::strip_directives(expr);
         };
         let (constant, least, span) = (
             collapse.constant.take(),
@@ -117,7 +117,7 @@ impl Walker<'_> {
         }
         if launches.is_empty() {
             self.errors.append(errors.unwrap_or_default());
-            return survey::strip_directives(expr);
+            return queries::strip_directives(expr);
         }
         let depth = quote!(if (#constant) as u32 > #least { (#constant) as u32 } else { #least });
         let depths = launches.iter().map(|it| it.0);

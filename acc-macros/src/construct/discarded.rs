@@ -1,6 +1,6 @@
 //! Reports reading a variable whose value a `private` clause has discarded.
 
-use super::survey::container;
+use super::queries::container;
 use crate::directive::{PrivateItem, place_path, place_text};
 use crate::errors::Errors;
 use crate::lower::Extent;

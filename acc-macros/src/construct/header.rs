@@ -1,6 +1,6 @@
 //! Moves to the host whatever a parallel nest's headers must evaluate exactly once.
 
-use super::{Walker, survey};
+use super::{Walker, queries};
 use crate::directive::place_path;
 use crate::known::Known;
 use crate::lower::Extent;
@@ -90,12 +90,12 @@ impl<'a> Walker<'a> {
     /// As [`Self::hoist_header`], for the `depth` outer loops of a nest.
     pub(super) fn hoist_headers(&mut self, outer: &mut syn::ExprForLoop, depth: u32) -> Vec<Stmt> {
         let mut hoister = self.hoister();
-        for level in 0..survey::nest(outer, depth).len() {
-            if let Some(each) = survey::nested_mut(outer, level) {
+        for level in 0..queries::nest(outer, depth).len() {
+            if let Some(each) = queries::nested_mut(outer, level) {
                 hoister.iterator(&mut each.expr);
                 hoister.headers.push((*each.expr).clone());
                 if level == 0 && depth > 1 {
-                    hoister.assigned = survey::assigned(&each.body);
+                    hoister.assigned = queries::assigned(&each.body);
                 }
                 hoister
                     .indices
@@ -203,7 +203,7 @@ impl Hoister<'_, '_> {
                 call.args.iter_mut().for_each(|it| self.number(it));
             }
             // The analysis reports a bound that the nest changes.
-            _ if self.is_repeatable(expr) || survey::reads(expr, &self.assigned) => {}
+            _ if self.is_repeatable(expr) || queries::reads(expr, &self.assigned) => {}
             _ if self.headers.is_empty() || place_path(expr).is_some() => {
                 self.hoist(expr, quote!(), quote!())
             }
@@ -229,7 +229,7 @@ impl Hoister<'_, '_> {
             return;
         };
         let runtime = quote!(::acc::__private::InnerBound);
-        let is_pure = self.bounds.iter().all(|it| survey::is_pure(&it.value));
+        let is_pure = self.bounds.iter().all(|it| queries::is_pure(&it.value));
         let seen = |bound: &InnerBound| format_ident!("{}_seen", bound.name);
         let mut nest = quote!();
         for (outer, header) in self.headers[..depth].iter().enumerate().rev() {

@@ -1,6 +1,6 @@
 //! Tells rustc early what later code says of a variable's type. A kernel needs its types settled.
 
-use super::survey;
+use super::queries;
 use crate::names::{as_ident, is_capitalised, unwrapped};
 use crate::scope::bound;
 use crate::tokens::{allow_all, opaque};
@@ -20,7 +20,7 @@ pub(super) fn early_return(body: &Block) -> Option<(usize, Stmt)> {
         .rposition(|it| names.iter().any(|name| declares(name, it)))?;
     let later = &before[last + 1..];
     // A macro might declare one of them again.
-    let is_needed = later.iter().any(survey::holds_directive)
+    let is_needed = later.iter().any(queries::holds_directive)
         && !later.iter().any(
             |it| matches!(it, Stmt::Macro(it) if crate::scope::macro_arguments(&it.mac).is_none()),
         );

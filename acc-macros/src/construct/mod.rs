@@ -8,8 +8,8 @@ mod discarded;
 mod header;
 mod inference;
 mod launch;
+mod queries;
 mod region;
-mod survey;
 pub mod whole;
 
 use crate::directive::{Directive, Kind};
@@ -26,7 +26,7 @@ use syn::token::Comma;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, Signature, Stmt};
 
-pub use survey::strip_directives;
+pub use queries::strip_directives;
 
 /// Turns on the directives in a function. `owner` is its `impl` block, where that is known.
 pub fn expand_function(
@@ -43,7 +43,7 @@ pub fn expand_function(
         function: &signature.ident,
         scope: Scope::of_function(signature),
         tokens,
-        changes: survey::changes(body),
+        changes: queries::changes(body),
         discarded: Discarded::default(),
         region: None,
         pending: None,
@@ -294,7 +294,7 @@ impl Walker<'_> {
                     .for_each(|param| self.scope.declare(param, None, None));
                 // A kernel may make it again, so `kernels` looks for no loops in it.
                 let has_directive =
-                    survey::holds_directive(&Stmt::Expr((*closure.body).clone(), None));
+                    queries::holds_directive(&Stmt::Expr((*closure.body).clone(), None));
                 let region = self.region.take_if(|_| !has_directive);
                 self.visit_expr_mut(&mut closure.body);
                 self.region = self.region.take().or(region);
@@ -392,7 +392,7 @@ impl VisitMut for Walker<'_> {
                 .attrs
                 .iter()
                 .all(|attribute| Kind::of(attribute).is_none())
-            && survey::has_directive(&nested.block, |_| true)
+            && queries::has_directive(&nested.block, |_| true)
         {
             expand_function(&mut nested.sig, &mut nested.block, None, self.errors);
         }

@@ -3,7 +3,7 @@
 
 use super::launch::Kernel;
 use super::whole::Decision;
-use super::{Walker, chain, strip_directives, survey};
+use super::{Walker, chain, queries, strip_directives};
 use crate::directive::{Collapse, Directive, Kind, Queue, place_text};
 use crate::lower::Extent;
 use crate::tagged;
@@ -191,10 +191,10 @@ impl Walker<'_> {
                 let kernel = self.lower(expr, Some(&directive), region);
                 self.launch(expr, kernel, region);
             }
-            Mode::Auto if !survey::escapes(expr) && !chain::leaves_kernel_rust(&each.body) => {
+            Mode::Auto if !queries::escapes(expr) && !chain::leaves_kernel_rust(&each.body) => {
                 self.auto_loop(expr, &directive, region)
             }
-            _ if found_by_us || survey::has_parallel_loop(&each.body) => self.host_expr(expr),
+            _ if found_by_us || queries::has_parallel_loop(&each.body) => self.host_expr(expr),
             _ => {}
         }
         let untouched =
@@ -210,7 +210,7 @@ impl Walker<'_> {
         let Expr::ForLoop(each) = &*expr else { return };
         let deepest = match directive.collapse {
             Some(_) => 1,
-            None => survey::nest(each, 3).len() as u32,
+            None => queries::nest(each, 3).len() as u32,
         };
         for depth in (2..=deepest).rev() {
             let collapse = Some(Collapse::new(depth, directive.span));
@@ -247,8 +247,8 @@ impl Walker<'_> {
 
     /// Runs `expr` on one thread of the device, or on the host if control can leave it.
     fn in_order(&mut self, expr: &mut Expr, region: &Region) {
-        survey::strip_loop_directives(expr, self.errors);
-        if survey::escapes(expr) {
+        queries::strip_loop_directives(expr, self.errors);
+        if queries::escapes(expr) {
             strip_directives(expr);
             let site = tokens::site(region.directive.span);
             let report = syn::parse_quote!(::acc::__private::stays_on_host(#site););
@@ -291,7 +291,7 @@ fn is_short(expr: &Expr) -> bool {
         _ => None,
     };
     end.and_then(|end| end.base10_parse::<u64>().ok())
-        .is_some_and(|end| end <= survey::FEW_ITERATIONS)
+        .is_some_and(|end| end <= queries::FEW_ITERATIONS)
         && !mentions(&each.body, |word| word == "for")
 }
 

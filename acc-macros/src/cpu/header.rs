@@ -2,7 +2,7 @@
 
 use super::places::parenthesise;
 use super::rewrite::Rewriter;
-use super::roots::{Access, Ends};
+use super::roots::{Ends, Holding};
 use super::runtime;
 use acc_kernels::ir::library::{self, Role};
 use proc_macro2::{Span, TokenStream};
@@ -75,7 +75,7 @@ impl Rewriter<'_> {
             },
             _ => self.named_place(iterator).is_some_and(|place| {
                 self.root_of(&place)
-                    .is_some_and(|root| root.access == Access::Read)
+                    .is_some_and(|root| root.access == Holding::Read)
             }),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::reductions::operator;
 use super::rewrite::{Rewriter, variant};
-use super::roots::Access;
+use super::roots::Holding;
 use super::runtime;
 use acc_kernels::analysis::walk;
 use acc_kernels::ir::{self, ExprKind, Mode, Reduction, ReductionOp};
@@ -27,7 +27,7 @@ impl Rewriter<'_> {
                         }: &Reduction| {
             use ReductionOp::{Add, Max, Min, Mul};
             let is_owned = match self.root_of(place) {
-                Some(root) => root.access == Access::Owned,
+                Some(root) => root.access == Holding::Owned,
                 None => self.body.vars[place.var.index()].mutable,
             };
             is_owned && matches!(op, Add | Mul | Max | Min) && !form.elementwise && !form.is_read
@@ -48,7 +48,7 @@ impl Rewriter<'_> {
         self.reorders_inner = true;
         let (mut places, mut values, mut bindings) = (quote!(()), quote!(()), quote!(()));
         for Reduction { place, .. } in reductions.rev() {
-            let (storage, copy) = (self.storage_at(place), self.copy_of(place, Access::Owned));
+            let (storage, copy) = (self.storage_at(place), self.copy_of(place, Holding::Owned));
             let value = &copy.ident;
             places = quote!((#storage, #places));
             values = quote!((#value, #values));

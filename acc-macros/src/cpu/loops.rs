@@ -1,7 +1,7 @@
 //! What a loop's clauses add to each of its iterations: private copies.
 
 use super::rewrite::{Purpose, Rewriter};
-use super::roots::Access;
+use super::roots::Holding;
 use super::runtime;
 use crate::tagged;
 use crate::tokens::allow_index_loops;
@@ -69,7 +69,7 @@ impl<'a> Rewriter<'a> {
     /// Hides a place behind a copy, and returns the statements that make it.
     fn privatise(&mut self, Private { place, .. }: &Private) -> TokenStream {
         let (cpu, original) = (runtime(), self.storage_at(place));
-        let mut copy = self.copy_of(place, Access::Owned);
+        let mut copy = self.copy_of(place, Holding::Owned);
         let mut statements = TokenStream::new();
         let storage = if self.root_of(place).is_some() {
             quote!(&#original)

@@ -1,7 +1,7 @@
 //! Rewrites each use of a [`Root`], as the place or the value that its context asks for.
 
 use super::rewrite::{Rewriter, variant};
-use super::roots::{Access, Ends, Root};
+use super::roots::{Ends, Holding, Root};
 use super::runtime;
 use crate::tagged;
 use crate::tokens::postfix;
@@ -62,7 +62,7 @@ impl Rewriter<'_> {
         let place = self.named_place(expr)?;
         let root = self.root_of(&place).filter(|root| root.place == place)?;
         // A moved value is dereferenced as the user wrote it.
-        (root.access != Access::Moved || !is_deref(expr)).then(|| root.clone())
+        (root.access != Holding::Moved || !is_deref(expr)).then(|| root.clone())
     }
 
     pub fn storage(&mut self, root: &Root, ends: Ends) -> Expr {
@@ -71,7 +71,7 @@ impl Rewriter<'_> {
         }
         let ident = &root.ident;
         match root.access {
-            Access::Owned | Access::Moved => Expr::Verbatim(quote!(#ident)),
+            Holding::Owned | Holding::Moved => Expr::Verbatim(quote!(#ident)),
             _ => deref(ends.first, quote_spanned!(ends.last=> (#ident))),
         }
     }
@@ -86,17 +86,17 @@ impl Rewriter<'_> {
         let (like, ident) = (quote_spanned!(ends.first=> (#like)), &root.ident);
         Expr::Verbatim(match root.access {
             // A routine has no `unsafe` block around it.
-            Access::Owned if !self.is_region() => {
+            Holding::Owned if !self.is_region() => {
                 quote!((unsafe { #like.value(&raw mut #ident) }))
             }
-            Access::Owned => quote_spanned!(ends.last=> #like.value(&raw mut #ident)),
+            Holding::Owned => quote_spanned!(ends.last=> #like.value(&raw mut #ident)),
             _ => quote_spanned!(ends.last=> #like.value(#ident)),
         })
     }
 
     /// Notes that the code may assign `root` as a whole.
     pub fn may_replace(&mut self, root: &Root) {
-        if let (Some(number), Access::Write) = (root.capture, root.access) {
+        if let (Some(number), Holding::Write) = (root.capture, root.access) {
             self.captures[number].is_replaced = true;
         }
     }
@@ -113,7 +113,7 @@ impl Rewriter<'_> {
     /// exactly as it is, such as the operand of `==`.
     pub fn inspect(&mut self, expr: &mut Expr) {
         match self.exact_root(expr).filter(|_| !is_deref(expr)) {
-            Some(root) if root.like.is_some() && root.access != Access::Owned => {
+            Some(root) if root.like.is_some() && root.access != Holding::Owned => {
                 let (ends, Root { like, ident, .. }) = (Ends::of(expr), &root);
                 self.storage(&root, ends);
                 *expr = deref(
@@ -190,12 +190,12 @@ impl Rewriter<'_> {
         let ExprIndex { expr, index, .. } = indexing;
         let cpu = runtime();
         let base = match rooted.root.access {
-            Access::Owned | Access::Moved => return None,
-            Access::Read => quote!(#cpu::Reading::new(&raw const #expr)),
-            Access::Write | Access::Partial => quote!(#cpu::Writing::new(&raw mut #expr)),
+            Holding::Owned | Holding::Moved => return None,
+            Holding::Read => quote!(#cpu::Reading::new(&raw const #expr)),
+            Holding::Write | Holding::Partial => quote!(#cpu::Writing::new(&raw mut #expr)),
         };
         let among = |sites: &HashSet<Site>| site.is_some_and(|site| sites.contains(&site));
-        let writes = among(&self.mutably_indexed) && !matches!(rooted.root.access, Access::Read);
+        let writes = among(&self.mutably_indexed) && !matches!(rooted.root.access, Holding::Read);
         let at = syn::Ident::new(if writes { "__acc_at_mut" } else { "__acc_at" }, ends.first);
         let check = match among(&self.hoistable) && self.has_variant {
             true => {

@@ -2,7 +2,7 @@
 
 use super::joins::Joined;
 use super::rewrite::{Rewriter, run, variant};
-use super::roots::Access;
+use super::roots::Holding;
 use super::runtime;
 use acc_kernels::analysis::walk;
 use acc_kernels::ir::{self, ExprKind, Place, Reduction, ReductionOp};
@@ -55,7 +55,7 @@ impl Reductions {
         let mut roots = rewriter.roots.iter();
         let mut this = Self {
             replays: reductions.iter().any(is_located)
-                && roots.all(|root| root.access == Access::Read || is_reduced(&root.place)),
+                && roots.all(|root| root.access == Holding::Read || is_reduced(&root.place)),
             ..Self::default()
         };
         for reduction in reductions {
@@ -152,7 +152,7 @@ impl Reductions {
     fn array(&mut self, place: &Place, update: TokenStream, rewriter: &mut Rewriter<'_>) {
         let (cpu, number) = (runtime(), self.described.len());
         let pointer = self.describe(&rewriter.name(place), rewriter.storage_at(place), update);
-        let copy = rewriter.copy_of(place, Access::Partial);
+        let copy = rewriter.copy_of(place, Holding::Partial);
         let ident = &copy.ident;
         self.start.extend(quote! {
             let mut __acc_stash = #cpu::Stash::EMPTY;
@@ -170,7 +170,7 @@ impl Reductions {
         rewriter: &mut Rewriter<'_>,
     ) {
         let pointer = self.describe(&rewriter.name(place), rewriter.storage_at(place), update);
-        let mut copy = rewriter.copy_of(place, Access::Owned);
+        let mut copy = rewriter.copy_of(place, Holding::Owned);
         copy.won = won;
         self.scalar(&pointer, copy.ident.clone(), keeping);
         rewriter.roots.push(copy);

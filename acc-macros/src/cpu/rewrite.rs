@@ -1,7 +1,7 @@
 //! Walks device code, and tells for each expression how its context uses it.
 
 use super::places::{is_place, parenthesise};
-use super::roots::{Access, Captured, Ends, Root};
+use super::roots::{Captured, Ends, Holding, Root};
 use super::{Source, arrays, runtime};
 use crate::tagged::{self, Untag};
 use crate::tokens::assertion_failed;
@@ -130,7 +130,7 @@ impl<'a> Rewriter<'a> {
             self.visit_expr_mut(receiver);
         } else if matches!(name.as_str(), "len" | "is_empty" | "swap") {
             if let Some(rooted) = self.project(receiver)
-                && rooted.root.access == Access::Write
+                && rooted.root.access == Holding::Write
             {
                 let (cpu, name) = (runtime(), rooted.name());
                 let whole = quote!(#cpu::Whole::new(&raw mut #receiver, #name));
@@ -203,7 +203,7 @@ impl<'a> Rewriter<'a> {
                 };
                 let origin = rewriter.body.vars[place.var.index()].origin;
                 let root = rewriter.root_of(&place).filter(|root| {
-                    !matches!(root.access, Access::Read | Access::Moved)
+                    !matches!(root.access, Holding::Read | Holding::Moved)
                         && origin != Origin::OuterMutableReference
                         && found.iter().all(|known| known.place != root.place)
                 });
@@ -216,7 +216,7 @@ impl<'a> Rewriter<'a> {
         let mut copies = Vec::new();
         for root in changing {
             let value = self.whole_value(&root, Ends::generated());
-            let mut copy = self.copy_of(&root.place, Access::Moved);
+            let mut copy = self.copy_of(&root.place, Holding::Moved);
             copy.like = None;
             let ident = &copy.ident;
             copies.push(quote!(#[allow(unused_mut)] let mut #ident = #value;));

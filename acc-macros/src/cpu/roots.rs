@@ -12,7 +12,7 @@ use syn::{Expr, Ident, Member};
 pub struct Root {
     pub place: Place,
     pub ident: Ident,
-    pub access: Access,
+    pub access: Holding,
     /// Holds a `Like` of the user's place, unless that is surely no reference.
     pub like: Option<Ident>,
     /// Its position among the region's captures, if it is one or shares the `like` of one.
@@ -23,7 +23,7 @@ pub struct Root {
 
 /// What a [`Root`]'s variable holds.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Access {
+pub enum Holding {
     /// A `*const` to storage that all threads read.
     Read,
     /// A `*mut` to storage that all threads write.
@@ -52,8 +52,8 @@ impl<'a> Rewriter<'a> {
                 place: capture.place.clone(),
                 ident: format_ident!("__acc_storage_{number}"),
                 access: match capture.usage {
-                    Usage::Read => Access::Read,
-                    _ => Access::Write,
+                    Usage::Read => Holding::Read,
+                    _ => Holding::Write,
                 },
                 like: Some(format_ident!("__acc_like_{number}")),
                 capture: Some(number),
@@ -83,7 +83,7 @@ impl<'a> Rewriter<'a> {
                 let #ident = &#holder;
             });
             inside.extend(match root.access {
-                Access::Read => quote!(let #ident = #cpu::shared(#ident);),
+                Holding::Read => quote!(let #ident = #cpu::shared(#ident);),
                 _ => quote!(let #ident = #cpu::unique(#ident);),
             });
         }
@@ -102,7 +102,7 @@ impl<'a> Rewriter<'a> {
             let is_replaced = captured.is_replaced;
             let near = match access {
                 _ if !captured.is_used => return None,
-                Access::Read => quote!(near(#ident, #keeps_roots)),
+                Holding::Read => quote!(near(#ident, #keeps_roots)),
                 _ => quote!(near_mut(#ident, #keeps_roots, #is_replaced)),
             };
             Some(quote! {
@@ -122,7 +122,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// A root that will hide `place`, and that the body uses in the same ways.
-    pub fn copy_of(&mut self, place: &Place, access: Access) -> Root {
+    pub fn copy_of(&mut self, place: &Place, access: Holding) -> Root {
         let original = self.root_of(place).filter(|root| root.place == *place);
         let (like, capture) = original.map_or((None, None), |it| (it.like.clone(), it.capture));
         Root {

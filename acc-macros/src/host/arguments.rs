@@ -6,7 +6,7 @@
 
 use super::carry::{Sink, Slot};
 use super::closures::Standing;
-use super::emit::{self, Access};
+use super::emit::{self, Intent};
 use super::places::{Begun, Looks};
 use super::variables::{Contents, Reference};
 use super::walk::Walker;
@@ -150,9 +150,9 @@ impl Walker<'_> {
         let (target, access) = match argument {
             Expr::Reference(borrow) => (
                 &mut *borrow.expr,
-                Access::of_borrow(borrow.mutability.is_some()),
+                Intent::of_borrow(borrow.mutability.is_some()),
             ),
-            _ => (&mut *argument, Access::Value),
+            _ => (&mut *argument, Intent::Value),
         };
         let Some(operand) = self.look(target, access, true) else {
             return;
@@ -160,7 +160,7 @@ impl Walker<'_> {
         self.function
             .note_pass(&operand.place, handle.number, position);
         let Begun { statements, it, .. } = self.begin(&operand, Looks::AtName, None);
-        let (call, form) = (&handle.name, emit::form(access != Access::Value, true));
+        let (call, form) = (&handle.name, emit::form(access != Intent::Value, true));
         let opened =
             operand.prefix(&quote!(#statements #call.open(#position, #it, #access, #form);));
         emit::wrap(argument, |it| quote!(#call.close(#opened, #it)));

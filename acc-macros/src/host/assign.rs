@@ -1,7 +1,7 @@
 //! Assignments. Rust evaluates the right side first, so the hooks for the left follow it.
 
 use super::carry::{Sink, Slot};
-use super::emit::{self, Access};
+use super::emit::{self, Intent};
 use super::places::{Begun, Ending, Looks, Operand, base, first_span};
 use super::variables::Place;
 use super::walk::Walker;
@@ -46,12 +46,12 @@ impl Walker<'_> {
             // An earlier target may change what an index means.
             let is_assigned = |name: &Ident| roots.iter().any(|it| it.variable.ident == *name);
             if !is_alone && indices(target).any(|index| mentions(index, is_assigned)) {
-                let hook = self.unseen(target, Access::Write);
+                let hook = self.unseen(target, Intent::Write);
                 before.extend((!hook.is_empty()).then(|| quote!({ #hook },)));
-            } else if let Some(operand) = self.look(target, Access::Write, false) {
+            } else if let Some(operand) = self.look(target, Intent::Write, false) {
                 let is_initialised = surely_holds_a_value(target, &operand);
                 if is_initialised {
-                    let touch = self.touch(&operand, Access::Write);
+                    let touch = self.touch(&operand, Intent::Write);
                     before.extend(quote!(#touch,));
                 } else if !(taken.iter().any(|it| it.is(&operand.place))
                     && sink.has_taken(&operand.place))
@@ -125,13 +125,13 @@ impl Walker<'_> {
             let is_simple = matches!(*pair.right, Expr::Lit(_) | Expr::Path(_))
                 && !self.is_tracked(&pair.right);
             let value = match is_simple {
-                true => self.unseen(&mut pair.right, Access::Value),
+                true => self.unseen(&mut pair.right, Intent::Value),
                 false => self.hoist(&mut pair.right),
             };
-            let touch = self.use_place(&mut pair.left, Access::Write);
+            let touch = self.use_place(&mut pair.left, Intent::Write);
             return emit::precede(expr, &quote!((#value #touch)));
         }
-        let hook = self.unseen(&mut pair.left, Access::Write);
+        let hook = self.unseen(&mut pair.left, Intent::Write);
         self.visit_expr_mut(&mut pair.right);
         if !hook.is_empty() {
             let hook = quote!({ #hook });

@@ -4,7 +4,7 @@
 use super::arguments::{Handle, Head};
 use super::carry::{Receiver, Source};
 use super::closures::Captured;
-use super::emit::{self, Access, Runtime};
+use super::emit::{self, Intent, Runtime};
 use super::methods::{Effect, Known};
 use super::places::{Begun, Looks, Operand, is_place};
 use super::variables::Contents;
@@ -39,7 +39,7 @@ impl Walker<'_> {
             .is_some_and(|it| it.is_plain);
         let reports =
             !name.as_ref().is_some_and(is_capitalised) && !is_standard_wrapper(&call.func);
-        let callee = self.use_place(&mut call.func, Access::Write);
+        let callee = self.use_place(&mut call.func, Intent::Write);
         let span = name
             .as_ref()
             .map_or_else(|| call.paren_token.span.open(), Ident::span);
@@ -93,7 +93,7 @@ impl Walker<'_> {
             && (self.is_tracked(&call.receiver)
                 || (result.is_some() || is_whole_array) && self.may_look_at(&call.receiver))
         {
-            receiver = self.look(&mut call.receiver, Access::Write, true);
+            receiver = self.look(&mut call.receiver, Intent::Write, true);
         }
         if let Some(operand) = receiver.as_mut().filter(|it| it.is_tracked && !is_array) {
             let is_plain = known.is_none_or(|it| it.effect == Effect::Shape)
@@ -126,10 +126,10 @@ impl Walker<'_> {
         );
         let is_walked = receiver.is_some() || is_part;
         if !is_walked && handle.is_used && is_place(&call.receiver) {
-            receiver = self.look(&mut call.receiver, Access::Write, true);
+            receiver = self.look(&mut call.receiver, Intent::Write, true);
             known = None;
         } else if !is_walked {
-            self.unseen(&mut call.receiver, Access::Write);
+            self.unseen(&mut call.receiver, Intent::Write);
         }
         let (name, method) = (handle.name.clone(), self.method(call));
         let mut before = TokenStream::new();
@@ -228,7 +228,7 @@ impl Walker<'_> {
             self.function.note_pass(place, handle.number, 0);
             return quote!(#statements #otherwise;);
         };
-        let (mutable, access) = (known.is_mutable(), Access::of_borrow(known.is_mutable()));
+        let (mutable, access) = (known.is_mutable(), Intent::of_borrow(known.is_mutable()));
         let is_unread =
             known.effect == Effect::Shape || result.is_some() && known.effect != Effect::Items;
         if !(is_unread && known.is_of_slices()) {
@@ -249,7 +249,7 @@ impl Walker<'_> {
                     _ => quote!(#carrier.part(#slot, #it, #mutable);),
                 }
             }
-            (Effect::Reorder, ..) => quote!(#call.offer(0, #it, #Runtime::Access::Reorder, #form);),
+            (Effect::Reorder, ..) => quote!(#call.offer(0, #it, #Runtime::Intent::Reorder, #form);),
             _ if mutable => quote!(#call.offer(0, #it, #access, #form);),
             _ => quote!(#it.touch(#access);),
         };
@@ -272,7 +272,7 @@ impl Walker<'_> {
             };
             let mut source = self
                 .may_look_at(source)
-                .then(|| self.look(source, Access::Read, true))??;
+                .then(|| self.look(source, Intent::Read, true))??;
             receiver.hoists.extend(std::mem::take(&mut source.hoists));
             return Some(Argument::Source(Box::new(source)));
         }
@@ -280,7 +280,7 @@ impl Walker<'_> {
             Expr::Closure(_) | Expr::Reference(_) => return None,
             _ if self.place(argument).is_none() => receiver.hoists.extend(self.hoist(argument)),
             _ => receiver.hoists.extend(
-                self.use_place(argument, Access::Read)
+                self.use_place(argument, Intent::Read)
                     .map(|it| quote!(#it,)),
             ),
         }

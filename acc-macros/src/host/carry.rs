@@ -4,7 +4,7 @@
 //! the *sink*: a `Carrier` that new variables draw their links from, or a `Call`. Whatever else
 //! stands in the expression is host code.
 
-use super::emit::{self, Access, Runtime};
+use super::emit::{self, Intent, Runtime};
 use super::methods::{Effect, Known};
 use super::places::{Begun, Ending, Looks, Operand};
 use super::variables::{Origin, Place, Reference, Variable};
@@ -242,7 +242,7 @@ impl Walker<'_> {
             }
             (None, None) => false,
         };
-        let access = borrow.map_or(Access::Value, Access::of_borrow);
+        let access = borrow.map_or(Intent::Value, Intent::of_borrow);
         let operand = self.look(is_carried.then_some(target)?, access, true)?;
         let statements = self.report(&operand, access, slot, sink);
         Some(operand.prefix(&statements))
@@ -252,7 +252,7 @@ impl Walker<'_> {
     fn report(
         &mut self,
         operand: &Operand,
-        access: Access,
+        access: Intent,
         slot: &Slot,
         sink: &mut Sink,
     ) -> TokenStream {
@@ -263,14 +263,14 @@ impl Walker<'_> {
             Looks::Always
         };
         let Begun { statements, it, .. } = self.begin(operand, looks, None);
-        let (name, mutable) = (&sink.name, access == Access::Write);
+        let (name, mutable) = (&sink.name, access == Intent::Write);
         let report = match (sink.argument, access) {
             (Some((number, position)), _) => {
                 self.function.note_pass(&operand.place, number, position);
-                let form = emit::form(access != Access::Value, slot.is_alone);
+                let form = emit::form(access != Intent::Value, slot.is_alone);
                 quote!(#name.offer(#position, #it, #access, #form);)
             }
-            (None, Access::Value) => {
+            (None, Intent::Value) => {
                 let may_move = slot.is_alone && sink.owners.contains(&slot.path);
                 quote!(#name.value(#slot, #it, #may_move);)
             }
@@ -284,8 +284,8 @@ impl Walker<'_> {
         }
         let variable = &operand.place.variable;
         sink.sources.push(Source {
-            reference: (access != Access::Value).then(|| Reference::new(mutable)),
-            only_borrows: access != Access::Value || variable.only_borrows,
+            reference: (access != Intent::Value).then(|| Reference::new(mutable)),
+            only_borrows: access != Intent::Value || variable.only_borrows,
             ..Source::of_parts(operand, slot)
         });
         quote!(#statements #report)
@@ -307,7 +307,7 @@ impl Walker<'_> {
     fn carry_parts(&mut self, expr: &mut Expr, slot: &Slot, sink: &mut Sink) {
         if sink.argument.is_some() {
             return self.with_parts(expr, |this, value| {
-                this.report(value, Access::Value, slot, sink)
+                this.report(value, Intent::Value, slot, sink)
             });
         }
         match expr {
@@ -392,7 +392,7 @@ impl Walker<'_> {
             Expr::Reference(borrow) => (&mut *borrow.expr, Some(borrow.mutability.is_some())),
             _ => (&mut *expr, None),
         };
-        let access = borrow.map_or(Access::Value, Access::of_borrow);
+        let access = borrow.map_or(Intent::Value, Intent::of_borrow);
         let Some(operand) = self
             .is_tracked(target)
             .then(|| self.look(target, access, false))

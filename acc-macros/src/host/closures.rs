@@ -4,7 +4,7 @@
 //! borrows keep kernels from changing anything. A closure that merely wraps some steps, as in
 //! `time(|| step(&mut a))`, takes a copy of the links along instead.
 
-use super::emit::{self, Access};
+use super::emit::{self, Intent};
 use super::methods::{Effect, Known};
 use super::places::{Begun, Looks, Operand, first_span};
 use super::variables::{Place, Tracking, Variable, declare_hooks};
@@ -38,9 +38,9 @@ pub enum Standing {
 /// How a closure uses a place that it captures.
 #[derive(Clone, Copy)]
 pub enum Captured {
-    Whole(Access),
+    Whole(Intent),
     /// It makes this access to an element.
-    Indexed(Access),
+    Indexed(Intent),
     /// It calls a method that, if it is the library's, writes nothing.
     Receiver(Known),
 }
@@ -62,7 +62,7 @@ impl Walker<'_> {
         let expression = emit::expression(first_span(expr), &place.text());
         let operand = Operand::new(place, expr, expression);
         let (known, access) = match captured {
-            Captured::Receiver(known) => (Some(known), Access::Write),
+            Captured::Receiver(known) => (Some(known), Intent::Write),
             Captured::Whole(access) | Captured::Indexed(access) => (None, access),
         };
         if !known.is_some_and(|it| it.effect == Effect::Shape && it.is_of_slices()) {
@@ -79,7 +79,7 @@ impl Walker<'_> {
         let (rebinds, touch) = (operand.rebinding(&it, access), quote!(#it.touch_in_closure));
         let read = known
             .filter(|it| it.effect != Effect::Shape)
-            .map(|_| Access::Read)
+            .map(|_| Intent::Read)
             .map(|it| quote!(#touch(#it);));
         statements.extend(match is_library {
             Some(is_library) => quote!(if #is_library { #read } else { #rebinds #touch(#access); }),

@@ -17,9 +17,9 @@ impl ToTokens for Runtime {
     }
 }
 
-/// What host code may do to a place, as the runtime's `Access`.
+/// What host code may do to a place, as the runtime's `Intent`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+pub enum Intent {
     Read,
     /// It takes the value, which only rustc can tell from a move.
     Value,
@@ -27,7 +27,7 @@ pub enum Access {
     Write,
 }
 
-impl Access {
+impl Intent {
     pub fn of_borrow(mutable: bool) -> Self {
         if mutable { Self::Write } else { Self::Read }
     }
@@ -38,12 +38,12 @@ impl Access {
     }
 }
 
-impl ToTokens for Access {
+impl ToTokens for Intent {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         tokens.extend(match self {
-            Self::Read => quote!(#Runtime::Access::Read),
-            Self::Value => quote!(#Runtime::Access::Value),
-            Self::Write => quote!(#Runtime::Access::Write),
+            Self::Read => quote!(#Runtime::Intent::Read),
+            Self::Value => quote!(#Runtime::Intent::Value),
+            Self::Write => quote!(#Runtime::Intent::Write),
         });
     }
 }

@@ -1,6 +1,6 @@
 //! Gives each launch the homes of its captures, and checks them against the enclosing clauses.
 
-use super::emit::{self, Access, Runtime};
+use super::emit::{self, Intent, Runtime};
 use super::variables::Place;
 use super::walk::Walker;
 use super::{Launch, LaunchCapture, globals};
@@ -34,7 +34,7 @@ impl Walker<'_> {
             place.and_then(|it| Some((it, self.verified_links(&it.variable)?)))
         else {
             if let Some(place) = place {
-                self.hook(place, Access::Write, launch.span);
+                self.hook(place, Intent::Write, launch.span);
             }
             return quote!(let #home = #Runtime::Home::UNTRACKED;);
         };

@@ -1,7 +1,7 @@
 //! Macro calls in host code. The standard ones take expressions; any other may do anything to the
 //! variables that it names.
 
-use super::emit::{self, Access};
+use super::emit::{self, Intent};
 use super::places::is_place;
 use super::statements;
 use super::variables::{Place, Variable};
@@ -135,7 +135,7 @@ impl Walker<'_> {
 
     /// Walks an argument that a formatting macro borrows.
     fn formatted(&mut self, argument: &mut Expr) {
-        if let Some(hooks) = self.use_place(argument, Access::Read) {
+        if let Some(hooks) = self.use_place(argument, Intent::Read) {
             emit::wrap(argument, |it| quote!(*(match #hooks { _ => &#it })));
         }
     }
@@ -184,7 +184,7 @@ impl Walker<'_> {
                 }
                 _ if position == 0 && name.starts_with("write") => {
                     before.extend(
-                        self.use_place(argument, Access::Write)
+                        self.use_place(argument, Intent::Write)
                             .map(|it| quote!(let _ = #it;)),
                     );
                 }
@@ -195,7 +195,7 @@ impl Walker<'_> {
                     && tokens::mentions(argument, |name| to.variable.ident == *name) =>
                 {
                     self.visit_expr_mut(argument);
-                    let hook = self.hook(to, Access::Write, call.bang_token.span);
+                    let hook = self.hook(to, Intent::Write, call.bang_token.span);
                     if !hook.is_empty() {
                         emit::follow_value(
                             argument,
@@ -262,12 +262,12 @@ impl Walker<'_> {
                     continue;
                 }
                 TokenTree::Literal(text) => {
-                    (placeholders(&text.to_string()), String::new(), Access::Read)
+                    (placeholders(&text.to_string()), String::new(), Intent::Read)
                 }
                 TokenTree::Ident(word) => (
                     vec![word.unraw().to_string()],
                     leading_fields(&tokens[at + 1..]),
-                    Access::Write,
+                    Intent::Write,
                 ),
                 TokenTree::Punct(_) => continue,
             };

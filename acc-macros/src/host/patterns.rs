@@ -1,7 +1,7 @@
 //! Patterns, and the links that their variables get.
 
 use super::carry::{Sink, Slot, Source};
-use super::emit::{self, Access};
+use super::emit::{self, Intent};
 use super::places::is_place;
 use super::variables::{Bindings, Reference, Variable, is_simple};
 use super::walk::Walker;
@@ -108,7 +108,7 @@ impl Walker<'_> {
                 .then(|| self.carry_place(value, &Slot::whole(), &mut sink))
                 .flatten();
             carried.or_else(|| {
-                self.use_place(value, if writes { Access::Write } else { Access::Value })
+                self.use_place(value, if writes { Intent::Write } else { Intent::Value })
             })
         } else {
             match carries && !found.is_empty() {

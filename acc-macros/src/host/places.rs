@@ -6,7 +6,7 @@
 
 use super::accessors;
 use super::closures::Captured;
-use super::emit::{self, Access, Runtime};
+use super::emit::{self, Intent, Runtime};
 use super::methods::Known;
 use super::variables::{Place, hooks_of};
 use super::walk::Walker;
@@ -111,7 +111,7 @@ impl Walker<'_> {
     pub fn look(
         &mut self,
         expr: &mut Expr,
-        access: Access,
+        access: Intent,
         also_untracked: bool,
     ) -> Option<Operand> {
         let is_tracked = self.is_tracked(expr);
@@ -157,7 +157,7 @@ impl Walker<'_> {
             if !matches!(*element.index, Expr::Path(_)) || self.is_tracked(&element.index) {
                 operand.hoists.extend(self.hoist(&mut element.index));
             } else {
-                self.unseen(&mut element.index, Access::Value);
+                self.unseen(&mut element.index, Intent::Value);
             }
             let name = &element.index;
             operand
@@ -187,7 +187,7 @@ impl Walker<'_> {
     }
 
     /// Walks a place that no hook looks at, and gives the hook for all that its name leads to.
-    pub fn unseen(&mut self, expr: &mut Expr, access: Access) -> TokenStream {
+    pub fn unseen(&mut self, expr: &mut Expr, access: Intent) -> TokenStream {
         if self.rename(expr) {
             return TokenStream::new();
         }
@@ -212,7 +212,7 @@ impl Walker<'_> {
     }
 
     /// The hook for what comes before the first index of `expr`.
-    fn hook_root(&mut self, expr: &Expr, access: Access) -> TokenStream {
+    fn hook_root(&mut self, expr: &Expr, access: Intent) -> TokenStream {
         let mut parts = std::iter::successors(Some(expr), |it| base(it));
         let Some((root, place)) = parts.find_map(|it| Some((it, self.place(it)?))) else {
             return TokenStream::new();
@@ -228,7 +228,7 @@ impl Walker<'_> {
     }
 
     /// The hook for all that `place` leads to. Inside a closure, it goes where that is made.
-    pub fn hook(&mut self, place: &Place, access: Access, span: Span) -> TokenStream {
+    pub fn hook(&mut self, place: &Place, access: Intent, span: Span) -> TokenStream {
         let Some(tracking) = place.variable.tracking.borrow().clone() else {
             return TokenStream::new();
         };
@@ -236,7 +236,7 @@ impl Walker<'_> {
         let crossed = &mut self.closures[tracking.depth..];
         let is_moved = !place.variable.only_borrows && crossed.iter().any(|it| it.moves);
         let (path, access) = if is_moved {
-            ("", Access::Write)
+            ("", Intent::Write)
         } else {
             (&*place.path, access)
         };
@@ -326,7 +326,7 @@ impl Walker<'_> {
     }
 
     /// An expression that prepares for host code which makes `access` to `operand`.
-    pub fn touch(&mut self, operand: &Operand, access: Access) -> TokenStream {
+    pub fn touch(&mut self, operand: &Operand, access: Intent) -> TokenStream {
         self.function.note_read(&operand.place);
         let Begun { statements, it, .. } = self.begin(operand, Looks::IfLinked, None);
         let rebinds = operand.rebinding(&it, access);
@@ -334,7 +334,7 @@ impl Walker<'_> {
     }
 
     /// Walks a place, and gives the expression that must precede its use.
-    pub fn use_place(&mut self, expr: &mut Expr, access: Access) -> Option<TokenStream> {
+    pub fn use_place(&mut self, expr: &mut Expr, access: Intent) -> Option<TokenStream> {
         let operand = self.look(expr, access, false)?;
         Some(self.touch(&operand, access))
     }
@@ -342,8 +342,8 @@ impl Walker<'_> {
 
 impl Operand {
     /// A statement for a mutable borrow of a variable, through which it may get another reference.
-    pub fn rebinding(&self, it: &Ident, access: Access) -> Option<TokenStream> {
-        let rebinds = access == Access::Write
+    pub fn rebinding(&self, it: &Ident, access: Intent) -> Option<TokenStream> {
+        let rebinds = access == Intent::Write
             && self.ending == Ending::Variable
             && self.place.variable.mutable;
         rebinds.then(|| quote!(#it.may_be_rebound();))

@@ -1,6 +1,6 @@
 //! `#[acc::data]` and `#[acc::host_data]`.
 
-use super::emit::{self, Access, Runtime};
+use super::emit::{self, Intent, Runtime};
 use super::globals;
 use super::variables::{Place, Reference, Tracking, Variable, declare_hooks, path_of};
 use super::walk::{Walker, block};
@@ -178,7 +178,7 @@ impl Walker<'_> {
                     path,
                     ..place.clone()
                 },
-                Access::Write,
+                Intent::Write,
                 span,
             );
             restores.push(Restore(variable.clone(), variable.tracking.take()));

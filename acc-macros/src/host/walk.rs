@@ -7,7 +7,7 @@ use super::Launch;
 use super::assign::is_compound;
 use super::closures::{Closure, Standing};
 use super::control::Value;
-use super::emit::{self, Access};
+use super::emit::{self, Intent};
 use super::parameters::Function;
 use super::places::is_place;
 use super::regions::{OpenClause, Renaming};
@@ -239,8 +239,8 @@ impl<'a> Walker<'a> {
     /// Walks the operands of a comparison, which it borrows.
     fn comparison(&mut self, expr: &mut Expr) {
         let Expr::Binary(pair) = expr else { return };
-        let left = self.use_place(&mut pair.left, Access::Read);
-        let mut right = self.use_place(&mut pair.right, Access::Read);
+        let left = self.use_place(&mut pair.left, Intent::Read);
+        let mut right = self.use_place(&mut pair.right, Intent::Read);
         if !super::arguments::is_inert(&pair.left)
             && left.is_none()
             && let Some(hooks) = right.take()
@@ -265,7 +265,7 @@ impl<'a> Walker<'a> {
         let Some(hooks) = literal
             .rest
             .as_mut()
-            .and_then(|rest| self.use_place(rest, Access::Value))
+            .and_then(|rest| self.use_place(rest, Intent::Value))
         else {
             return;
         };
@@ -341,7 +341,7 @@ impl VisitMut for Walker<'_> {
             && self.is_worth_a_look(expr)
         {
             return self.with_parts(expr, |this, part| {
-                let touch = this.touch(part, Access::Value);
+                let touch = this.touch(part, Intent::Value);
                 quote!(#touch;)
             });
         }
@@ -365,16 +365,16 @@ impl VisitMut for Walker<'_> {
             Expr::Paren(_) | Expr::Group(_) => return visit_mut::visit_expr_mut(self, expr),
             Expr::Reference(borrow) => self.use_place(
                 &mut borrow.expr,
-                Access::of_borrow(borrow.mutability.is_some()),
+                Intent::of_borrow(borrow.mutability.is_some()),
             ),
-            Expr::RawAddr(borrow) => self.use_place(&mut borrow.expr, Access::Write),
+            Expr::RawAddr(borrow) => self.use_place(&mut borrow.expr, Intent::Write),
             // The type that is expected of these says nothing of their operand's.
             Expr::Cast(syn::ExprCast { expr: operand, .. })
             | Expr::Unary(syn::ExprUnary {
                 op: syn::UnOp::Neg(_) | syn::UnOp::Not(_),
                 expr: operand,
                 ..
-            }) => self.use_place(operand, Access::Value),
+            }) => self.use_place(operand, Intent::Value),
             Expr::Macro(call) => match self.directive_macro(&call.mac) {
                 Some(expansion) => return *expr = Expr::Verbatim(expansion),
                 None => {
@@ -397,7 +397,7 @@ impl VisitMut for Walker<'_> {
                 }
                 return;
             }
-            _ if is_place(expr) => self.use_place(expr, Access::Value),
+            _ if is_place(expr) => self.use_place(expr, Intent::Value),
             _ => return visit_mut::visit_expr_mut(self, expr),
         };
         if let Some(prefix) = prefix {

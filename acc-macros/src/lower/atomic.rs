@@ -13,7 +13,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr as Syntax, Ident, Stmt};
 
 /// `place = op(place, operand)`.
-struct Access {
+struct Update {
     place: Syntax,
     op: AtomicOp,
     operand: Option<Syntax>,
@@ -23,7 +23,7 @@ struct Access {
     repeats_place: bool,
 }
 
-impl Access {
+impl Update {
     fn read(place: Syntax) -> Self {
         Self {
             place,
@@ -37,7 +37,7 @@ impl Access {
 
 /// An access, and the variable that receives its old or new value.
 struct Form {
-    access: Access,
+    access: Update,
     capture: Option<(Syntax, Yields)>,
 }
 
@@ -78,7 +78,7 @@ impl Lowering<'_> {
             let kind = self.refuse_form(syntax);
             return self.node(kind, at);
         }
-        let (call, read) = self.access(Access::read(place), Yields::Old, at);
+        let (call, read) = self.access(Update::read(place), Yields::Old, at);
         *syntax = call;
         read
     }
@@ -101,7 +101,7 @@ impl Lowering<'_> {
         })))
     }
 
-    fn access(&mut self, mut access: Access, yields: Yields, at: Extent) -> (Syntax, Expr) {
+    fn access(&mut self, mut access: Update, yields: Yields, at: Extent) -> (Syntax, Expr) {
         let operand = access.operand.as_mut().map(|operand| self.expr(operand));
         let place = *self.place(&mut access.place, access.op != AtomicOp::Read);
         let op = access.op;
@@ -170,7 +170,7 @@ impl Lowering<'_> {
             && self.is_private(&target)
         {
             return Some(Form {
-                access: Access::read(place),
+                access: Update::read(place),
                 capture: Some((target, Yields::Old)),
             });
         }
@@ -216,7 +216,7 @@ impl Lowering<'_> {
     }
 
     /// An update or a write.
-    fn change(&mut self, syntax: &Syntax) -> Option<Access> {
+    fn change(&mut self, syntax: &Syntax) -> Option<Update> {
         let (place, op, operand) = match unwrapped(syntax) {
             Syntax::Binary(it) => match operator(&it.op)? {
                 (op, _, true) => ((*it.left).clone(), arithmetic(op)?, (*it.right).clone()),
@@ -233,7 +233,7 @@ impl Lowering<'_> {
         };
         let sound = is_place(&place) && !contains(&operand, &place);
         let operator = (op != AtomicOp::Write).then(|| self.operator_of(syntax, &place, &operand));
-        sound.then_some(Access {
+        sound.then_some(Update {
             place,
             op,
             operand: Some(operand),

@@ -120,7 +120,7 @@ pub(super) fn owners(name: &str) -> TokenStream {
         false => quote!(OfNumber),
     };
     let untested = quote!(Untested);
-    let sorts = [
+    let classes = [
         (
             has(&[Owner::Float, Owner::StdFloat, Owner::Number]),
             quote!(Floats),
@@ -155,8 +155,8 @@ pub(super) fn owners(name: &str) -> TokenStream {
         (has(&[Owner::Optional]), quote!(Options), &untested),
         (has(&[Owner::Ndarray]), quote!(Ndarrays), &untested),
     ];
-    let impls = sorts.into_iter().filter(|it| it.0).map(
-        |(_, sort, mode)| quote!(impl method::Has<sorts::#sort> for Name { type Mode = method::#mode; }),
+    let impls = classes.into_iter().filter(|it| it.0).map(
+        |(_, class, mode)| quote!(impl method::Has<classes::#class> for Name { type Mode = method::#mode; }),
     );
     impls.collect()
 }

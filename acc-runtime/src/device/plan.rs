@@ -20,7 +20,7 @@ pub(crate) struct Instance {
     pub(crate) variants: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
-/// An instance at one set of steering values, on one device, with its buffers placed one way.
+/// An instance at one value of its key parameters, on one device, with its buffers placed one way.
 /// Launches reuse it while those stay the same.
 pub(crate) struct Plan {
     pub(crate) instance: Arc<Instance>,

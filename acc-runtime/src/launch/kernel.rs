@@ -157,7 +157,7 @@ impl SiteKernel {
         if let (Some(audit), Some(_)) = (&translation.audit, threads) {
             audit.run(&instance.kernel, &params, &arguments);
         }
-        // With no books to keep and nobody to tell, a short loop on the CPU skips the bindings.
+        // With no device copy to track and nobody to tell, a short loop on the CPU skips the bindings.
         if let (Some(threads), None) = (threads, options.queue)
             && !arguments.any_resident()
             && trace::is_off()

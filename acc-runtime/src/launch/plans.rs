@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The largest table whose contents a launch compares with those of its plan.
-const STEERING_BYTES: usize = 4096;
+const KEY_BYTES: usize = 4096;
 
 /// What stays the same while one launch looks for its plan.
 pub(super) struct Planner<'a> {
@@ -31,7 +31,7 @@ impl Planner<'_> {
         let usages = &self.instance.summary.buffers;
         for ((argument, inline), usage) in arguments.buffers(self.instance).zip(usages) {
             buffer_bytes.push(argument.len());
-            let shown = usage.steers && argument.is_dense() && argument.len() <= STEERING_BYTES;
+            let shown = usage.is_key && argument.is_dense() && argument.len() <= KEY_BYTES;
             contents.push(shown.then(|| argument.bytes()));
             placements.push(match bound.get(placements.len()) {
                 Some(binding) => binding.placement(),

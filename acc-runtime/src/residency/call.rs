@@ -16,7 +16,7 @@
 
 use super::callees::{self, CallSite, Callee, Found, Parameter, ParameterKind, Target};
 use super::copies::{Bytes, HostAccess};
-use super::links::{Access, Link, LinkList, Tie};
+use super::links::{Intent, Link, LinkList, Tie};
 use super::referent::{Family, Holder, Referent};
 use super::swap::{Side, swap};
 use super::uses::{Step, Use};
@@ -40,7 +40,7 @@ struct Offer<'a> {
     position: usize,
     it: Use<'a>,
     /// What plain code may do to it.
-    access: Access,
+    access: Intent,
     form: Form,
 }
 
@@ -124,7 +124,7 @@ impl<'a> Call<'a> {
         self.offer(
             0,
             receiver,
-            Access::Write,
+            Intent::Write,
             Form {
                 is_borrow: true,
                 is_alone: true,
@@ -159,7 +159,7 @@ impl<'a> Call<'a> {
     /// Says that the operand at `position` is, or borrows, a place to which plain
     /// code would make `access`.
     #[inline]
-    pub fn offer(&self, position: usize, it: Use<'a>, access: Access, form: Form) {
+    pub fn offer(&self, position: usize, it: Use<'a>, access: Intent, form: Form) {
         if it.is_linked() || it.owner.is_some() {
             self.add(Offer {
                 position,
@@ -172,7 +172,7 @@ impl<'a> Call<'a> {
 
     /// As [`Self::offer`], for an argument that [`Self::close`] follows, and that may be a `Managed`.
     #[inline]
-    pub fn open(&self, position: usize, it: Use<'a>, access: Access, form: Form) {
+    pub fn open(&self, position: usize, it: Use<'a>, access: Intent, form: Form) {
         let is_managed = it
             .seen()
             .is_some_and(|it| type_names::is_managed(it.type_name));
@@ -414,7 +414,7 @@ impl<'a> Offer<'a> {
     /// Whoever gets `&mut variable` may store another reference in it.
     fn note_rebinding(&self) {
         let is_variable = self.it.path.is_empty() && self.it.step == Step::None;
-        if is_variable && self.form.is_borrow && self.access == Access::Write {
+        if is_variable && self.form.is_borrow && self.access == Intent::Write {
             self.it.may_be_rebound();
         }
     }
@@ -442,7 +442,7 @@ impl<'a> Offer<'a> {
         cause: Cause,
     ) {
         let earlier = lent.len();
-        self.it.lend_to(lent, self.access == Access::Read);
+        self.it.lend_to(lent, self.access == Intent::Read);
         let links = &mut lent[earlier..];
         self.note_rebinding();
         if let Some(value) = self

@@ -5,7 +5,7 @@
 
 use super::copies::{Bytes, Copies, HostAccess};
 use super::interception;
-use super::links::{Access, Adopted, Anchor, Link, Links, Tie};
+use super::links::{Adopted, Anchor, Intent, Link, Links, Tie};
 use super::mirror::{Clause, Mirror};
 use super::referent::{Contents, Referent};
 use super::uses::{Step, Use};
@@ -51,7 +51,7 @@ impl Carrier {
         let is_one_value =
             |it: &Referent| it.elements.is_none() && it.contents != Contents::Unknown;
         if it.seen().is_none_or(is_one_value) && it.step != Step::None || it.referent.is_none() {
-            return it.use_on_host(if mutable { Access::Write } else { Access::Read }, None);
+            return it.use_on_host(if mutable { Intent::Write } else { Intent::Read }, None);
         }
         if let Some(value) = it
             .seen()
@@ -107,7 +107,7 @@ impl Carrier {
             .is_some_and(|it| is_list(it) && it.owner.is_none())
         {
             true => self.part(slot, it, mutable),
-            false => it.touch(if mutable { Access::Write } else { Access::Read }),
+            false => it.touch(if mutable { Intent::Write } else { Intent::Read }),
         }
     }
 
@@ -120,7 +120,7 @@ impl Carrier {
         {
             Some((true, _)) => self.items(slot, it, true),
             Some((false, false)) => self.value(slot, it, false),
-            _ => it.touch(Access::Value),
+            _ => it.touch(Intent::Value),
         }
     }
 
@@ -145,7 +145,7 @@ impl Carrier {
 
     fn add_value(&self, slot: Slot, it: &Use<'_>, may_move: bool) {
         let (Some(links), Some(value)) = (it.links, it.seen()) else {
-            return it.use_on_host(Access::Value, None);
+            return it.use_on_host(Intent::Value, None);
         };
         if value.is_reference() {
             links.each(it.path, |link| {
@@ -164,7 +164,7 @@ impl Carrier {
                 .borrow_mut()
                 .extend(moved.into_iter().map(|it| (slot, it))),
             None if is_holder => self.add(slot, it.lend(false)),
-            None => it.use_on_host(Access::Value, None),
+            None => it.use_on_host(Intent::Value, None),
         }
     }
 

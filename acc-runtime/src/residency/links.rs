@@ -15,7 +15,7 @@ use std::cell::RefCell;
 
 /// What host code may do to a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+pub enum Intent {
     /// It reads through it.
     Read,
     /// It takes its value, which is a read or a move as the type has it.
@@ -360,15 +360,15 @@ impl Links {
         self
     }
 
-    pub(super) fn touch(&self, path: &str, access: Access, cause: Cause) {
+    pub(super) fn touch(&self, path: &str, access: Intent, cause: Cause) {
         // An element that is taken by value may be a `&mut`.
         let writes = |link: &Link| match access {
-            Access::Read => false,
-            Access::Value => link.tie == Tie::Possible,
-            Access::Reorder | Access::Write => true,
+            Intent::Read => false,
+            Intent::Value => link.tie == Tie::Possible,
+            Intent::Reorder | Intent::Write => true,
         };
         self.each(path, |link| link.use_all(writes(link), cause));
-        if access == Access::Write && path.is_empty() {
+        if access == Intent::Write && path.is_empty() {
             self.doubt();
         }
     }
@@ -391,7 +391,7 @@ impl<'a> Hooks<'a> {
 
     /// Before code that uses the place `path` where no hook can look: in a macro or a closure.
     #[inline]
-    pub fn touch(self, path: &str, access: Access, expression: &'static Expression) {
+    pub fn touch(self, path: &str, access: Intent, expression: &'static Expression) {
         if let Some(links) = self.0 {
             links.touch(path, access, expression.cause(Reason::Hidden));
         }

@@ -73,7 +73,7 @@ pub mod generated {
     pub use super::home::{Found, Home};
     pub use super::host_data::{Elements, HostData};
     pub use super::inspect::{Inspect, any};
-    pub use super::links::{Access, Hooks, Links, SharedLinks};
+    pub use super::links::{Hooks, Intent, Links, SharedLinks};
     pub use super::loan::Loan;
     pub use super::order::{Between, first, run_body};
     pub use super::part::{Part, copy_of_index};

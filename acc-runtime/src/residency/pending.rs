@@ -55,7 +55,7 @@ struct Record {
 #[derive(Default)]
 pub(super) struct Pending {
     records: Vec<Record>,
-    /// The first panic that a wait found. It is raised once the books are consistent again.
+    /// The first panic that a wait found. It is raised once the mirrors are consistent again.
     pub(super) panic: Option<KernelPanic>,
 }
 

@@ -5,7 +5,7 @@
 
 use super::copies::{Bytes, HostAccess};
 use super::interception;
-use super::links::{Access, Anchor, Link, LinkList, Links, Tie};
+use super::links::{Anchor, Intent, Link, LinkList, Links, Tie};
 use super::mirror::Mirror;
 use super::part::{is_library_index, is_range};
 use super::ranges::{Addresses, EVERYTHING};
@@ -116,7 +116,7 @@ impl<'l> Use<'l> {
 
     /// Prepares for host code.
     #[inline]
-    pub fn touch(self, access: Access) {
+    pub fn touch(self, access: Intent) {
         if self.links.is_some() {
             self.use_on_host(access, None);
         }
@@ -143,7 +143,7 @@ impl<'l> Use<'l> {
 
     /// Prepares for a closure that borrows the place.
     #[inline]
-    pub fn touch_in_closure(self, access: Access) {
+    pub fn touch_in_closure(self, access: Intent) {
         if self.links.is_some() {
             self.use_on_host(access, Some(self.expression.cause(Reason::Hidden)));
         }
@@ -173,7 +173,7 @@ impl<'l> Use<'l> {
     }
 
     /// `blamed` replaces this use as the cause. A `Managed` looks after itself.
-    pub(super) fn use_on_host(&self, access: Access, blamed: Option<Cause>) {
+    pub(super) fn use_on_host(&self, access: Intent, blamed: Option<Cause>) {
         let Some(links) = self.links.filter(|_| self.managed().is_none()) else {
             return;
         };
@@ -182,7 +182,7 @@ impl<'l> Use<'l> {
             blamed.unwrap_or(self.expression.cause(reason))
         };
         let Some(referent) = &self.referent else {
-            return links.touch(self.path, access, cause(access != Access::Read));
+            return links.touch(self.path, access, cause(access != Intent::Read));
         };
         links.each(self.path, |link| {
             let is_harmless = referent.contents == Contents::Plain && !referent.owns_elements();
@@ -191,21 +191,21 @@ impl<'l> Use<'l> {
             }
             let writes = referent.holder != Holder::Shared
                 && match access {
-                    Access::Read => false,
-                    Access::Value if self.step == Step::Unknown => link.tie == Tie::Possible,
-                    Access::Value => {
+                    Intent::Read => false,
+                    Intent::Value if self.step == Step::Unknown => link.tie == Tie::Possible,
+                    Intent::Value => {
                         referent.is_reference()
                             || referent.needs_drop
                             || referent.contents == Contents::Unknown
                     }
-                    Access::Reorder | Access::Write => true,
+                    Intent::Reorder | Intent::Write => true,
                 };
-            if access != Access::Reorder && !link.sees_plain(referent) {
+            if access != Intent::Reorder && !link.sees_plain(referent) {
                 return link.use_all(writes, cause(writes));
             }
             let access = match writes {
                 false => HostAccess::Read,
-                true if access != Access::Reorder && referent.owns_elements() => HostAccess::Free,
+                true if access != Intent::Reorder && referent.owns_elements() => HostAccess::Free,
                 true => HostAccess::Write,
             };
             let is_element = self.step == Step::Element && !referent.owns_elements();

@@ -3,7 +3,7 @@
 use super::copies::Bytes;
 use super::device_copy::Target;
 use super::home::resolve;
-use super::links::Access;
+use super::links::Intent;
 use super::mirror::{Mirror, Prepared, Wanted};
 use super::part::is_one_of;
 use super::ranges::Addresses;
@@ -66,7 +66,7 @@ impl Use<'_> {
         let is_done = (self.links.is_some() || self.managed().is_some())
             && self.fill_on_device(value).is_some();
         if !is_done {
-            self.touch(Access::Write);
+            self.touch(Intent::Write);
         }
         is_done
     }
@@ -78,7 +78,7 @@ impl Use<'_> {
         let is_done = (source.links.is_some() || source.managed().is_some())
             && self.copy_on_device(&source, clones).is_some();
         if !is_done {
-            self.touch(Access::Write);
+            self.touch(Intent::Write);
         }
         is_done
     }
@@ -140,7 +140,7 @@ impl Use<'_> {
     /// The newer values go straight to `to`, since a shared reference may point at the source.
     fn copy_to_host(&self, from: &Resident<'_>, to: &Addresses) -> Option<()> {
         (self.managed().is_none() && from.mirror.is_stale(from.run())).then_some(())?;
-        self.use_on_host(Access::Write, None);
+        self.use_on_host(Intent::Write, None);
         // SAFETY: the call borrows both, and `to` mutably.
         unsafe {
             from.mirror

@@ -27,6 +27,7 @@
 //! **No added bounds.** A generic routine keeps the user's bounds, so rustc may be unable to prove
 //! that its `T` is data. Such a type is looked up among those [seen] so far.
 
+pub mod classes;
 mod constant;
 mod conversion;
 mod describe;
@@ -44,8 +45,8 @@ mod rivals;
 pub(crate) mod samples;
 pub(crate) mod seen;
 mod slot;
-pub mod sorts;
 
+pub use classes::Derived;
 pub use constant::{Constant, GlobalOf, MaybeConstant, Sink};
 pub use describe::{Ask, Describer, Description, LIBRARY, Question};
 pub(crate) use describe::{Assumptions, Described, Form, Instantiated, NamedGlobal};
@@ -61,4 +62,3 @@ pub use rivals::{ByValue, Decoy, Far, Shared, Twice, Unique};
 pub use samples::Samples;
 pub use seen::{Composed, remember};
 pub use slot::{Callable, Peel, Postfix, Resolve, Slot, diverge};
-pub use sorts::Derived;

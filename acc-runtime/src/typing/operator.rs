@@ -2,12 +2,12 @@
 //!
 //! The operands' types name the `impl` exactly, so no decoys are needed.
 
+use super::classes::{Builtin, Classified, Derived, is_users};
 use super::impls::{self, Implements};
 use super::operation::{self as op, Function, Operation};
 use super::probe::{self, Call};
 use super::seen::{self, Learn};
 use super::slot::{Library, Refused};
-use super::sorts::{Builtin, Derived, Sorted, is_users};
 use super::{Ask, Callable, Describer, Marked, Resolve, Samples, Slot, diverge};
 use crate::reflect::KernelType;
 use acc_kernels::typed::Answer;
@@ -297,7 +297,7 @@ impl Ask for Unindexed {
 
 type NameOf<O> = <O as Function>::Name;
 
-impl<S: Sorted + ?Sized, R: Builtin, K> Resolve for &&&&&&&Indexing<S, R, K, (), ()> {
+impl<S: Classified + ?Sized, R: Builtin, K> Resolve for &&&&&&&Indexing<S, R, K, (), ()> {
     type Output = Library;
 }
 

@@ -1,11 +1,11 @@
 //! Decides what a call of a path resolves to. The function has a type of its own, so there is no
 //! doubt about which it is.
 
+use super::classes::{Derived, FOREIGN, STD, crate_of, is_librarys, mentions_users_types};
 use super::mirror::{Mirror, Missing};
 use super::probe::{Call, Probe};
 use super::seen::{self, Learn, Seen};
 use super::slot::Refused;
-use super::sorts::{Derived, FOREIGN, STD, crate_of, is_librarys, mentions_users_types};
 use super::{Ask, Callable, Describer, Marked, Named, Resolve, Slot, diverge, registry};
 use crate::reflect::Structure;
 use acc_kernels::ir::name_hash;

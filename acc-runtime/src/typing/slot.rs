@@ -2,7 +2,7 @@
 
 use super::constant::conjure;
 use super::seen::Learn;
-use super::{Ask, Describer, Question, sorts};
+use super::{Ask, Describer, Question, classes};
 use crate::global::{GlobalReadGuard, GlobalWriteGuard};
 use crate::managed::Managed;
 use crate::reflect::{KernelType, result_type};
@@ -94,7 +94,7 @@ impl<T: ?Sized> Slot<T> {
 
     /// Asks whether `*` on the type is the user's code.
     pub fn dereferenced(self) -> Question {
-        |_| match type_name::<T>().starts_with('&') || !sorts::is_users::<T>() {
+        |_| match type_name::<T>().starts_with('&') || !classes::is_users::<T>() {
             true => Answer::Library,
             false => Answer::Dereferenced(typeid::of::<T>()),
         }

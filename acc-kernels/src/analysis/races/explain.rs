@@ -1,9 +1,9 @@
 //! Words a race: what collides, where, and what to write.
 
-use super::trace::{Access, Manner};
+use super::trace::{Manner, TracedAccess};
 use super::{Example, Race};
 use crate::analysis::Diagnostic;
-use crate::analysis::reduction::{self, Habit};
+use crate::analysis::reduction::{self, Idiom};
 use crate::analysis::text::{self, Source};
 use crate::dependence::AccessKind;
 use crate::ir::For;
@@ -16,7 +16,7 @@ pub fn explain(race: &Race<'_>, each: &For, source: Source<'_>) -> Vec<Diagnosti
         source,
         name: race.write.location.name(source.vars),
         nest: source.nest(each),
-        habit: place.map_or(Habit::Other, |it| reduction::habit(each, &it, source)),
+        idiom: place.map_or(Idiom::Other, |it| reduction::idiom(each, &it, source)),
     };
     let Race { write, other, .. } = race;
     let error = if write.kind == AccessKind::AtomicWrite || other.kind == AccessKind::AtomicWrite {
@@ -45,11 +45,11 @@ struct Case<'r, 'a> {
     source: Source<'r>,
     name: String,
     nest: String,
-    habit: Habit,
+    idiom: Idiom,
 }
 
 impl Case<'_, '_> {
-    fn text(&self, access: &Access<'_>) -> String {
+    fn text(&self, access: &TracedAccess<'_>) -> String {
         self.source.expr(access.expr)
     }
 
@@ -58,41 +58,41 @@ impl Case<'_, '_> {
     }
 
     fn verb(&self) -> &'static str {
-        match (self.race.write.manner, &self.habit) {
-            (Manner::Update, _) | (_, Habit::Reduces(_)) => "updates",
+        match (self.race.write.manner, &self.idiom) {
+            (Manner::Update, _) | (_, Idiom::Reduces(_)) => "updates",
             _ => "writes",
         }
     }
 
     fn whole_variable(&self) -> Diagnostic {
         let Self { name, nest, .. } = self;
-        let help = match &self.habit {
-            Habit::Reduces(op) => {
+        let help = match &self.idiom {
+            Idiom::Reduces(op) => {
                 format!(
                     "add {} to the loop's directive, or mark the statement `#[acc::atomic]`",
                     text::clause(*op, name)
                 )
             }
-            Habit::Wins { op, peak } => {
+            Idiom::Wins { op, peak } => {
                 let clause = text::clause(*op, &self.source.place(peak));
                 format!(
                     "add {clause}; every variable that the `if` assigns travels with the winner"
                 )
             }
-            Habit::Runs(op) => format!(
+            Idiom::Runs(op) => format!(
                 "add `scan({}: {name})`, which gives each iteration the running value",
                 text::reduction_operator(*op)
             ),
-            Habit::ReadsUpdates(op) => format!(
+            Idiom::ReadsUpdates(op) => format!(
                 "for a total alone, add {} and read it after the loop; an update that depends on \
                  the running value needs a `seq` loop",
                 text::clause(*op, name)
             ),
-            Habit::Overwrites => format!(
+            Idiom::Overwrites => format!(
                 "declare `{name}` with `let` in the loop, or add `private({name})`; to keep a value \
                  from the loop, use a `reduction` such as `max`, or `#[acc::atomic]` if any will do"
             ),
-            Habit::Compares(_) | Habit::Other => format!(
+            Idiom::Compares(_) | Idiom::Other => format!(
                 "add `firstprivate({name})` if each iteration starts from the value before the loop, \
                  or `reduction(f: {name})` if a routine `f` merges the values; a value that one iteration hands to the \
                  next needs a `seq` loop"
@@ -111,8 +111,8 @@ impl Case<'_, '_> {
             AccessKind::AtomicWrite => (write, other),
             _ => (other, write),
         };
-        let help = match &self.habit {
-            Habit::Compares(op) => format!(
+        let help = match &self.idiom {
+            Idiom::Compares(op) => format!(
                 "remove the atomics and add {}, which makes the comparison and the assignments one step",
                 text::clause(*op, name)
             ),
@@ -175,12 +175,12 @@ impl Case<'_, '_> {
             .nest
             .strip_prefix("loop over ")
             .unwrap_or("the iteration");
-        let help = match (&self.habit, self.race.inner_index) {
-            (Habit::Reduces(_), Some(inner)) => {
+        let help = match (&self.idiom, self.race.inner_index) {
+            (Idiom::Reduces(_), Some(inner)) => {
                 let inner = &self.source.vars[inner.index()].name;
                 format!("{cures}, or make `{inner}` the parallel loop")
             }
-            (Habit::Reduces(_), _) => cures.replacen(", mark", ", or mark", 1),
+            (Idiom::Reduces(_), _) => cures.replacen(", mark", ", or mark", 1),
             _ if self.race.place().is_none() => {
                 format!("{cures}, or write it before or after the loop")
             }
@@ -201,8 +201,8 @@ impl Case<'_, '_> {
     /// How iterations may share the written element.
     fn shared_updates(&self) -> String {
         let atomic = "mark the statement `#[acc::atomic]`";
-        match self.habit {
-            Habit::Reduces(op) => format!("add {}, {atomic}", text::clause(op, &self.name)),
+        match self.idiom {
+            Idiom::Reduces(op) => format!("add {}, {atomic}", text::clause(op, &self.name)),
             _ => format!("{atomic} if their order does not matter"),
         }
     }

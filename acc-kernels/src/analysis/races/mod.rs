@@ -17,7 +17,7 @@ use crate::dependence::{AccessKind, Witness};
 use crate::ir::{Body, For, Mode, Place, VarId};
 use pair::Pair;
 use std::collections::{HashMap, HashSet};
-use trace::{Access, Changes, Manner, Root, Sample, Symbols, Trace};
+use trace::{Changes, Manner, Root, Sample, Symbols, Trace, TracedAccess};
 
 /// How many races of one loop are reported.
 const MOST_RACES: usize = 8;
@@ -26,9 +26,9 @@ const MOST_SUSPECTS: usize = 3;
 
 /// Two accesses that collide.
 pub struct Race<'a> {
-    pub write: Access<'a>,
+    pub write: TracedAccess<'a>,
     /// May be the same access.
-    pub other: Access<'a>,
+    pub other: TracedAccess<'a>,
     /// The write's indices are the same in all iterations.
     pub is_fixed: bool,
     /// The variable of an inner loop that those indices follow.
@@ -226,7 +226,7 @@ impl<'a> Races<'a> {
 }
 
 /// An assignment to an outer variable, which needs a clause under any condition.
-fn is_whole_variable(write: &Access<'_>) -> bool {
+fn is_whole_variable(write: &TracedAccess<'_>) -> bool {
     matches!(write.location.root, Root::Var(_))
         && matches!(write.manner, Manner::Direct | Manner::Update)
         && !write.location.is_indexed()

@@ -1,6 +1,6 @@
 //! Asks the dependence test about two accesses of a trace.
 
-use super::trace::{Access, Frame, Int, LoopSet, Manner, Step, Taint, Trace, loop_at};
+use super::trace::{Frame, Int, LoopSet, Manner, Step, Taint, Trace, TracedAccess, loop_at};
 use crate::dependence::{self, Term, Verdict, Witness};
 use crate::ir::Var;
 
@@ -44,7 +44,7 @@ pub struct Pair<'n> {
 }
 
 impl Pair<'_> {
-    pub fn accesses<'t, 'a>(self, trace: &'t Trace<'a>) -> [&'t Access<'a>; 2] {
+    pub fn accesses<'t, 'a>(self, trace: &'t Trace<'a>) -> [&'t TracedAccess<'a>; 2] {
         [self.write, self.other].map(|at| &trace.accesses[at])
     }
 
@@ -87,7 +87,7 @@ impl Pair<'_> {
 
     /// Whether `access` is to a row whose start and length both come from data. The launch tests
     /// whether such rows overlap.
-    fn goes_by_offsets(self, access: &Access<'_>, trace: &Trace<'_>) -> bool {
+    fn goes_by_offsets(self, access: &TracedAccess<'_>, trace: &Trace<'_>) -> bool {
         let ragged = trace.around(access.point).filter(|frame| frame.is_ragged);
         let ragged = ragged.fold(0, |all, it| all | loop_at(it.depth)) & !self.loops(trace);
         access.location.steps.iter().any(|step| match step {
@@ -98,7 +98,7 @@ impl Pair<'_> {
     }
 
     /// Whether `access` is at one end of such a row, which a condition may have found not empty.
-    fn is_at_an_offset(access: &Access<'_>, trace: &mut Trace<'_>) -> bool {
+    fn is_at_an_offset(access: &TracedAccess<'_>, trace: &mut Trace<'_>) -> bool {
         let Some(Step::Index(index)) = access.location.steps.iter().rfind(|it| !it.is_field())
         else {
             return false;
@@ -117,8 +117,8 @@ impl Pair<'_> {
         if taint.opaque && !is_fixed || accesses.iter().any(|it| it.point.guard.opaque) {
             return None;
         }
-        let copies = accesses.map(Access::clone);
-        let in_a_row = |access: Access<'_>| {
+        let copies = accesses.map(TracedAccess::clone);
+        let in_a_row = |access: TracedAccess<'_>| {
             self.goes_by_offsets(&access, trace) || Self::is_at_an_offset(&access, trace)
         };
         if !is_fixed && copies.into_iter().any(in_a_row) {
@@ -185,13 +185,13 @@ fn span(step: &Step) -> Option<(Term, Term)> {
 }
 
 /// Whether a callee that reads `lent` may well keep away from the part that `other` names.
-fn may_avoid(lent: &Access<'_>, other: &Access<'_>) -> bool {
+fn may_avoid(lent: &TracedAccess<'_>, other: &TracedAccess<'_>) -> bool {
     let beyond = other.location.steps.get(lent.location.steps.len()..);
     let beyond = beyond.unwrap_or_default();
     match lent.manner {
         _ if lent.kind.writes() => false,
         Manner::Lent => beyond.iter().any(Step::is_field),
-        Manner::Steered => {
+        Manner::Indirect => {
             let is_open = matches!(
                 lent.location.steps.last(),
                 Some(Step::Window { length: None, .. })

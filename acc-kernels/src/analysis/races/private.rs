@@ -1,7 +1,7 @@
 //! What a trace shows to be wrong with an iteration's own data.
 
 use super::Races;
-use super::trace::{Access, Frame, Manner, Point, Root, Step, Taint, Trace, loop_at};
+use super::trace::{Frame, Manner, Point, Root, Step, Taint, Trace, TracedAccess, loop_at};
 use crate::analysis::text::Source;
 use crate::analysis::{Diagnostic, walk};
 use crate::dependence::Interval;
@@ -46,7 +46,7 @@ pub fn read_before_write(races: &mut Races<'_>, each: &For, source: Source<'_>) 
         return Vec::new();
     };
     let frame = &trace.frames[frame];
-    let mut own: HashMap<Root<'_>, Vec<&Access<'_>>> = HashMap::new();
+    let mut own: HashMap<Root<'_>, Vec<&TracedAccess<'_>>> = HashMap::new();
     for access in &trace.accesses[frame.accesses.clone()] {
         if access.owner == frame.depth + 1 && !access.point.dead {
             own.entry(access.location.root).or_default().push(access);
@@ -54,7 +54,7 @@ pub fn read_before_write(races: &mut Races<'_>, each: &For, source: Source<'_>) 
     }
     let check = |private: &Private| {
         let accesses = own.get(&Root::Var(private.place.var))?.iter().copied();
-        let accesses: Vec<&Access<'_>> = accesses
+        let accesses: Vec<&TracedAccess<'_>> = accesses
             .filter(|access| access.location.lies_in(&private.place))
             .collect();
         let at = (0..accesses.len().min(MOST_ACCESSES))
@@ -78,13 +78,13 @@ pub fn read_before_write(races: &mut Races<'_>, each: &For, source: Source<'_>) 
     privates.filter_map(check).collect()
 }
 
-fn is_unset(trace: &Trace<'_>, frame: &Frame, accesses: &[&Access<'_>], at: usize) -> bool {
+fn is_unset(trace: &Trace<'_>, frame: &Frame, accesses: &[&TracedAccess<'_>], at: usize) -> bool {
     let read = accesses[at];
     if read.kind.writes() {
         return false;
     }
     let is_sure = read.point.conditions == frame.entry.conditions;
-    let inner_loop = |access: &Access<'_>| {
+    let inner_loop = |access: &TracedAccess<'_>| {
         let inner = trace
             .around(access.point)
             .take_while(|it| it.depth > frame.depth);
@@ -92,13 +92,13 @@ fn is_unset(trace: &Trace<'_>, frame: &Frame, accesses: &[&Access<'_>], at: usiz
     };
     // A write further down an inner loop comes before the reads of its later iterations.
     let shares_loop =
-        |it: &&&Access<'_>| inner_loop(read).is_some() && inner_loop(it) == inner_loop(read);
+        |it: &&&TracedAccess<'_>| inner_loop(read).is_some() && inner_loop(it) == inner_loop(read);
     let earlier = accesses[..at].iter().filter(|it| it.kind.writes());
     let later = accesses[at..]
         .iter()
         .take_while(shares_loop)
         .filter(|it| it.kind.writes());
-    let misses = |part: Option<i128>, write: &Access<'_>| is_apart(trace, read, part, write);
+    let misses = |part: Option<i128>, write: &TracedAccess<'_>| is_apart(trace, read, part, write);
     if earlier
         .clone()
         .chain(later.clone())
@@ -136,9 +136,9 @@ fn is_unset(trace: &Trace<'_>, frame: &Frame, accesses: &[&Access<'_>], at: usiz
 /// Whether `write` touches nothing of `read`, or of its element `first_index` if there is one.
 fn is_apart(
     trace: &Trace<'_>,
-    read: &Access<'_>,
+    read: &TracedAccess<'_>,
     mut first_index: Option<i128>,
-    write: &Access<'_>,
+    write: &TracedAccess<'_>,
 ) -> bool {
     let mut steps = read.location.steps.iter().zip(&write.location.steps);
     steps.any(|steps| match steps {
@@ -154,7 +154,7 @@ fn is_apart(
 }
 
 /// The values of an index of `access`, if the source text bounds them.
-fn reach(trace: &Trace<'_>, access: &Access<'_>, step: &Step) -> Option<Interval> {
+fn reach(trace: &Trace<'_>, access: &TracedAccess<'_>, step: &Step) -> Option<Interval> {
     let Step::Index(index) = step else {
         return None;
     };

@@ -1,7 +1,7 @@
 //! Chooses values for the symbols, so that a correct loop is free of collisions in some sample.
 
 use super::pair::Pair;
-use super::trace::{Access, Sample, Step, SymbolSet, Taint, Trace, members};
+use super::trace::{Sample, Step, SymbolSet, Taint, Trace, TracedAccess, members};
 
 /// A large trip count. It is prime, so that no stride or mask happens to divide it.
 const LARGE: i128 = 1_000_003;
@@ -95,7 +95,7 @@ pub fn others<'s>(
 /// Whether the sample of `trace` leaves a pair's loops and sub-slices long enough to show a race.
 pub fn is_fair(pair: Pair<'_>, trace: &Trace<'_>) -> bool {
     let nest: Vec<usize> = pair.frames(trace).map(|frame| frame.depth).collect();
-    let is_empty = |access: &&Access<'_>| match access.location.steps.last() {
+    let is_empty = |access: &&TracedAccess<'_>| match access.location.steps.last() {
         Some(Step::Window {
             length: Some(length),
             ..

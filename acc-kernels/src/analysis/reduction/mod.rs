@@ -1,6 +1,6 @@
 //! Checks that a loop uses each reduction's place only to update it, and records how.
 
-mod habit;
+mod idiom;
 mod push;
 mod rewrite;
 mod running;
@@ -8,7 +8,7 @@ mod same;
 mod update;
 mod winner;
 
-pub use habit::{Habit, habit};
+pub use idiom::{Idiom, idiom};
 pub use push::pushes;
 
 use super::text::{self, Source};
@@ -23,7 +23,7 @@ use update::Update;
 use winner::Winner;
 
 /// What a loop's body does with the places of some reductions.
-pub struct Survey {
+pub struct Recognised {
     /// The reductions that the body updates, with their forms.
     pub reductions: Vec<Reduction>,
     pub errors: Vec<Diagnostic>,
@@ -34,8 +34,8 @@ pub struct Survey {
 }
 
 /// Finds the forms of `clauses` in the body of `each`.
-pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
-    let mut surveyor = Surveyor {
+pub fn recognise(each: &For, clauses: &[Reduction], source: Source<'_>) -> Recognised {
+    let mut recogniser = Recogniser {
         source,
         clauses,
         by_var: HashMap::new(),
@@ -47,26 +47,26 @@ pub fn survey(each: &For, clauses: &[Reduction], source: Source<'_>) -> Survey {
         blamed: Vec::new(),
     };
     for (position, clause) in clauses.iter().enumerate() {
-        surveyor
+        recogniser
             .by_var
             .entry(clause.place.var)
             .or_default()
             .push(position);
     }
     if !clauses.is_empty() {
-        surveyor.scan(&each.body);
+        recogniser.scan(&each.body);
     }
     let mut reductions = Vec::new();
     for position in 0..clauses.len() {
-        surveyor.plain_form(position, &mut reductions);
-        surveyor.located_form(position, each, &mut reductions);
+        recogniser.plain_form(position, &mut reductions);
+        recogniser.located_form(position, each, &mut reductions);
     }
-    surveyor.check_other_uses(&mut reductions);
-    Survey {
-        running: surveyor.follow_scans(each, &reductions),
+    recogniser.check_other_uses(&mut reductions);
+    Recognised {
+        running: recogniser.follow_scans(each, &reductions),
         reductions,
-        errors: surveyor.errors,
-        blamed: surveyor.blamed,
+        errors: recogniser.errors,
+        blamed: recogniser.blamed,
     }
 }
 
@@ -79,7 +79,7 @@ pub fn rewrite_updates(each: &mut For, source: Source<'_>) {
     }
 }
 
-/// Gives an inner loop the reductions of the loops around it. [`survey`] drops those that it does
+/// Gives an inner loop the reductions of the loops around it. [`recognise`] drops those that it does
 /// not update.
 pub fn inherit(each: &mut For, outer: &[Reduction], vars: &[Var]) {
     let Some(directive) = &mut each.directive else {
@@ -117,7 +117,7 @@ pub fn inherit(each: &mut For, outer: &[Reduction], vars: &[Var]) {
     }
 }
 
-struct Surveyor<'a, 's> {
+struct Recogniser<'a, 's> {
     source: Source<'s>,
     clauses: &'s [Reduction],
     by_var: HashMap<VarId, Vec<usize>>,
@@ -134,7 +134,7 @@ fn is_located(op: ReductionOp) -> bool {
     matches!(op, ReductionOp::MaxLoc | ReductionOp::MinLoc)
 }
 
-impl<'a> Surveyor<'a, '_> {
+impl<'a> Recogniser<'a, '_> {
     fn clause_of(&self, place: &Place) -> Option<usize> {
         let positions = self.by_var.get(&place.var)?;
         positions

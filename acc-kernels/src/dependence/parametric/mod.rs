@@ -157,7 +157,7 @@ impl Terms {
     fn variable(&self, id: AtomId) -> Variable {
         let atom = self.atom(id);
         let free = Variable::Free {
-            is_twin: atom.original.is_some(),
+            is_primed: atom.original.is_some(),
             original: atom.original.unwrap_or(id),
             id,
         };

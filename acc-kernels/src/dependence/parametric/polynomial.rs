@@ -12,7 +12,7 @@ pub(super) enum Variable {
     /// The same throughout a launch, and computed before it.
     Known(Slot),
     Free {
-        is_twin: bool,
+        is_primed: bool,
         original: AtomId,
         id: AtomId,
     },

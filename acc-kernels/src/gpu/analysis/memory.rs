@@ -15,13 +15,13 @@ pub(crate) enum AccessKind {
 
 /// A load, a store or an atomic.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Access {
+pub(crate) struct MemoryOp {
     pub(crate) address: Operand,
     pub(crate) ty: Scalar,
     pub(crate) kind: AccessKind,
 }
 
-impl Access {
+impl MemoryOp {
     /// The access that `statement` itself makes.
     pub(crate) fn of(kernel: &Kernel, statement: &Stmt) -> Option<Self> {
         let (address, value, kind) = match *statement {
@@ -176,8 +176,8 @@ impl Spaces {
     }
 
     /// The accesses of `block` that may reach `space`.
-    pub(crate) fn accesses(&self, kernel: &Kernel, block: &[Stmt], space: Space) -> Vec<Access> {
-        let mut all = Access::all(kernel, block);
+    pub(crate) fn accesses(&self, kernel: &Kernel, block: &[Stmt], space: Space) -> Vec<MemoryOp> {
+        let mut all = MemoryOp::all(kernel, block);
         all.retain(|it| self.of(it.address).contains(&space));
         all
     }

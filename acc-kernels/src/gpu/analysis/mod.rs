@@ -7,7 +7,7 @@ mod registers;
 mod streams;
 
 pub(crate) use forms::Forms;
-pub(crate) use memory::{Access, AccessKind, Spaces};
+pub(crate) use memory::{AccessKind, MemoryOp, Spaces};
 pub(crate) use poly::Poly;
 pub(crate) use registers::{
     Registers, assigned, carried, escapes, spread, stable_registers, total_weight, used, weight,

@@ -5,7 +5,9 @@
 //! threads are far apart in memory, as in a transpose or where each walks a row of its own, wastes
 //! most of each cache line.
 
-use super::{Access, AccessKind, Forms, Poly, Registers, Spaces, assigned, escapes, spread, used};
+use super::{
+    AccessKind, Forms, MemoryOp, Poly, Registers, Spaces, assigned, escapes, spread, used,
+};
 use crate::gpu::module::Module;
 use crate::gpu::schedule::Axis;
 use crate::gpu::{Arrival, SECTOR_BYTES};
@@ -155,19 +157,19 @@ impl<'a> Sites<'a> {
     /// `later` are the registers that are not set yet where the fetching starts.
     fn site(&mut self, counter: Option<Reg>, body: &[Stmt], is_ragged: bool, later: &Registers) {
         let kernel = &self.module.kernel;
-        let mut accesses: Vec<(Access, bool)> = Vec::new();
+        let mut accesses: Vec<(MemoryOp, bool)> = Vec::new();
         for statement in body {
-            let own = Access::of(kernel, statement);
+            let own = MemoryOp::of(kernel, statement);
             accesses.extend(own.map(|it| (it, is_ragged)));
             let nested = own
                 .is_none()
-                .then(|| Access::all(kernel, std::slice::from_ref(statement)));
+                .then(|| MemoryOp::all(kernel, std::slice::from_ref(statement)));
             accesses.extend(nested.into_iter().flatten().map(|it| (it, true)));
         }
         let start = counter
             .filter(|_| is_ragged)
             .and_then(|it| self.start(it, body));
-        let stream = |&(access, is_speculative): &(Access, bool)| {
+        let stream = |&(access, is_speculative): &(MemoryOp, bool)| {
             let stream = self.stream(access, (counter, start), later, is_speculative)?;
             self.pays(&stream).then_some(stream)
         };
@@ -221,7 +223,7 @@ impl<'a> Sites<'a> {
 
     fn stream(
         &self,
-        access: Access,
+        access: MemoryOp,
         (counter, start): (Option<Reg>, Option<Operand>),
         later: &Registers,
         is_speculative: bool,
@@ -275,7 +277,7 @@ impl<'a> Sites<'a> {
     }
 }
 
-fn stream_of(streams: &[Stream], access: Access) -> Option<&Stream> {
+fn stream_of(streams: &[Stream], access: MemoryOp) -> Option<&Stream> {
     let is_store = access.kind == AccessKind::Store;
     (streams.iter())
         .find(|it| (it.address, it.ty, it.is_store) == (access.address, access.ty, is_store))
@@ -283,7 +285,7 @@ fn stream_of(streams: &[Stream], access: Access) -> Option<&Stream> {
 
 impl Site {
     /// The position in `streams` of the one that `access` belongs to.
-    pub(crate) fn position(&self, access: Access) -> Option<usize> {
+    pub(crate) fn position(&self, access: MemoryOp) -> Option<usize> {
         let stream =
             stream_of(&self.streams, access).filter(|_| access.kind != AccessKind::Atomic)?;
         self.streams.iter().position(|it| std::ptr::eq(it, stream))

@@ -7,7 +7,8 @@
 use super::faults::can_fail;
 use super::jam::{Jam, Parts};
 use crate::gpu::analysis::{
-    Access, AccessKind, Forms, Registers, Spaces, assigned, carried, escapes, spread, total_weight,
+    AccessKind, Forms, MemoryOp, Registers, Spaces, assigned, carried, escapes, spread,
+    total_weight,
 };
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{Module, Storage, number};
@@ -145,21 +146,21 @@ impl Batcher {
     /// The bytes that each further trip loads in `head`. A window that slides has most of them.
     fn bytes_ahead(&self, module: &Module, counter: Counter, head: &Block) -> u64 {
         let is_far = |space: &Space| !matches!(space, Space::Local(it) if matches!(module.storage[it.index()], Storage::Thread(..=256)));
-        let mut loads = Access::all(&module.kernel, head);
+        let mut loads = MemoryOp::all(&module.kernel, head);
         loads.retain(|it| {
             it.kind == AccessKind::Load && self.spaces.of(it.address).iter().any(is_far)
         });
         let mut moving = Registers::from_iter([counter.register]);
         spread(head, &mut moving);
         loads.retain(|it| it.address.register().is_some_and(|it| moving.contains(&it)));
-        let place = |load: &Access| {
+        let place = |load: &MemoryOp| {
             Some((
                 self.spaces.only(load.address)?,
                 self.forms.offset(load.address)?,
             ))
         };
         let places: Vec<_> = loads.iter().filter_map(place).collect();
-        let is_new = |load: &&Access| {
+        let is_new = |load: &&MemoryOp| {
             let next = place(load).and_then(|(space, offset)| {
                 let step = offset.step(counter.register).filter(|&it| it != 0)?;
                 Some((space, offset.shifted(step)))

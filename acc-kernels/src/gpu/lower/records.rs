@@ -3,7 +3,7 @@
 use super::distribute::Tile;
 use super::faults::{can_fail, guard};
 use crate::gpu::WARP;
-use crate::gpu::analysis::{Access, Forms, Poly, Spaces};
+use crate::gpu::analysis::{Forms, MemoryOp, Poly, Spaces};
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{Module, constant, number};
 use crate::gpu::schedule::{Records, Route, Schedule};
@@ -100,7 +100,7 @@ fn redirect(
     all: &[Staged],
     mut statement: Stmt,
 ) {
-    let access = Access::of(&b.kernel, &statement);
+    let access = MemoryOp::of(&b.kernel, &statement);
     let staged = all
         .iter()
         .find(|it| access.and_then(|it| spaces.only(it.address)) == Some(Space::Buffer(it.buffer)));

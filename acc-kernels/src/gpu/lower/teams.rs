@@ -11,7 +11,7 @@ use super::faults::{can_fail, guard, pass_on};
 use super::lanes::{Share, deal, one_by_one};
 use super::reductions::{Folder, Group, Slots, clear};
 use crate::gpu::WARP;
-use crate::gpu::analysis::{Access, AccessKind, Forms, Poly, Site, Spaces, assigned};
+use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Poly, Site, Spaces, assigned};
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{Module, number, truth};
 use crate::gpu::schedule::{Route, Schedule};
@@ -192,7 +192,7 @@ impl Teams<'_> {
             true => Pending::Anything,
             false => Pending::FirstLaneWrites,
         };
-        let accesses = Access::all(&module.kernel, block).into_iter();
+        let accesses = MemoryOp::all(&module.kernel, block).into_iter();
         let hazards = accesses
             .filter(|it| self.is_common(it.address))
             .map(|it| match it.kind {

@@ -1,6 +1,6 @@
 //! Takes memory traffic out of sequential loops.
 
-use crate::gpu::analysis::{Access, AccessKind, Forms, Poly, Spaces, assigned, escapes};
+use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Poly, Spaces, assigned, escapes};
 use crate::gpu::builder::Builder;
 use crate::gpu::module::Module;
 use crate::typed::{Block, BufferId, Counter, Reg, Space, Stmt, Value, contains, each_block, walk};
@@ -54,7 +54,7 @@ fn promote_one(
     let accesses = spaces.accesses(&b.kernel, body, space);
     let (first, varying) = (*accesses.first()?, assigned(body));
     let offset = forms.offset(first.address)?;
-    let is_same = |it: &Access| (it.address, it.ty) == (first.address, first.ty);
+    let is_same = |it: &MemoryOp| (it.address, it.ty) == (first.address, first.ty);
     let stores = |it: &Stmt| matches!(it, Stmt::Store { address, .. } if *address == first.address);
     (accesses.iter().all(is_same)
         && spaces.only(first.address).is_some()
@@ -108,7 +108,7 @@ fn carry(
         .all(|it| !varying.contains(&it))
         .then_some(())?;
     let trips_back = |statement: &Stmt| {
-        let load = Access::of(&b.kernel, statement)
+        let load = MemoryOp::of(&b.kernel, statement)
             .filter(|it| it.kind == AccessKind::Load && it.ty == store.ty)?;
         let gap = offset
             .clone()

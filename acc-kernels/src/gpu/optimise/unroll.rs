@@ -2,7 +2,7 @@
 //! registers, and their loads can be shared and widened.
 
 use crate::gpu::Arrival;
-use crate::gpu::analysis::{Access, Spaces, weight};
+use crate::gpu::analysis::{MemoryOp, Spaces, weight};
 use crate::gpu::module::{Module, Storage, number};
 use crate::typed::{Block, Counter, Space, Stmt, Value, contains, walk};
 
@@ -78,7 +78,7 @@ fn pays(module: &Module, spaces: &Spaces, (trips, body): (u64, &Block), is_inner
         Space::Local(it) => matches!(module.storage[it.index()], Storage::Thread(..=1024)),
         Space::Table(_) => true,
     };
-    let accesses = Access::all(&module.kernel, body);
+    let accesses = MemoryOp::all(&module.kernel, body);
     let (most_trips, most_weight) = match accesses
         .iter()
         .flat_map(|it| spaces.of(it.address))

@@ -3,7 +3,7 @@
 //! A wide load may take in elements that nothing asked for. That is safe, because an aligned run
 //! lies in the same allocation as any of its elements. A wide store covers only what is stored.
 
-use crate::gpu::analysis::{Access, AccessKind, Forms, Poly, Spaces, escapes};
+use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Poly, Spaces, escapes};
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{Module, Storage, constant};
 use crate::gpu::{Arrival, WIDE_BYTES};
@@ -60,7 +60,7 @@ impl Widener {
         families.into_iter().for_each(|it| it.join(&mut edits));
         module.build(|b| {
             for (position, statement) in block.into_iter().enumerate() {
-                match (edits.remove(&position), Access::of(&b.kernel, &statement)) {
+                match (edits.remove(&position), MemoryOp::of(&b.kernel, &statement)) {
                     (
                         Some(Edit::Run {
                             members,
@@ -80,7 +80,7 @@ impl Widener {
 
     /// The family that `statement` would start.
     fn family(&self, module: &Module, position: usize, statement: &Stmt) -> Option<Family> {
-        let Access { address, ty, kind } = Access::of(&module.kernel, statement)?;
+        let MemoryOp { address, ty, kind } = MemoryOp::of(&module.kernel, statement)?;
         let value = match *statement {
             Stmt::Assign { to, .. } => to.into(),
             Stmt::Store { value, .. } => value,
@@ -219,7 +219,7 @@ impl Family {
 
 fn write_run(
     b: &mut Builder<'_>,
-    access: Access,
+    access: MemoryOp,
     members: &[Member],
     (position, gap, count): (usize, i64, i64),
 ) {

@@ -60,7 +60,7 @@ pub(super) fn usual(request: &Request<'_>, register: usize) -> Option<Interval> 
     {
         let (ty, bits) = (kernel.registers[register].ty, request.params[index]);
         let value =
-            signed_value(Constant { ty, bits }).filter(|_| request.summary.steering_params[index]);
+            signed_value(Constant { ty, bits }).filter(|_| request.summary.key_params[index]);
         return value.map(|it| (it, it));
     }
     let range = request.facts.usual_ranges[register].as_ref()?;
@@ -114,7 +114,7 @@ fn constants(request: &Request<'_>) -> Vec<Option<u128>> {
         }
     }
     let constant = kernel.params.iter().enumerate().map(|(index, param)| {
-        let is_fixed = request.summary.steering_params[index] && request.facts.fixed[index];
+        let is_fixed = request.summary.key_params[index] && request.facts.fixed[index];
         (is_fixed && useful.contains(&param.register)).then_some(request.params[index])
     });
     constant.collect()

@@ -7,7 +7,7 @@
 //! an H100's; other GPUs have much the same ratios.
 
 use super::routes;
-use super::survey::{Row, Survey};
+use super::table::{AccessTable, Row};
 use crate::gpu::analysis::{AccessKind, Site, Sites, Stream};
 use crate::gpu::lower::staged_bytes;
 use crate::gpu::schedule::{Route, Schedule};
@@ -68,24 +68,19 @@ impl Cost {
         (most + 0.2 * (sum - most)) * self.overhead
     }
 
-    pub(super) fn of(survey: &Survey<'_>, schedule: &Schedule) -> Self {
-        let (target, team) = (survey.request.target, &schedule.team);
+    pub(super) fn of(table: &AccessTable<'_>, schedule: &Schedule) -> Self {
+        let (target, team) = (table.request.target, &schedule.team);
         let sites = match schedule.staging {
-            Some(_) => Sites::find(
-                &survey.module,
-                &survey.forms,
-                &survey.spaces,
-                &schedule.axes,
-            ),
+            Some(_) => Sites::find(&table.module, &table.forms, &table.spaces, &schedule.axes),
             None => Vec::new(),
         };
         let model = Model {
-            survey,
+            table,
             schedule,
             sites: &sites,
         };
         let (traffic, copies) = (model.traffic(), f64::from(schedule.copies()));
-        let carried = survey
+        let carried = table
             .loops
             .values()
             .map(|it| it.carried)
@@ -94,11 +89,11 @@ impl Cost {
             .max(1);
         let live = (f64::from(carried) + model.kept_words()) * copies
             + (traffic.in_flight / 4.0).min(96.0) * 0.6;
-        let registers = 20.0 + (survey.weight as f64).sqrt().min(48.0) + live;
+        let registers = 20.0 + (table.weight as f64).sqrt().min(48.0) + live;
 
         let (threads, processors) = (f64::from(schedule.threads()), target.processors as f64);
         let padded = schedule.axes.iter().map(|axis| {
-            let length: u64 = axis.loops.iter().map(|&it| survey.trips[it]).product();
+            let length: u64 = axis.loops.iter().map(|&it| table.trips[it]).product();
             (length + u64::from(axis.skew)).div_ceil(axis.extent().into()) as f64
         });
         let blocks = padded.product::<f64>() * f64::from(team.parts());
@@ -113,9 +108,9 @@ impl Cost {
         ];
         let room = room.into_iter().fold(32.0, f64::min).floor().max(1.0);
         let resident = room.min(blocks / processors) * threads;
-        let iterations = survey.iterations as f64 / processors;
+        let iterations = table.iterations as f64 / processors;
         // Idle lanes cost as much as busy ones, and so do duplicates.
-        let busy = survey.iterations as f64
+        let busy = table.iterations as f64
             / (blocks / f64::from(team.parts()) * f64::from(schedule.teams()) * copies);
         let warps = iterations
             / LANES
@@ -124,8 +119,8 @@ impl Cost {
             } else {
                 busy.sqrt()
             };
-        let setup = (12.0 + 8.0 * survey.trips.len() as f64) * f64::from(team.lanes) / copies;
-        let instructions = survey.arithmetic + traffic.instructions + setup;
+        let setup = (12.0 + 8.0 * table.trips.len() as f64) * f64::from(team.lanes) / copies;
+        let instructions = table.arithmetic + traffic.instructions + setup;
         let unrolled = schedule
             .staging
             .as_ref()
@@ -157,7 +152,7 @@ impl Cost {
 }
 
 struct Model<'a> {
-    survey: &'a Survey<'a>,
+    table: &'a AccessTable<'a>,
     schedule: &'a Schedule,
     sites: &'a [Site],
 }
@@ -182,7 +177,7 @@ fn repeat(offsets: &mut Vec<i64>, step: i64, count: u32) {
 
 impl Model<'_> {
     fn memory_bytes(&self) -> f64 {
-        let footprints = self.survey.request.facts.footprints.iter();
+        let footprints = self.table.request.facts.footprints.iter();
         footprints
             .map(|it| (it.touched.len() + it.written.len() / 2) as f64)
             .sum()
@@ -190,7 +185,7 @@ impl Model<'_> {
 
     /// The registers of what an iteration loads in a loop, but needs to load only once.
     fn kept_words(&self) -> f64 {
-        let rows = self.survey.rows.iter().filter(|it| self.is_invariant(it));
+        let rows = self.table.rows.iter().filter(|it| self.is_invariant(it));
         rows.map(|it| it.access.size().max(4) as f64 / 4.0).sum()
     }
 
@@ -199,12 +194,12 @@ impl Model<'_> {
             && row
                 .loops
                 .last()
-                .is_some_and(|&it| self.survey.step(row, it) == Some(0))
+                .is_some_and(|&it| self.table.step(row, it) == Some(0))
     }
 
     fn traffic(&self) -> Traffic {
         let mut groups: Vec<Group<'_>> = Vec::new();
-        for row in &self.survey.rows {
+        for row in &self.table.rows {
             let key = |it: &Row| (it.space, it.access.kind, it.loops.last().copied());
             match groups
                 .iter_mut()
@@ -319,12 +314,12 @@ impl Model<'_> {
     /// The directions in which a thread's copies and a block's threads move: the step, the threads,
     /// and the run and the rounds of each thread. Neighbouring threads lie along the first.
     fn directions(&self, row: &Row) -> Vec<(Option<i64>, u32, u32, u32)> {
-        let (survey, team) = (self.survey, &self.schedule.team);
+        let (table, team) = (self.table, &self.schedule.team);
         let axes = self.schedule.axes.iter().map(|axis| {
             let fastest = axis
                 .loops
                 .last()
-                .map(|&it| survey.step(row, survey.counter(it)));
+                .map(|&it| table.step(row, table.counter(it)));
             (
                 fastest.unwrap_or(Some(0)),
                 axis.teams,
@@ -334,7 +329,7 @@ impl Model<'_> {
         });
         let mut all: Vec<_> = axes.collect();
         if let Some(&inner) = row.loops.last() {
-            let step = survey.step(row, inner);
+            let step = table.step(row, inner);
             match team.loops.contains(&inner) {
                 true => all.insert(
                     usize::from(team.is_interleaved),
@@ -363,7 +358,7 @@ impl Model<'_> {
         let is_known = |it: &(Option<i64>, u32, u32, u32)| it.0.is_some();
         let product = |all: &mut dyn Iterator<Item = u32>| all.map(f64::from).product::<f64>();
         let mut own = group.offsets.clone();
-        let mut alignment = if self.survey.is_aligned(row) {
+        let mut alignment = if self.table.is_aligned(row) {
             i64::from(WIDE_BYTES)
         } else {
             size
@@ -405,7 +400,7 @@ impl Model<'_> {
         let repeats = row.loops.last().filter(|_| self.is_invariant(row));
         let times = row.times
             / repeats.map_or(1.0, |it| {
-                (self.survey.loops[it].trips / u64::from(self.schedule.batch)).max(1) as f64
+                (self.table.loops[it].trips / u64::from(self.schedule.batch)).max(1) as f64
             });
         let accesses = times * chunks.len() as f64 / known_copies;
         let bytes = own.len() as f64 * size as f64 / chunks.len() as f64;
@@ -479,7 +474,7 @@ impl Model<'_> {
             .map(|it| it[1].saturating_sub(it[0]).min(piece));
         let bytes = (gaps.sum::<i64>() + piece) as f64 / places;
         // What a block reads again and again stays in the first cache.
-        let is_small = |it| matches!(it, Space::Buffer(it) if self.survey.request.facts.footprints[it.index()].touched.len() <= 32 << 10);
+        let is_small = |it| matches!(it, Space::Buffer(it) if self.table.request.facts.footprints[it.index()].touched.len() <= 32 << 10);
         if row.space.is_some_and(is_small) {
             0.0
         } else {

@@ -1,9 +1,9 @@
 //! Where private arrays live.
 
-use super::survey::Survey;
+use super::table::AccessTable;
 use super::{Unschedulable, routes};
 use crate::gpu::WARP;
-use crate::gpu::analysis::{Access, AccessKind};
+use crate::gpu::analysis::{AccessKind, MemoryOp};
 use crate::gpu::schedule::{Placement, Schedule};
 use crate::typed::{LocalId, Space, Stmt, walk};
 use std::slice::from_ref;
@@ -28,14 +28,14 @@ struct Use {
 /// Gives nothing if the schedule cannot have them, and else the most blocks that the workspace has
 /// room for.
 pub(super) fn place(
-    survey: &Survey<'_>,
+    table: &AccessTable<'_>,
     schedule: &mut Schedule,
 ) -> Result<Option<Option<u64>>, Unschedulable> {
-    let kernel = &survey.module.kernel;
+    let kernel = &table.module.kernel;
     let mut uses = vec![Use::default(); kernel.locals.len()];
-    note(survey, schedule, &kernel.prologue, 1, &mut uses);
+    note(table, schedule, &kernel.prologue, 1, &mut uses);
     note(
-        survey,
+        table,
         schedule,
         &kernel.body,
         schedule.team.lanes,
@@ -44,7 +44,7 @@ pub(super) fn place(
     let mut sized = Vec::new();
     for (local, used) in (0..).map(LocalId).zip(&uses) {
         if let Some(lanes) = used.lanes {
-            let bytes = bytes_of(survey, local)?;
+            let bytes = bytes_of(table, local)?;
             let is_own = !used.written_apart && bytes <= REPLICATED_BYTES;
             sized.push((bytes, local, if is_own { 1 } else { lanes }));
         }
@@ -60,11 +60,11 @@ pub(super) fn place(
                 thread_bytes += bytes;
                 Placement::Thread(bytes)
             }
-            2.. if in_block <= routes::spare_bytes(survey, schedule).into() => Placement::Shared {
+            2.. if in_block <= routes::spare_bytes(table, schedule).into() => Placement::Shared {
                 bytes: bytes as u32,
                 lanes,
             },
-            _ => word(survey, local, lanes, bytes)
+            _ => word(table, local, lanes, bytes)
                 .map_or(Placement::Scratch { bytes, lanes }, |word| {
                     Placement::Interleaved { bytes, word }
                 }),
@@ -82,9 +82,9 @@ pub(super) fn place(
         });
     }
     for local in in_frames {
-        schedule.locals[local.index()] = Some(Placement::Thread(bytes_of(survey, local)?));
+        schedule.locals[local.index()] = Some(Placement::Thread(bytes_of(table, local)?));
     }
-    let target = survey.request.target;
+    let target = table.request.target;
     let is_plain =
         schedule.staging.is_none() && !schedule.has_records() && schedule.axes.len() == 1;
     while is_plain && schedule.teams() > 1 && scratch_bytes(schedule) > target.scratch_bytes {
@@ -112,26 +112,26 @@ fn scratch_bytes(schedule: &Schedule) -> u64 {
 }
 
 /// The size of every access to a thread's own `local`, if its copies can alternate word by word.
-fn word(survey: &Survey<'_>, local: LocalId, lanes: u32, bytes: u64) -> Option<u32> {
-    let (kernel, space) = (&survey.module.kernel, Space::Local(local));
-    let accesses: Vec<Access> = kernel
+fn word(table: &AccessTable<'_>, local: LocalId, lanes: u32, bytes: u64) -> Option<u32> {
+    let (kernel, space) = (&table.module.kernel, Space::Local(local));
+    let accesses: Vec<MemoryOp> = kernel
         .roots()
-        .flat_map(|it| survey.spaces.accesses(kernel, it, space))
+        .flat_map(|it| table.spaces.accesses(kernel, it, space))
         .collect();
     let word = accesses.first()?.size();
-    let fits = bytes * u64::from(WARP) <= survey.request.target.scratch_bytes / 8;
+    let fits = bytes * u64::from(WARP) <= table.request.target.scratch_bytes / 8;
     let is_alike = accesses
         .iter()
         .all(|it| it.size() == word && it.kind != AccessKind::Atomic);
-    (lanes == 1 && fits && is_alike && routes::can_relocate(survey, space)).then_some(word as u32)
+    (lanes == 1 && fits && is_alike && routes::can_relocate(table, space)).then_some(word as u32)
 }
 
 /// A positive multiple of 16.
-fn bytes_of(survey: &Survey<'_>, local: LocalId) -> Result<u64, Unschedulable> {
+fn bytes_of(table: &AccessTable<'_>, local: LocalId) -> Result<u64, Unschedulable> {
     const MOST: u64 = 1 << 40;
-    let known = survey.request.facts.local_bytes[local.index()];
+    let known = table.request.facts.local_bytes[local.index()];
     let bytes = known.filter(|&bytes| bytes <= MOST).ok_or_else(|| {
-        let local = &survey.module.kernel.locals[local.index()];
+        let local = &table.module.kernel.locals[local.index()];
         let name = (local.name.as_ref()).map_or("this array".to_owned(), |it| format!("`{it}`"));
         Unschedulable {
             location: local.location,
@@ -145,8 +145,14 @@ fn bytes_of(survey: &Survey<'_>, local: LocalId) -> Result<u64, Unschedulable> {
 }
 
 /// `lanes` run `block` together.
-fn note(survey: &Survey<'_>, schedule: &Schedule, block: &[Stmt], lanes: u32, uses: &mut [Use]) {
-    let kernel = &survey.module.kernel;
+fn note(
+    table: &AccessTable<'_>,
+    schedule: &Schedule,
+    block: &[Stmt],
+    lanes: u32,
+    uses: &mut [Use],
+) {
+    let kernel = &table.module.kernel;
     for statement in block {
         let (mut inner_lanes, mut apart) = (lanes, Vec::new());
         match statement {
@@ -161,12 +167,12 @@ fn note(survey: &Survey<'_>, schedule: &Schedule, block: &[Stmt], lanes: u32, us
                     1
                 };
             }
-            Stmt::Store { address, .. } => match survey.spaces.of(*address) {
+            Stmt::Store { address, .. } => match table.spaces.of(*address) {
                 [Space::Local(local)] if uses[local.index()].lanes == Some(lanes) => {}
                 spaces => apart.extend(spaces),
             },
             Stmt::Atomic { .. } | Stmt::Exclusive { .. } | Stmt::Call { .. } => {
-                apart.extend(survey.spaces.written(kernel, from_ref(statement)));
+                apart.extend(table.spaces.written(kernel, from_ref(statement)));
             }
             _ => {}
         }
@@ -176,6 +182,6 @@ fn note(survey: &Survey<'_>, schedule: &Schedule, block: &[Stmt], lanes: u32, us
             }
         }
         (statement.blocks().into_iter())
-            .for_each(|it| note(survey, schedule, it, inner_lanes, uses));
+            .for_each(|it| note(table, schedule, it, inner_lanes, uses));
     }
 }

@@ -12,7 +12,7 @@ mod locals;
 mod region;
 mod routes;
 mod scans;
-mod survey;
+mod table;
 mod teams;
 mod tiles;
 
@@ -26,7 +26,7 @@ use crate::typed::{
 };
 use cost::Cost;
 use std::ops::RangeInclusive;
-use survey::Survey;
+use table::AccessTable;
 
 /// How many times over a grid fills the GPU when each block has a fixed cost. With more than one
 /// wave, the blocks that do not fit at first do not leave the GPU half empty at the end.
@@ -44,7 +44,7 @@ const MOST_CANDIDATES: usize = 12;
 const MOST_ALIKE: usize = 5;
 
 /// The most of one family that have the same tile.
-const MOST_TWINS: usize = 2;
+const MOST_OF_A_TILE: usize = 2;
 
 /// The most candidates that are worth timing, besides the literal schedule.
 const MOST_TRIALS: usize = 8;
@@ -64,7 +64,7 @@ pub struct Request<'a> {
     pub summary: &'a Summary,
     /// What holds for it at the launches that the plan will serve.
     pub facts: &'a Facts,
-    /// The bits of its parameters at one of those. Only those that steer are looked at.
+    /// The bits of its parameters at one of those. Only the keys are looked at.
     pub params: &'a [u128],
     /// One for each of its buffers.
     pub buffers: &'a [Arrival],
@@ -188,7 +188,7 @@ pub fn plan(
     let usual = |register: usize| assumptions::usual(request, register);
     let normal = lower::normalise(request.kernel, &assumptions, usual, observe);
     let settle = |team: &Team| {
-        Survey::new(
+        AccessTable::new(
             request,
             lower::settle_loops(normal.clone(), team, &mut |_, _| {}),
         )
@@ -216,7 +216,7 @@ pub fn plan(
         )
     };
     let teams = match contains(&normal.kernel.body, &is_parallel) {
-        true => teams::propose(&Survey::new(request, normal.clone())),
+        true => teams::propose(&AccessTable::new(request, normal.clone())),
         false => Vec::new(),
     };
     let mut lanes_round = false;
@@ -230,15 +230,15 @@ pub fn plan(
             proposals.add(&alone, family, schedule)?;
         }
     } else if let Some(first) = teams.first() {
-        let survey = settle(&first.team);
-        walk(&survey.module.kernel.body, &mut |it| {
+        let table = settle(&first.team);
+        walk(&table.module.kernel.body, &mut |it| {
             lanes_round |= it
                 .reductions()
                 .iter()
-                .any(|it| rounds(&survey.module.kernel, it))
+                .any(|it| rounds(&table.module.kernel, it))
         });
         for schedule in teams {
-            proposals.add(&survey, Family::Teams, schedule)?;
+            proposals.add(&table, Family::Teams, schedule)?;
         }
         // Their order is the generator's own, and the literal schedule comes last.
         proposals.candidates.rotate_left(1);
@@ -341,18 +341,18 @@ impl Proposals<'_> {
     /// Completes `schedule` in each way that its data can be placed.
     fn add(
         &mut self,
-        survey: &Survey<'_>,
+        table: &AccessTable<'_>,
         family: Family,
         schedule: Schedule,
     ) -> Result<(), Unschedulable> {
         let options = match family {
-            _ if survey.module.kernel.is_ordered() => vec![schedule],
+            _ if table.module.kernel.is_ordered() => vec![schedule],
             Family::Literal => vec![schedule],
-            _ => routes::with_partials(survey, schedule),
+            _ => routes::with_partials(table, schedule),
         };
         // What each block accumulates for itself needs no merging.
         let updates_memory = |schedule: &Schedule| {
-            let mut updates = survey
+            let mut updates = table
                 .rows
                 .iter()
                 .filter(|it| it.access.kind == AccessKind::Atomic);
@@ -362,10 +362,10 @@ impl Proposals<'_> {
             .into_iter()
             .filter(|it| family != Family::Merged || updates_memory(it))
         {
-            let Some(scratch_blocks) = locals::place(survey, &mut schedule)? else {
+            let Some(scratch_blocks) = locals::place(table, &mut schedule)? else {
                 continue;
             };
-            schedule.most_blocks = [most_blocks(survey, &schedule), scratch_blocks]
+            schedule.most_blocks = [most_blocks(table, &schedule), scratch_blocks]
                 .into_iter()
                 .flatten()
                 .min();
@@ -377,7 +377,7 @@ impl Proposals<'_> {
                 .iter()
                 .all(|it| it.variant.schedule != schedule)
             {
-                let (cost, assumptions) = (Cost::of(survey, &schedule), self.assumptions.clone());
+                let (cost, assumptions) = (Cost::of(table, &schedule), self.assumptions.clone());
                 self.candidates.push(Candidate {
                     variant: Variant {
                         assumptions,
@@ -399,12 +399,12 @@ impl Proposals<'_> {
         let mut seen = Vec::new();
         let mut ranked: Vec<(usize, Candidate)> = Vec::new();
         for candidate in self.candidates.drain(..) {
-            let is_twin = |it: &&(usize, Candidate)| {
+            let has_same_tile = |it: &&(usize, Candidate)| {
                 it.1.family == candidate.family
                     && it.1.variant.schedule.axes == candidate.variant.schedule.axes
             };
-            if ranked.iter().filter(is_twin).count()
-                >= MOST_TWINS + usize::from(candidate.variant.schedule.copies() == 1)
+            if ranked.iter().filter(has_same_tile).count()
+                >= MOST_OF_A_TILE + usize::from(candidate.variant.schedule.copies() == 1)
             {
                 continue;
             }
@@ -425,8 +425,8 @@ impl Proposals<'_> {
 }
 
 /// The blocks beyond which their fixed costs outweigh the balance that more of them bring.
-fn most_blocks(survey: &Survey<'_>, schedule: &Schedule) -> Option<u64> {
-    let (request, threads) = (survey.request, u64::from(schedule.threads()));
+fn most_blocks(table: &AccessTable<'_>, schedule: &Schedule) -> Option<u64> {
+    let (request, threads) = (table.request, u64::from(schedule.threads()));
     if let Some(like) = request.like.filter(|it| it.axes == schedule.axes) {
         return like.most_blocks;
     }
@@ -444,7 +444,7 @@ fn most_blocks(survey: &Survey<'_>, schedule: &Schedule) -> Option<u64> {
         .any(|it| matches!(it, Route::Partial(_)));
     let resident = request.target.shared_bytes / routes::shared_bytes(schedule).max(1);
     let limits = [
-        (!survey.module.kernel.reductions().is_empty()).then_some(for_reductions),
+        (!table.module.kernel.reductions().is_empty()).then_some(for_reductions),
         has_partials.then_some(wave.min(u64::from(resident.max(1)) * request.target.processors)),
     ];
     limits.into_iter().flatten().min()

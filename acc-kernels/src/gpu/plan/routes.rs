@@ -1,7 +1,7 @@
 //! Which buffers go through shared memory as a whole: as partial results, or record by record.
 
-use super::survey::Survey;
-use crate::gpu::analysis::{Access, AccessKind, Poly};
+use super::table::AccessTable;
+use crate::gpu::analysis::{AccessKind, MemoryOp, Poly};
 use crate::gpu::lower::record_part;
 use crate::gpu::schedule::{Partial, Placement, Records, Route, Schedule};
 use crate::gpu::{Arrival, LARGEST_BLOCK, STATIC_SHARED_BYTES, WARP, WIDE_BYTES};
@@ -36,22 +36,22 @@ pub(super) fn shared_bytes(schedule: &Schedule) -> u32 {
 }
 
 /// The shared memory that a block can still have.
-pub(super) fn spare_bytes(survey: &Survey<'_>, schedule: &Schedule) -> u32 {
+pub(super) fn spare_bytes(table: &AccessTable<'_>, schedule: &Schedule) -> u32 {
     let meets = schedule.team.lanes > 1
-        || !survey.module.kernel.reductions().is_empty()
-        || survey.request.kernel.nest.is_none();
+        || !table.module.kernel.reductions().is_empty()
+        || table.request.kernel.nest.is_none();
     let exchange = if meets { EXCHANGE_BYTES } else { 0 };
     let staged = if schedule.staging.is_some() {
         STATIC_SHARED_BYTES
     } else {
         0
     };
-    (survey.request.target.shared_bytes).saturating_sub(shared_bytes(schedule) + staged + exchange)
+    (table.request.target.shared_bytes).saturating_sub(shared_bytes(schedule) + staged + exchange)
 }
 
 /// Whether every pointer that may lead into `space` does, and only to load, store or update a word.
-pub(super) fn can_relocate(survey: &Survey<'_>, space: Space) -> bool {
-    let (kernel, spaces) = (&survey.module.kernel, &survey.spaces);
+pub(super) fn can_relocate(table: &AccessTable<'_>, space: Space) -> bool {
+    let (kernel, spaces) = (&table.module.kernel, &table.spaces);
     let is_odd = |statement: &Stmt| {
         let pointers = statement
             .operands()
@@ -70,11 +70,11 @@ pub(super) fn can_relocate(survey: &Survey<'_>, space: Space) -> bool {
 }
 
 /// The buffers that only the body uses, and the same part of at every launch, with their accesses.
-fn movable<'a>(survey: &'a Survey<'_>) -> impl Iterator<Item = (BufferId, Vec<Access>)> + 'a {
-    let (request, kernel) = (survey.request, &survey.module.kernel);
-    let is_large = survey
+fn movable<'a>(table: &'a AccessTable<'_>) -> impl Iterator<Item = (BufferId, Vec<MemoryOp>)> + 'a {
+    let (request, kernel) = (table.request, &table.module.kernel);
+    let is_large = table
         .iterations
-        .saturating_mul(request.facts.work / survey.iterations.max(1) / 64 + 1)
+        .saturating_mul(request.facts.work / table.iterations.max(1) / 64 + 1)
         >= request.target.threads / 8;
     (0..kernel.buffers.len() as u32)
         .map(BufferId)
@@ -84,25 +84,25 @@ fn movable<'a>(survey: &'a Survey<'_>) -> impl Iterator<Item = (BufferId, Vec<Ac
                 && !request.facts.footprints[index].touched.is_empty();
             (is_there && is_large && request.facts.steady[index] && kernel.functions.is_empty())
                 .then_some(())?;
-            let accesses = survey.spaces.accesses(kernel, &kernel.body, space);
-            let is_own = !survey
+            let accesses = table.spaces.accesses(kernel, &kernel.body, space);
+            let is_own = !table
                 .spaces
                 .touched(kernel, &kernel.prologue)
                 .contains(&space);
-            (!accesses.is_empty() && is_own && can_relocate(survey, space))
+            (!accesses.is_empty() && is_own && can_relocate(table, space))
                 .then_some((buffer, accesses))
         })
 }
 
 /// `schedule` with each way of privatising the arrays that are only accumulated into.
-pub(super) fn with_partials(survey: &Survey<'_>, schedule: Schedule) -> Vec<Schedule> {
-    let (request, room) = (survey.request, spare_bytes(survey, &schedule));
-    let has_atomics = survey
+pub(super) fn with_partials(table: &AccessTable<'_>, schedule: Schedule) -> Vec<Schedule> {
+    let (request, room) = (table.request, spare_bytes(table, &schedule));
+    let has_atomics = table
         .rows
         .iter()
         .any(|it| it.access.kind == AccessKind::Atomic);
     let found = has_atomics.then(|| {
-        movable(survey).filter_map(|(buffer, it)| Some((buffer, partial(survey, buffer, &it)?)))
+        movable(table).filter_map(|(buffer, it)| Some((buffer, partial(table, buffer, &it)?)))
     });
     let mut found: Vec<(BufferId, Partial)> = found.into_iter().flatten().collect();
     let bytes = |it: &Partial| u64::from(it.elements) * it.ty.size() as u64;
@@ -143,7 +143,7 @@ pub(super) fn with_partials(survey: &Survey<'_>, schedule: Schedule) -> Vec<Sche
         }
         if may_resize && shared_bytes(&schedule) > REPLICA_BYTES / 2 {
             // Large blocks share the copies among more threads, but leave each fewer registers.
-            let is_light = survey.weight * u64::from(schedule.copies()) <= 160;
+            let is_light = table.weight * u64::from(schedule.copies()) <= 160;
             schedule.axes[0].teams =
                 LARGEST_BLOCK / if is_light { 1 } else { 2 } / schedule.team.lanes;
         }
@@ -154,16 +154,16 @@ pub(super) fn with_partials(survey: &Survey<'_>, schedule: Schedule) -> Vec<Sche
     all
 }
 
-fn partial(survey: &Survey<'_>, buffer: BufferId, accesses: &[Access]) -> Option<Partial> {
+fn partial(table: &AccessTable<'_>, buffer: BufferId, accesses: &[MemoryOp]) -> Option<Partial> {
     let (ty, space) = (accesses[0].ty, Some(Space::Buffer(buffer)));
-    let is_update = |it: &Access| it.kind == AccessKind::Atomic && it.ty == ty;
+    let is_update = |it: &MemoryOp| it.kind == AccessKind::Atomic && it.ty == ty;
     (accesses.iter().all(is_update) && ty != Scalar::Bool).then_some(())?;
     let mut ops = Vec::new();
-    walk(&survey.module.kernel.body, &mut |statement| {
+    walk(&table.module.kernel.body, &mut |statement| {
         if let Stmt::Atomic {
             op, address, old, ..
         } = *statement
-            && survey.spaces.only(address) == space
+            && table.spaces.only(address) == space
         {
             ops.push(match (op, old) {
                 (AtomicOp::Read | AtomicOp::Write, _) | (_, Some(_)) => None,
@@ -173,19 +173,19 @@ fn partial(survey: &Survey<'_>, buffer: BufferId, accesses: &[Access]) -> Option
         }
     });
     let op = ops[0].filter(|_| ops.iter().all(|op| *op == ops[0]))?;
-    let end = survey.request.facts.footprints[buffer.index()].touched.end as u64;
+    let end = table.request.facts.footprints[buffer.index()].touched.end as u64;
     // Rounding lets launches with similar sizes share a variant.
     let elements = end.div_ceil(ty.size() as u64).max(4);
     let elements = elements.next_multiple_of(1 << elements.ilog2().saturating_sub(4));
     // Each block clears and flushes every element, which the updates must outweigh.
-    let updates: f64 = survey
+    let updates: f64 = table
         .rows
         .iter()
         .filter(|it| it.space == space)
         .map(|it| it.times)
         .sum();
-    let flushes = elements.saturating_mul(survey.request.target.processors);
-    (flushes as f64 * 4.0 <= updates * survey.iterations as f64).then_some(())?;
+    let flushes = elements.saturating_mul(table.request.target.processors);
+    (flushes as f64 * 4.0 <= updates * table.iterations as f64).then_some(())?;
     Some(Partial {
         elements: elements.try_into().ok()?,
         has_more: false,
@@ -197,7 +197,7 @@ fn partial(survey: &Survey<'_>, buffer: BufferId, accesses: &[Access]) -> Option
 
 /// The literal schedule with records passed through shared memory, if any gain from that.
 pub(super) fn with_records(
-    survey: &Survey<'_>,
+    table: &AccessTable<'_>,
     literal: &Schedule,
     is_sized: bool,
 ) -> Option<Schedule> {
@@ -205,35 +205,31 @@ pub(super) fn with_records(
     if !is_sized {
         schedule.axes.first_mut()?.teams = 4 * WARP;
     }
-    for (buffer, accesses) in movable(survey) {
-        let spare = spare_bytes(survey, &schedule)
+    for (buffer, accesses) in movable(table) {
+        let spare = spare_bytes(table, &schedule)
             .min(STATIC_SHARED_BYTES.saturating_sub(shared_bytes(&schedule)));
         let fits = |it: &Records| schedule.threads() * it.pitch() * it.word <= spare;
-        if let Some(records) = records(survey, buffer, &accesses).filter(fits) {
+        if let Some(records) = records(table, buffer, &accesses).filter(fits) {
             schedule.routes[buffer.index()] = Route::Records(records);
         }
     }
     schedule.has_records().then_some(schedule)
 }
 
-fn records(survey: &Survey<'_>, buffer: BufferId, accesses: &[Access]) -> Option<Records> {
-    let (module, request, word) = (&survey.module, survey.request, accesses[0].size());
-    let is_plain = |it: &Access| it.kind != AccessKind::Atomic && it.size() == word;
+fn records(table: &AccessTable<'_>, buffer: BufferId, accesses: &[MemoryOp]) -> Option<Records> {
+    let (module, request, word) = (&table.module, table.request, accesses[0].size());
+    let is_plain = |it: &MemoryOp| it.kind != AccessKind::Atomic && it.size() == word;
     (matches!(word, 4 | 8) && accesses.iter().all(is_plain)).then_some(())?;
     // What follows reasons from this launch's values, so they must be those of all the plan's.
-    let mut params = request
-        .summary
-        .steering_params
-        .iter()
-        .zip(&request.facts.fixed);
+    let mut params = request.summary.key_params.iter().zip(&request.facts.fixed);
     params
-        .all(|(steers, is_fixed)| !steers || *is_fixed)
+        .all(|(is_key, is_fixed)| !is_key || *is_fixed)
         .then_some(())?;
     let usual = |atom: Reg| module.notes[atom.index()].usual;
-    let part = record_part(module, &survey.forms.offset(accesses[0].address)?);
+    let part = record_part(module, &table.forms.offset(accesses[0].address)?);
     let (mut start, mut end) = (i64::MAX, i64::MIN);
     for access in accesses {
-        let offset = survey.forms.offset(access.address)?;
+        let offset = table.forms.offset(access.address)?;
         (record_part(module, &offset) == part).then_some(())?;
         let (least, most) = offset.plus(-1, &part).bounds(usual)?;
         (start, end) = (start.min(least), end.max(most + word));
@@ -253,7 +249,7 @@ fn records(survey: &Survey<'_>, buffer: BufferId, accesses: &[Access]) -> Option
     );
     // Records must not overlap, and all of each must be there to copy.
     let mut span = used;
-    for (&step, &trips) in steps.iter().zip(&survey.trips).rev() {
+    for (&step, &trips) in steps.iter().zip(&table.trips).rev() {
         (trips == 1 || step >= span).then_some(())?;
         span = span.checked_add(step.checked_mul(trips as i64 - 1)?)?;
     }

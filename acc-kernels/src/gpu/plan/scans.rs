@@ -1,6 +1,6 @@
 //! Schedules for a nest whose reductions combine in order.
 
-use super::survey::Survey;
+use super::table::AccessTable;
 use crate::gpu::schedule::{Axis, Schedule};
 
 const THREADS: u32 = 256;
@@ -19,13 +19,13 @@ const SHAPES: [(u32, u32, u64); 5] = [
 const FEW_VALUES: usize = 4;
 
 /// The most promising first. The last has an iteration for each thread.
-pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<Schedule> {
-    let (request, reductions) = (survey.request, survey.module.kernel.reductions());
+pub(super) fn propose(table: &AccessTable<'_>, literal: &Schedule) -> Vec<Schedule> {
+    let (request, reductions) = (table.request, table.module.kernel.reductions());
     let values: usize = reductions.iter().map(|it| it.accumulators.len()).sum();
     let shapes = SHAPES.into_iter().filter(|&(run, rounds, weight)| {
         let fills_the_gpu =
-            survey.iterations >= u64::from(run * rounds) * request.target.threads / 4;
-        let is_light = survey.weight <= weight && (rounds == 1 || values <= FEW_VALUES);
+            table.iterations >= u64::from(run * rounds) * request.target.threads / 4;
+        let is_light = table.weight <= weight && (rounds == 1 || values <= FEW_VALUES);
         run * rounds == 1 || is_light && (fills_the_gpu || request.is_exhaustive)
     });
     let schedule = |(run, rounds, _)| Schedule {

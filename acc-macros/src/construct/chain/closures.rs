@@ -2,7 +2,7 @@
 
 use super::stream::Stream;
 use super::{Speller, code};
-use crate::construct::survey;
+use crate::construct::queries;
 use crate::names::{as_ident, unwrapped};
 use crate::scope::bound;
 use crate::tokens::mentions;
@@ -107,7 +107,7 @@ impl Speller<'_, '_> {
 
     /// The variables from outside `closure` that it may change.
     fn changed_by(&self, closure: &ExprClosure) -> Vec<std::rc::Rc<crate::scope::Binding>> {
-        let changes = survey::changes(&code!(self, { #closure }));
+        let changes = queries::changes(&code!(self, { #closure }));
         let mut used = self
             .walker
             .scope

@@ -3,7 +3,7 @@
 //! A *stream* is a source with any adaptors. A *chain* is a stream and one more call, its end.
 
 use super::{whole, zip};
-use crate::construct::survey::FEW_ITERATIONS;
+use crate::construct::queries::FEW_ITERATIONS;
 use crate::errors::error;
 use crate::known::Known;
 use crate::names::unwrapped;

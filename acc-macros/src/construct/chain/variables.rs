@@ -1,7 +1,7 @@
 //! Iterators that are named just before the directive that consumes them.
 
 use super::links;
-use crate::construct::survey;
+use crate::construct::queries;
 use crate::names::as_ident;
 use crate::scope::{Scope, bound};
 use crate::tokens::{generated_at, mentions, occurrences};
@@ -26,7 +26,7 @@ pub fn inline_sources(block: &mut Block) {
                 let hides = bound(&it.pat)
                     .iter()
                     .any(|it| mentions(&value, |word| *word == it.ident));
-                it.attrs.is_empty() && survey::is_pure(&init.expr) && !hides
+                it.attrs.is_empty() && queries::is_pure(&init.expr) && !hides
             }
             _ => false,
         };

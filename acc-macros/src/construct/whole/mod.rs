@@ -69,7 +69,7 @@ impl Walker<'_> {
     ) {
         let directive = &region.directive;
         let may_span = matches!(directive.kind, Kind::Parallel | Kind::Kernels);
-        if !may_span || !directive.privates.is_empty() || super::survey::escapes(&written) {
+        if !may_span || !directive.privates.is_empty() || super::queries::escapes(&written) {
             return;
         }
         let decisions = region.decisions.take();

@@ -1,7 +1,7 @@
 //! Looks through a region's own statements for what the offer could not ask rustc about safely.
 
 use super::{Decision, MARK, identity};
-use crate::construct::{Walker, survey};
+use crate::construct::{Walker, queries};
 use crate::directive::Kind;
 use crate::lower::Extent;
 use crate::names::{as_ident, is_capitalised, unwrapped};
@@ -69,7 +69,7 @@ impl<'a, 'w> Screen<'a, 'w> {
             self.starts += 1 + self.loop_depth;
             // The host would have evaluated the headers.
             for level in 0..decision.directive.depth() as usize {
-                match survey::nested_mut(each, level) {
+                match queries::nested_mut(each, level) {
                     Some(inner) => self.visit_expr_mut(&mut inner.expr),
                     None => self.is_safe = false,
                 }

@@ -133,9 +133,9 @@ impl<D: Driver> Shared<D> {
             }
         };
         let choice = &mut choices[found];
-        let steering = &instance.summary.steering_params;
+        let key = &instance.summary.key_params;
         if let (Some(last), None) = (&choice.last, &choice.race)
-            && (0..steering.len()).all(|k| !steering[k] || choice.params[k] == job.params[k])
+            && (0..key.len()).all(|k| !key[k] || choice.params[k] == job.params[k])
         {
             return Ok(Arc::clone(last));
         }

@@ -2,6 +2,7 @@
 
 use super::rung::{reached, rungs};
 use super::{At, Candidate, Guess, Name, Rung};
+use crate::typing::classes::{Derived, Holding, Sliced, is_users, mentions_users_types};
 use crate::typing::impls::{self, Implements, evaluated};
 use crate::typing::mirror::Missing;
 use crate::typing::operation::{self as op, Operation};
@@ -10,7 +11,6 @@ use crate::typing::probe::{Call, Invoke};
 use crate::typing::rivals::{ByValue, No, Shared, Untested, Yes};
 use crate::typing::seen::Learn;
 use crate::typing::slot::Library;
-use crate::typing::sorts::{Derived, Holding, Sliced, is_users, mentions_users_types};
 use crate::typing::{Ask, Callable, Describer, Resolve, Slot, diverge};
 use acc_kernels::ir::name_hash;
 use acc_kernels::typed::{Answer, StdTrait};

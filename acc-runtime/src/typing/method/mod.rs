@@ -12,7 +12,7 @@ pub use super::rivals::{OfNumber, Untested};
 use super::probe::{Call, Invoke, Probe};
 use super::rivals::{ByValue, Decoy, Depth, Flag, No, Rivals};
 use super::seen::Learn;
-use super::{Ask, Callable, Describer, Resolve, Slot, diverge, impls, sorts};
+use super::{Ask, Callable, Describer, Resolve, Slot, classes, diverge, impls};
 use acc_kernels::typed::Answer;
 use std::any::type_name;
 use std::marker::PhantomData;
@@ -120,7 +120,7 @@ impl<N: Name, R: ?Sized, D, S: Deref, A, T> Climbed for Beyond<At<N, R, D, S, A,
 
     fn passes_users_deref() -> bool {
         impls::learn::<S>(impls::Implements::<S>::DEREF);
-        sorts::is_users::<S>()
+        classes::is_users::<S>()
     }
 }
 
@@ -277,7 +277,7 @@ impl<G: Final> Slot<G> {
 /// See [`Slot::as_number`].
 pub struct Number<G, N>(PhantomData<(G, N)>);
 
-impl<Mode, P, C, S: sorts::Builtin + 'static, N> Resolve
+impl<Mode, P, C, S: classes::Builtin + 'static, N> Resolve
     for &Number<Guess<bound::OfLibrary<S>, Mode, P, C>, N>
 {
     type Output = (S, &'static S);

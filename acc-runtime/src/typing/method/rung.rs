@@ -2,12 +2,12 @@
 
 use super::{At, Candidate, Guess, Has, Name, Rung};
 use crate::libraries::Foreign as IsForeign;
+use crate::typing::classes::{self, Concrete, Derived, Owns, Sliced};
 use crate::typing::mirror::{Describe, Found, Mirror};
 use crate::typing::probe::{self, Call, Miss};
 use crate::typing::registry::{self, Blanket as IsBlanket, without_references};
 use crate::typing::rivals::{self, No, OfNumber, OfSlice, Probed, Untested, Yes};
 use crate::typing::slot::{Library, Refused};
-use crate::typing::sorts::{self, Concrete, Derived, Owns, Sliced};
 use crate::typing::{Ask, Callable, Describer, Samples};
 use acc_kernels::typed::Answer;
 use std::marker::PhantomData;
@@ -108,7 +108,7 @@ rungs! {
     Later [C, Mode, D] D, Found<C, Mode>, () => Guess<Found<C, Mode>, Mode, No, At<N, R, D, S, A, T>>;
     /// A method of a slice, on an array or a `Vec`.
     OnSlice [I, D] D, I, () => Guess<Library, OfSlice, No, At<N, R, D, S, A, T>>
-        where { S: Sliced, N: Has<sorts::Slices> };
+        where { S: Sliced, N: Has<classes::Slices> };
     /// A trait's routine for a slice, on an array or a `Vec`.
     MarkedSlice [I, D, M] D, I, M => Guess<OfTrait<I, true>, Probed, Yes, At<N, R, D, S, A, T>>
         where { S: Sliced, N::Key: registry::Marked<M, S::Slice, rivals::Far, A, T> };

@@ -300,7 +300,7 @@ impl<'a> Tracer<'a, '_> {
                             (AccessKind::Write, Manner::Lent)
                         }
                         _ if args.len() > 1 || may_keep_to_fields => {
-                            (AccessKind::Read, Manner::Steered)
+                            (AccessKind::Read, Manner::Indirect)
                         }
                         _ => (AccessKind::Read, Manner::Lent),
                     };

@@ -31,7 +31,7 @@ const MOST_ITEMS: usize = 16;
 
 /// One read or write.
 #[derive(Clone)]
-pub struct Access<'a> {
+pub struct TracedAccess<'a> {
     pub kind: AccessKind,
     pub manner: Manner,
     pub location: Location<'a>,
@@ -50,7 +50,7 @@ pub enum Manner {
     /// By a callee, which may keep to some fields.
     Lent,
     /// By a callee whose other arguments may choose among the elements.
-    Steered,
+    Indirect,
     /// By a callee that perhaps only reads.
     Offered,
 }
@@ -89,7 +89,7 @@ pub struct Frame {
 #[derive(Default)]
 pub struct Trace<'a> {
     pub terms: Terms,
-    pub accesses: Vec<Access<'a>>,
+    pub accesses: Vec<TracedAccess<'a>>,
     pub frames: Vec<Frame>,
     /// The length of each `vec![x; n]`, and where it is.
     pub scratch: Vec<(&'a Expr, Taint, Point)>,
@@ -150,7 +150,7 @@ struct Tracer<'a, 't> {
     declared_at: Vec<usize>,
     /// What each assignment replaced, so that a branch can be undone.
     trail: Vec<(VarId, Option<Value<'a>>)>,
-    /// The private places of the open loops, each with its [`Access::owner`].
+    /// The private places of the open loops, each with its [`TracedAccess::owner`].
     privates: HashMap<VarId, Vec<(&'a Place, usize)>>,
     /// Those of the open loops.
     counters: Vec<Term>,

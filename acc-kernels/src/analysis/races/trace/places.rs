@@ -3,7 +3,7 @@
 use super::arithmetic::ELEMENT;
 use super::symbols::Meaning;
 use super::value::{Int, Location, Root, Step, Value};
-use super::{Access, Manner, Tracer};
+use super::{Manner, TracedAccess, Tracer};
 use crate::dependence::{AccessKind, Term};
 use crate::ir::{BinaryOp, Expr, ExprKind, Origin, Site, Var};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -245,7 +245,7 @@ impl<'a> Tracer<'a, '_> {
             Root::Global(..) => 0,
             Root::Constant(_) => return,
         };
-        self.trace.accesses.push(Access {
+        self.trace.accesses.push(TracedAccess {
             kind,
             manner,
             location: location.clone(),

@@ -9,7 +9,7 @@ mod dealer;
 use super::faults::guard;
 use super::jam::Parts;
 use crate::gpu::WARP;
-use crate::gpu::analysis::{Access, Site, Spaces};
+use crate::gpu::analysis::{MemoryOp, Site, Spaces};
 use crate::gpu::builder::Builder;
 use crate::gpu::formula::{Formula, Operation};
 use crate::gpu::module::{Input, Module, constant, truth};
@@ -141,7 +141,7 @@ impl Tile {
         let is_staged = |access| sites.iter().any(|it| it.position(access).is_some());
         let body = std::mem::take(&mut module.kernel.body);
         module.kernel.body = module.rewrite(body, &mut |b, statement| {
-            let has_effect = match (&statement, Access::of(&b.kernel, &statement)) {
+            let has_effect = match (&statement, MemoryOp::of(&b.kernel, &statement)) {
                 (Stmt::Assign { to, .. }, _) => accumulators.contains(to),
                 (_, Some(access)) => {
                     matches!(spaces.of(access.address)[0], Space::Buffer(_)) && !is_staged(access)

@@ -2,7 +2,7 @@
 
 use super::each_own;
 use crate::facts::whole::Spanning;
-use crate::gpu::analysis::{Access, AccessKind, Forms, Poly, Registers, Spaces, assigned};
+use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Poly, Registers, Spaces, assigned};
 use crate::gpu::module::Module;
 use crate::typed::{Space, Stmt, Value};
 use rustc_hash::FxHashSet;
@@ -82,7 +82,7 @@ impl Hazards {
 }
 
 /// What is known of a region before it is lowered.
-pub(super) struct Survey {
+pub(super) struct HazardFinder {
     pub(super) forms: Forms,
     pub(super) spaces: Spaces,
     /// The locals of which each thread has its own.
@@ -91,7 +91,7 @@ pub(super) struct Survey {
     pub(super) needed: Registers,
 }
 
-impl Survey {
+impl HazardFinder {
     /// Whether the other threads skip `statement`, which is one of the region's own.
     pub(super) fn is_for_first_thread(&self, statement: &Stmt) -> bool {
         match *statement {
@@ -109,7 +109,7 @@ impl Survey {
         }
     }
 
-    fn note(&self, access: Access, by: &Toucher, hazards: &mut Hazards) {
+    fn note(&self, access: MemoryOp, by: &Toucher, hazards: &mut Hazards) {
         for &space in self.spaces.of(access.address) {
             if self.spaces.is_written(space) && !self.private.contains(&space) {
                 let (writes, by) = (access.kind != AccessKind::Load, by.clone());
@@ -127,7 +127,7 @@ impl Survey {
             } else {
                 Toucher::Anyone
             };
-            (Access::of(&module.kernel, it).into_iter())
+            (MemoryOp::of(&module.kernel, it).into_iter())
                 .for_each(|it| self.note(it, &by, &mut hazards));
         });
         hazards
@@ -138,7 +138,7 @@ impl Survey {
         let varying = assigned(&body);
         // What stands under a lock is written by whichever iteration holds it.
         let locks = crate::typed::contains(&body, &|it| matches!(it, Stmt::Exclusive { .. }));
-        for access in Access::all(&module.kernel, &body) {
+        for access in MemoryOp::all(&module.kernel, &body) {
             let is_plain = !locks && access.kind != AccessKind::Atomic;
             let elements = is_plain
                 .then(|| self.elements(module, nest, access, &varying))
@@ -156,7 +156,7 @@ impl Survey {
         &self,
         module: &Module,
         nest: &Spanning<'_>,
-        access: Access,
+        access: MemoryOp,
         varying: &Registers,
     ) -> Option<Elements> {
         let offset = self.forms.offset(access.address)?;

@@ -21,7 +21,7 @@ use crate::typed::{
     Block, BlockId, Intrinsic, LocalId, Reg, Space, Stmt, Value, contains, walk_mut,
 };
 use grid::Threads;
-use hazards::{Hazards, Survey};
+use hazards::{HazardFinder, Hazards};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::slice::from_ref;
 
@@ -116,14 +116,14 @@ fn span(module: &mut Module, grid: &Grid, private: FxHashSet<Space>) {
     let (forms, spaces) = (Forms::new(module), Spaces::new(&module.kernel));
     let is_private = |it: &Stmt| matches!(*it, Stmt::Store { address, .. } if spaces.of(address).iter().all(|it| private.contains(it)));
     let needed = needed_by_all(&module.kernel.body, is_private);
-    let survey = Survey {
+    let finder = HazardFinder {
         forms,
         spaces,
         private,
         needed,
     };
     for (buffer, passing) in (0..).zip(&mut module.passing) {
-        passing.is_unaliased = !survey
+        passing.is_unaliased = !finder
             .spaces
             .is_written(Space::Buffer(crate::typed::BufferId(buffer)));
     }
@@ -132,7 +132,7 @@ fn span(module: &mut Module, grid: &Grid, private: FxHashSet<Space>) {
         b.extend(prologue);
         let mut pass = Pass {
             threads: Threads::new(b, grid),
-            survey,
+            finder,
             pending: Hazards::default(),
             leaving: FxHashMap::default(),
         };
@@ -149,7 +149,7 @@ fn span(module: &mut Module, grid: &Grid, private: FxHashSet<Space>) {
 
 struct Pass {
     threads: Threads,
-    survey: Survey,
+    finder: HazardFinder,
     /// The accesses since the last barrier.
     pending: Hazards,
     /// The same, where each block is left early.
@@ -175,7 +175,7 @@ impl Pass {
             return self.parallel_loop(b, &nest);
         }
         // One barrier before code whose accesses agree saves all those inside it.
-        let hazards = self.survey.of_own(b, statement);
+        let hazards = self.finder.of_own(b, statement);
         if !has_spanning(from_ref(statement)) && !hazards.race_with(&hazards) {
             self.order(b, &hazards);
         }
@@ -201,7 +201,7 @@ impl Pass {
                 self.pending.include(&after);
             }
             Stmt::Loop(body) | Stmt::For { body, .. } => *body = self.repeated(b, statement, body),
-            _ if self.survey.is_for_first_thread(statement) => {
+            _ if self.finder.is_for_first_thread(statement) => {
                 return self.on_first_thread(b, copy);
             }
             _ => {}
@@ -234,7 +234,7 @@ impl Pass {
     }
 
     fn parallel_loop(&mut self, b: &mut Builder<'_>, nest: &Spanning<'_>) {
-        let hazards = self.survey.of_loop(b, nest);
+        let hazards = self.finder.of_loop(b, nest);
         self.order(b, &hazards);
         let (mut reductions, mut body) = (nest.parallel.reductions.clone(), nest.iteration());
         walk_mut(&mut body, &mut |statement| {

@@ -4,7 +4,7 @@
 //! is a slice of the rest with no effect, run on accumulators of its own from their identities. Value
 //! numbering later lets the rest reuse what it has computed.
 
-use crate::gpu::analysis::{Access, AccessKind, Forms, Registers, Spaces, assigned};
+use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Registers, Spaces, assigned};
 use crate::gpu::lower::jam::Parts;
 use crate::gpu::module::Module;
 use crate::typed::{
@@ -149,7 +149,7 @@ struct Slicer<'a> {
     /// The locals that the tail makes, and so a tally can make too.
     own: FxHashSet<Space>,
     /// The later loads that are needed. A callee's have no access.
-    loads: Vec<(Space, Option<Access>)>,
+    loads: Vec<(Space, Option<MemoryOp>)>,
     /// How many later statements are kept.
     kept: usize,
     /// That count at the end of each block.
@@ -226,7 +226,7 @@ impl Slicer<'_> {
     fn simple(&mut self, statement: &Stmt) -> Result<bool, String> {
         let (kernel, access) = (
             &self.module.kernel,
-            Access::of(&self.module.kernel, statement),
+            MemoryOp::of(&self.module.kernel, statement),
         );
         let written = self.spaces.written(kernel, from_ref(statement));
         let mut later = self.loads.iter();
@@ -243,7 +243,7 @@ impl Slicer<'_> {
         }
         if access.is_none_or(|it| it.kind != AccessKind::Store) {
             for space in self.spaces.touched(kernel, from_ref(statement)) {
-                let address = |it: Option<Access>| it.map(|it| it.address);
+                let address = |it: Option<MemoryOp>| it.map(|it| it.address);
                 if !self
                     .loads
                     .iter()
@@ -257,9 +257,9 @@ impl Slicer<'_> {
     }
 
     /// Whether two accesses are to different fields of an array's records.
-    fn are_apart(&self, one: Option<Access>, other: Option<Access>) -> bool {
+    fn are_apart(&self, one: Option<MemoryOp>, other: Option<MemoryOp>) -> bool {
         let field =
-            |access: Option<Access>| Some((self.forms.offset(access?.address)?, access?.size()));
+            |access: Option<MemoryOp>| Some((self.forms.offset(access?.address)?, access?.size()));
         let (Some((one, one_size)), Some((other, other_size))) = (field(one), field(other)) else {
             return false;
         };

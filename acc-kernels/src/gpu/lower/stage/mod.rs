@@ -11,7 +11,7 @@ mod moves;
 use super::distribute::Tile;
 use super::jam::{Jam, Parts};
 use crate::gpu::analysis::{
-    Access, Forms, Site, Sites, Spaces, assigned, stable_registers, total_weight,
+    Forms, MemoryOp, Site, Sites, Spaces, assigned, stable_registers, total_weight,
 };
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{self, Module, number, truth};
@@ -147,7 +147,7 @@ impl<'a> Stager<'a> {
     /// `body`, with its streams' accesses turned to the tiles, at this trip of the chunk.
     fn redirected(&self, b: &mut Builder<'_>, body: Block, tiles: Operand, trip: Operand) {
         let body = b.rewrite(body, &mut |b, mut statement| {
-            let index = Access::of(&b.kernel, &statement).and_then(|it| self.site.position(it));
+            let index = MemoryOp::of(&b.kernel, &statement).and_then(|it| self.site.position(it));
             if let (
                 Some(index),
                 Stmt::Store { address, .. }

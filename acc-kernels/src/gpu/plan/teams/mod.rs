@@ -2,7 +2,7 @@
 
 mod spread;
 
-use super::survey::{Row, Survey};
+use super::table::{AccessTable, Row};
 use super::tiles::{THREADS, literal, threads_for};
 use crate::gpu::analysis::AccessKind;
 use crate::gpu::schedule::{Schedule, Team};
@@ -41,8 +41,8 @@ struct Shared {
 }
 
 /// The best first. None if each iteration is better left to one thread.
-pub(super) fn propose(survey: &Survey<'_>) -> Vec<Schedule> {
-    let (request, kernel) = (survey.request, &survey.module.kernel);
+pub(super) fn propose(table: &AccessTable<'_>) -> Vec<Schedule> {
+    let (request, kernel) = (table.request, &table.module.kernel);
     let taken = kernel
         .nest
         .as_ref()
@@ -50,13 +50,13 @@ pub(super) fn propose(survey: &Survey<'_>) -> Vec<Schedule> {
     let loops = if taken.vector {
         Vec::new()
     } else {
-        shared_loops(survey, &kernel.body, !taken.worker)
+        shared_loops(table, &kernel.body, !taken.worker)
     };
     let Some(trips) = loops.iter().map(|it| it.trips).max() else {
         return Vec::new();
     };
     let former = Former {
-        survey,
+        table,
         loops,
         trips,
     };
@@ -90,7 +90,7 @@ pub(super) fn propose(survey: &Survey<'_>) -> Vec<Schedule> {
     Vec::from_iter((lanes > 1).then_some(schedule))
 }
 
-fn shared_loops(survey: &Survey<'_>, block: &[Stmt], has_workers: bool) -> Vec<Shared> {
+fn shared_loops(table: &AccessTable<'_>, block: &[Stmt], has_workers: bool) -> Vec<Shared> {
     let mut found = Vec::new();
     for statement in block {
         let Stmt::For {
@@ -103,7 +103,7 @@ fn shared_loops(survey: &Survey<'_>, block: &[Stmt], has_workers: bool) -> Vec<S
                 statement
                     .blocks()
                     .into_iter()
-                    .flat_map(|it| shared_loops(survey, it, has_workers)),
+                    .flat_map(|it| shared_loops(table, it, has_workers)),
             );
             continue;
         };
@@ -112,15 +112,15 @@ fn shared_loops(survey: &Survey<'_>, block: &[Stmt], has_workers: bool) -> Vec<S
         let nested = if levels.vector {
             Vec::new()
         } else {
-            shared_loops(survey, body, has_workers && !is_worker)
+            shared_loops(table, body, has_workers && !is_worker)
         };
-        let trips = survey
+        let trips = table
             .loops
             .get(&counter)
             .map_or(WARP.into(), |it| it.trips)
             .max(2);
         let is_wanted = match nested.is_empty() {
-            true => levels != Levels::default() || pays(survey, counter, trips),
+            true => levels != Levels::default() || pays(table, counter, trips),
             false => is_worker,
         };
         match is_wanted {
@@ -136,19 +136,19 @@ fn shared_loops(survey: &Survey<'_>, block: &[Stmt], has_workers: bool) -> Vec<S
 }
 
 /// Whether to share a loop for which the user named no level.
-fn pays(survey: &Survey<'_>, counter: Reg, trips: u64) -> bool {
-    let is_short = survey.iterations < survey.request.target.threads / 4;
+fn pays(table: &AccessTable<'_>, counter: Reg, trips: u64) -> bool {
+    let is_short = table.iterations < table.request.target.threads / 4;
     let is_own_row = |row: &Row| {
-        let step = survey.step(row, counter).map(i64::saturating_abs);
+        let step = table.step(row, counter).map(i64::saturating_abs);
         row.is_in_buffer()
             && row.offset.terms.len() > 1
             && step.is_some_and(|it| it != 0 && it < SECTOR_BYTES)
     };
-    trips >= 2 * TRIPS_PER_LANE && (is_short || survey.rows.iter().any(is_own_row))
+    trips >= 2 * TRIPS_PER_LANE && (is_short || table.rows.iter().any(is_own_row))
 }
 
 struct Former<'a> {
-    survey: &'a Survey<'a>,
+    table: &'a AccessTable<'a>,
     loops: Vec<Shared>,
     /// The most of any of them.
     trips: u64,
@@ -164,7 +164,7 @@ impl Former<'_> {
                 &it.nested
             }
         });
-        let rows = self.survey.rows.iter().filter(|it| it.is_in_buffer());
+        let rows = self.table.rows.iter().filter(|it| it.is_in_buffer());
         rows.filter_map(move |row| {
             Some((
                 row,
@@ -180,7 +180,7 @@ impl Former<'_> {
     fn streams(&self) -> impl Iterator<Item = (&Row, Option<i64>)> {
         let steps = self
             .rows()
-            .map(|(row, counter)| (row, self.survey.step(row, counter)));
+            .map(|(row, counter)| (row, self.table.step(row, counter)));
         steps.filter(|it| it.1 != Some(0))
     }
 
@@ -202,7 +202,7 @@ impl Former<'_> {
 
     fn is_ragged(&self) -> bool {
         self.loops.iter().any(|it| {
-            self.survey
+            self.table
                 .loops
                 .get(&it.counter)
                 .is_some_and(|it| it.is_ragged)
@@ -212,8 +212,7 @@ impl Former<'_> {
     /// The schedules where the user has asked for no size.
     fn unasked(&self) -> Vec<Schedule> {
         let mut all = self.columns();
-        if self.walks_columns() && self.survey.iterations >= self.survey.request.target.threads / 2
-        {
+        if self.walks_columns() && self.table.iterations >= self.table.request.target.threads / 2 {
             return Vec::new();
         }
         let lanes = self.fitting_lanes();
@@ -253,8 +252,8 @@ impl Former<'_> {
 
     /// Few lanes to a short loop, so that none idles; more where the nest alone cannot fill the GPU.
     fn fitting_lanes(&self) -> u32 {
-        let (survey, trips) = (self.survey, self.trips);
-        let to_fill = survey.request.target.threads / survey.iterations.max(1);
+        let (table, trips) = (self.table, self.trips);
+        let to_fill = table.request.target.threads / table.iterations.max(1);
         if self.revisits() {
             let size = self
                 .streams()
@@ -267,7 +266,7 @@ impl Former<'_> {
             return threads_for(lanes).max(4);
         }
         let wanted = (trips / TRIPS_PER_LANE).max(4).max(to_fill).min(trips);
-        let local_bytes = survey.request.facts.local_bytes.iter().flatten();
+        let local_bytes = table.request.facts.local_bytes.iter().flatten();
         // A block has room for one large gang-private array, but not for one for each warp.
         let has_large_local = local_bytes.max().is_some_and(|&bytes| bytes > 2048);
         let needs_block = to_fill > 2 * u64::from(WARP) || has_large_local;
@@ -288,7 +287,7 @@ impl Former<'_> {
         let run = (i64::from(WIDE_BYTES) / largest.unwrap_or(16).max(1)).clamp(1, 8);
         let run = 1u32 << run.ilog2();
         let widens = |(row, counter): (&Row, Reg)| {
-            let Some(step) = self.survey.step(row, counter).filter(|&it| it != 0) else {
+            let Some(step) = self.table.step(row, counter).filter(|&it| it != 0) else {
                 return true;
             };
             let bytes = (step * i64::from(run))
@@ -297,15 +296,15 @@ impl Former<'_> {
             let others = row
                 .offset
                 .filtered(|term, _| term.single() != Some(counter));
-            self.survey.is_aligned(row)
+            self.table.is_aligned(row)
                 && others.alignment(bytes) == bytes
                 && row.access.kind != AccessKind::Atomic
         };
-        let is_long = self.survey.iterations.saturating_mul(self.trips)
-            >= 16 * self.survey.request.target.threads;
+        let is_long = self.table.iterations.saturating_mul(self.trips)
+            >= 16 * self.table.request.target.threads;
         let is_wanted =
-            (is_long || self.survey.request.is_exhaustive) && self.trips >= u64::from(lanes * run);
-        if is_wanted && self.rows().all(widens) && self.survey.weight <= 256 {
+            (is_long || self.table.request.is_exhaustive) && self.trips >= u64::from(lanes * run);
+        if is_wanted && self.rows().all(widens) && self.table.weight <= 256 {
             run
         } else {
             1
@@ -334,14 +333,14 @@ impl Former<'_> {
 
     /// Teams of neighbouring threads.
     fn neighbours(&self, lanes: u32, threads: u32, worker_lanes: u32) -> Schedule {
-        let (survey, target) = (self.survey, self.survey.request.target);
-        let mut schedule = literal(survey);
+        let (table, target) = (self.table, self.table.request.target);
+        let mut schedule = literal(table);
         for axis in &mut schedule.axes {
             axis.teams = if lanes > WARP { 1 } else { threads / lanes };
         }
         let mut team = self.team(lanes, worker_lanes);
-        let is_large = survey.iterations.saturating_mul(self.trips) >= 4 * target.threads;
-        if worker_lanes == 1 && (is_large || survey.request.is_exhaustive) {
+        let is_large = table.iterations.saturating_mul(self.trips) >= 4 * target.threads;
+        if worker_lanes == 1 && (is_large || table.request.is_exhaustive) {
             team.run = self.run(lanes);
             let needed = self.trips.div_ceil((lanes * team.run).into()) as u32;
             team.rounds = match self.loaded_bytes() {
@@ -369,13 +368,12 @@ impl Former<'_> {
     /// Whether the data decides the length of the one shared loop, and a team can find that out
     /// without any effect.
     fn can_put_off(&self) -> bool {
-        let (survey, kernel) = (self.survey, &self.survey.module.kernel);
+        let (table, kernel) = (self.table, &self.table.module.kernel);
         let [only] = &self.loops[..] else {
             return false;
         };
         let at = kernel.body.iter().position(|it| is_loop(it, only.counter));
-        let has_no_effect =
-            |at: usize| survey.spaces.written(kernel, &kernel.body[..at]).is_empty();
+        let has_no_effect = |at: usize| table.spaces.written(kernel, &kernel.body[..at]).is_empty();
         let is_odd = |it: &Stmt| matches!(it, Stmt::Allocate { .. } | Stmt::Call { .. });
         self.is_ragged()
             && only.nested.is_empty()
@@ -386,40 +384,38 @@ impl Former<'_> {
 
     /// Several iterations to a team, where their shared loops load the same data.
     fn with_copies(&self, plain: &Schedule) -> Option<Schedule> {
-        let (survey, target) = (self.survey, self.survey.request.target);
-        let depths = 0..survey.trips.len();
+        let (table, target) = (self.table, self.table.request.target);
+        let depths = 0..table.trips.len();
         let is_common = |(row, _): (&Row, _)| {
             depths
                 .clone()
-                .all(|it| survey.step(row, survey.counter(it)) == Some(0))
+                .all(|it| table.step(row, table.counter(it)) == Some(0))
         };
-        let is_even = survey
+        let is_even = table
             .loops
             .values()
-            .all(|it| depths.clone().all(|depth| !survey.varies(it.count, depth)));
+            .all(|it| depths.clone().all(|depth| !table.varies(it.count, depth)));
         let fills_gpu = match plain.team.split {
-            Some(_) => survey.request.facts.work >= 1024 * target.threads,
+            Some(_) => table.request.facts.work >= 1024 * target.threads,
             None => {
-                survey.iterations / u64::from(COPIES)
-                    >= target.threads / u64::from(plain.team.lanes)
+                table.iterations / u64::from(COPIES) >= target.threads / u64::from(plain.team.lanes)
             }
         };
         let is_direct = |it: &Shared| {
-            survey
+            table
                 .module
                 .kernel
                 .body
                 .iter()
                 .any(|own| is_loop(own, it.counter))
         };
-        let pays = self.streams().all(is_common)
-            && self.streams().next().is_some()
-            && survey.weight <= 256;
-        (survey.can_duplicate && is_even && pays && self.loops.iter().all(is_direct))
+        let pays =
+            self.streams().all(is_common) && self.streams().next().is_some() && table.weight <= 256;
+        (table.can_duplicate && is_even && pays && self.loops.iter().all(is_direct))
             .then_some(())?;
         (fills_gpu
-            && survey.iterations >= 4 * u64::from(COPIES)
-            && survey.module.kernel.reductions().is_empty())
+            && table.iterations >= 4 * u64::from(COPIES)
+            && table.module.kernel.reductions().is_empty())
         .then_some(())?;
         let mut schedule = plain.clone();
         (

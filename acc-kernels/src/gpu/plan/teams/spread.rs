@@ -1,10 +1,10 @@
 //! Teams that span more than neighbouring threads: down columns, and across blocks.
 
 use super::super::WAVES;
-use super::super::survey::{Row, Survey};
+use super::super::table::{AccessTable, Row};
 use super::super::tiles::{THREADS, literal, loop_order, threads_for};
 use super::{BYTES_IN_FLIGHT, Former, Shared, TRIPS_PER_LANE, is_loop};
-use crate::gpu::analysis::{Access, AccessKind};
+use crate::gpu::analysis::{AccessKind, MemoryOp};
 use crate::gpu::schedule::{Axis, Schedule, Team};
 use crate::gpu::{LARGEST_BLOCK, SECTOR_BYTES, TICKETS, WARP};
 use crate::typed::{Reg, Space, Stmt, contains};
@@ -16,22 +16,22 @@ const MOST_PARTS_PER_LANE: u64 = 128;
 impl Former<'_> {
     /// Whether the shared loops step across rows, while the nest's iterations lie side by side.
     pub(super) fn walks_columns(&self) -> bool {
-        let Some(&x) = loop_order(self.survey).last() else {
+        let Some(&x) = loop_order(self.table).last() else {
             return false;
         };
         let waste = |row: &Row, counter| {
             row.times
                 * self
-                    .survey
+                    .table
                     .step(row, counter)
                     .map_or(SECTOR_BYTES, i64::saturating_abs)
                     .min(SECTOR_BYTES) as f64
         };
         let along: f64 = self.rows().map(|(row, counter)| waste(row, counter)).sum();
-        let is_dense = |row: &Row| self.survey.step(row, self.survey.counter(x)) != Some(0);
+        let is_dense = |row: &Row| self.table.step(row, self.table.counter(x)) != Some(0);
         let across: f64 = self
             .rows()
-            .map(|(row, _)| waste(row, self.survey.counter(x)))
+            .map(|(row, _)| waste(row, self.table.counter(x)))
             .sum();
         across < along
             && self.streams().any(|it| {
@@ -41,13 +41,13 @@ impl Former<'_> {
 
     /// Teams whose lanes lie a row apart, so that each warp reads along a row.
     pub(super) fn columns(&self) -> Vec<Schedule> {
-        let (survey, kernel) = (self.survey, &self.survey.module.kernel);
+        let (table, kernel) = (self.table, &self.table.module.kernel);
         // Such lanes meet as a whole block, so every team must come to each barrier.
         let keeps_step = |statement: &Stmt| {
             let own = from_ref(statement);
-            let accesses = Access::all(kernel, own)
+            let accesses = MemoryOp::all(kernel, own)
                 .into_iter()
-                .filter(|it| !survey.spaces.is_constant(it.address));
+                .filter(|it| !table.spaces.is_constant(it.address));
             let (loads, stores): (Vec<_>, Vec<_>) =
                 accesses.partition(|it| it.kind == AccessKind::Load);
             let is_shared = |it: &Stmt| self.loops.iter().any(|shared| is_loop(it, shared.counter));
@@ -55,22 +55,22 @@ impl Former<'_> {
                 || !contains(own, &is_shared) && (loads.is_empty() || stores.is_empty())
         };
         let is_private = |it: &Stmt| matches!(it, Stmt::Allocate { .. });
-        let is_legal = survey.can_duplicate
+        let is_legal = table.can_duplicate
             && kernel.reductions().is_empty()
             && kernel.body.iter().all(keeps_step)
             && !contains(&kernel.body, &is_private);
         if !is_legal || !self.walks_columns() {
             return Vec::new();
         }
-        let order = loop_order(survey);
+        let order = loop_order(table);
         let size = self
             .streams()
             .map(|it| it.0.access.size() as u32)
             .max()
             .unwrap_or(4);
         let shape = |(teams, threads): (u32, u32), rounds: u32| {
-            let teams = teams.min(threads_for(survey.iterations));
-            let mut schedule = literal(survey);
+            let teams = teams.min(threads_for(table.iterations));
+            let mut schedule = literal(table);
             schedule.axes = vec![Axis::new(order.clone(), teams, 1, 1)];
             let lanes = (threads / teams)
                 .min(threads_for(self.trips))
@@ -87,7 +87,7 @@ impl Former<'_> {
             schedule
         };
         // Only one loop can be split, so several need many blocks of few columns.
-        let few = (survey.iterations / (2 * survey.request.target.processors))
+        let few = (table.iterations / (2 * table.request.target.processors))
             .clamp((SECTOR_BYTES as u32 / size).max(1).into(), WARP.into());
         let usual = match self.loops.len() {
             1 => (WARP, THREADS),
@@ -110,12 +110,12 @@ impl Former<'_> {
 
     /// Spreads a long loop over several blocks, where the nest alone cannot fill the GPU.
     pub(super) fn split(&self, schedule: &mut Schedule) {
-        let (survey, lanes) = (self.survey, u64::from(schedule.team.lanes));
+        let (table, lanes) = (self.table, u64::from(schedule.team.lanes));
         let tile = u64::from(schedule.teams() * schedule.copies());
         // The launches of one plan may have up to this many iterations.
-        let tiles = survey.iterations.next_power_of_two().div_ceil(tile);
+        let tiles = table.iterations.next_power_of_two().div_ceil(tile);
         let wanted = WAVES
-            * survey
+            * table
                 .request
                 .target
                 .threads
@@ -123,7 +123,7 @@ impl Former<'_> {
             / tiles;
         // The last block combines all the parts alone.
         let wanted = wanted.min(MOST_PARTS_PER_LANE * lanes);
-        let mut loops = self.loops.iter().filter(|it| can_split(survey, it.counter));
+        let mut loops = self.loops.iter().filter(|it| can_split(table, it.counter));
         let parts = |it: &Shared| {
             Some((
                 it.counter,
@@ -136,8 +136,8 @@ impl Former<'_> {
 }
 
 /// Whether several blocks can each run the statements before the loop without that showing.
-fn can_split(survey: &Survey<'_>, counter: Reg) -> bool {
-    let (kernel, spaces) = (&survey.module.kernel, &survey.spaces);
+fn can_split(table: &AccessTable<'_>, counter: Reg) -> bool {
+    let (kernel, spaces) = (&table.module.kernel, &table.spaces);
     let Some(at) = kernel.body.iter().position(|it| is_loop(it, counter)) else {
         return false;
     };

@@ -2,7 +2,7 @@
 
 mod staged;
 
-use super::survey::{Row, Survey};
+use super::table::{AccessTable, Row};
 use super::{Family, SMALL_NEST, routes};
 use crate::gpu::analysis::AccessKind;
 use crate::gpu::schedule::{Axis, Route, Schedule, Team};
@@ -30,14 +30,14 @@ pub(super) fn threads_for(requested: u64) -> u32 {
 }
 
 /// One thread for each iteration, in the user's order.
-pub(super) fn literal(survey: &Survey<'_>) -> Schedule {
-    let (request, kernel) = (survey.request, &survey.module.kernel);
+pub(super) fn literal(table: &AccessTable<'_>) -> Schedule {
+    let (request, kernel) = (table.request, &table.module.kernel);
     let size = |it: Option<usize>, usual| it.map_or(usual, |it| threads_for(it as u64));
     let threads = match (request.workers, request.vector) {
         (None, None) => THREADS,
         (workers, vector) => (size(workers, 1) * size(vector, WARP)).clamp(WARP, LARGEST_BLOCK),
     };
-    let axis = Axis::new((0..survey.trips.len()).collect(), threads, 1, 1);
+    let axis = Axis::new((0..table.trips.len()).collect(), threads, 1, 1);
     Schedule {
         axes: kernel.nest.iter().map(|_| axis.clone()).collect(),
         team: Team::ALONE,
@@ -45,7 +45,7 @@ pub(super) fn literal(survey: &Survey<'_>) -> Schedule {
         has_gangs: request.gangs.is_some(),
         rounds_grid: (kernel.params.iter().zip(&request.facts.fixed))
             .any(|(it, is_fixed)| matches!(it.source, ParamSource::Trips(_)) && !is_fixed),
-        is_small: survey.iterations <= SMALL_NEST,
+        is_small: table.iterations <= SMALL_NEST,
         batch: 1,
         staging: None,
         locals: vec![None; kernel.locals.len()],
@@ -56,17 +56,16 @@ pub(super) fn literal(survey: &Survey<'_>) -> Schedule {
     }
 }
 
-pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<(Family, Schedule)> {
-    let request = survey.request;
+pub(super) fn propose(table: &AccessTable<'_>, literal: &Schedule) -> Vec<(Family, Schedule)> {
+    let request = table.request;
     let mut tiler = Tiler {
-        survey,
+        table,
         literal,
-        order: loop_order(survey),
+        order: loop_order(table),
         all: Vec::new(),
     };
-    let has_same_loops = |it: &Schedule| {
-        it.axes.iter().map(|it| it.loops.len()).sum::<usize>() == survey.trips.len()
-    };
+    let has_same_loops =
+        |it: &Schedule| it.axes.iter().map(|it| it.loops.len()).sum::<usize>() == table.trips.len();
     if let Some(like) = request
         .like
         .filter(|it| it.staging.is_none() && it.team.lanes == 1 && has_same_loops(it))
@@ -75,7 +74,7 @@ pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<(Family, S
         tiler.all.iter_mut().for_each(|it| it.1.batch = like.batch);
         return tiler.all;
     }
-    if survey.trips.is_empty() {
+    if table.trips.is_empty() {
         return tiler.all;
     }
     let is_sized = (request.gangs, request.workers, request.vector) != (None, None, None);
@@ -101,25 +100,25 @@ pub(super) fn propose(survey: &Survey<'_>, literal: &Schedule) -> Vec<(Family, S
         tiler.merged();
     }
     tiler.batched(is_long);
-    if is_long && !is_sized && survey.can_duplicate {
+    if is_long && !is_sized && table.can_duplicate {
         tiler.staged();
     }
-    if let Some(schedule) = routes::with_records(survey, literal, is_sized) {
+    if let Some(schedule) = routes::with_records(table, literal, is_sized) {
         tiler.all.push((Family::Records, schedule));
     }
     tiler.all
 }
 
 /// The nest's loops, with the one last along which neighbouring threads waste the least of memory.
-pub(super) fn loop_order(survey: &Survey<'_>) -> Vec<usize> {
+pub(super) fn loop_order(table: &AccessTable<'_>) -> Vec<usize> {
     let waste = |depth: usize| {
         let row = |row: &Row| {
-            let apart = survey
-                .step(row, survey.counter(depth))
+            let apart = table
+                .step(row, table.counter(depth))
                 .map_or(SECTOR_BYTES, i64::saturating_abs);
             row.times * apart.min(SECTOR_BYTES) as f64 * if row.is_load() { 1.0 } else { 1.5 }
         };
-        let total: f64 = survey
+        let total: f64 = table
             .rows
             .iter()
             .filter(|it| it.is_in_buffer())
@@ -127,20 +126,20 @@ pub(super) fn loop_order(survey: &Survey<'_>) -> Vec<usize> {
             .sum();
         // Only a clear gain is worth leaving the user's order.
         total
-            * if depth + 1 == survey.trips.len() {
+            * if depth + 1 == table.trips.len() {
                 0.85
             } else {
                 1.0
             }
     };
-    let mut order: Vec<usize> = (0..survey.trips.len()).collect();
+    let mut order: Vec<usize> = (0..table.trips.len()).collect();
     let moving = order
         .iter()
         .copied()
         .rev()
-        .filter(|&it| survey.trips[it] > 1);
+        .filter(|&it| table.trips[it] > 1);
     if let Some(best) = moving.min_by(|&a, &b| waste(a).total_cmp(&waste(b)))
-        && survey.is_order_free()
+        && table.is_order_free()
     {
         order[best..].rotate_left(1);
     }
@@ -148,7 +147,7 @@ pub(super) fn loop_order(survey: &Survey<'_>) -> Vec<usize> {
 }
 
 struct Tiler<'a> {
-    survey: &'a Survey<'a>,
+    table: &'a AccessTable<'a>,
     literal: &'a Schedule,
     order: Vec<usize>,
     all: Vec<(Family, Schedule)>,
@@ -164,26 +163,22 @@ impl Tiler<'_> {
 
     /// Whether a thread can take these copies: their code is not too large, and they stay together.
     fn allows(&self, axes: &[Axis], is_staged: bool) -> bool {
-        let (survey, body) = (self.survey, &self.survey.module.kernel.body);
+        let (table, body) = (self.table, &self.table.module.kernel.body);
         let copies: u32 = axes.iter().map(Axis::copies).product();
         let along = axes
             .iter()
             .filter(|it| it.copies() > 1)
             .flat_map(|it| &it.loops);
-        let diverges = |&depth: &usize| {
-            survey
-                .loops
-                .values()
-                .any(|it| survey.varies(it.count, depth))
-        };
+        let diverges =
+            |&depth: &usize| table.loops.values().any(|it| table.varies(it.count, depth));
         let runs_on = contains(body, &|it| matches!(it, Stmt::Loop(_)));
-        let keeps_order = survey.is_order_free() || axes.iter().skip(2).all(|it| it.extent() == 1);
+        let keeps_order = table.is_order_free() || axes.iter().skip(2).all(|it| it.extent() == 1);
         keeps_order
             && (copies == 1
-                || u64::from(copies) * survey.weight <= MOST_WEIGHT
-                    && copies as usize * survey.statements <= MOST_STATEMENTS
+                || u64::from(copies) * table.weight <= MOST_WEIGHT
+                    && copies as usize * table.statements <= MOST_STATEMENTS
                     && (is_staged
-                        || survey.request.is_exhaustive && copies <= 4
+                        || table.request.is_exhaustive && copies <= 4
                         || !runs_on && !along.clone().any(diverges)))
     }
 
@@ -195,9 +190,9 @@ impl Tiler<'_> {
 
     /// Blocks small enough for a short nest to reach every multiprocessor.
     fn threads(&self, copies: u32) -> u32 {
-        let (target, work) = (self.survey.request.target, self.survey.request.facts.work);
-        let each = self.survey.iterations / u64::from(copies) / (4 * target.processors);
-        let least = if work / self.survey.iterations.max(1) >= 1024 {
+        let (target, work) = (self.table.request.target, self.table.request.facts.work);
+        let each = self.table.iterations / u64::from(copies) / (4 * target.processors);
+        let least = if work / self.table.iterations.max(1) >= 1024 {
             WARP
         } else {
             THREADS
@@ -207,14 +202,14 @@ impl Tiler<'_> {
 
     /// The runs along these loops that make an access wide.
     fn runs(&self, depths: &[usize]) -> Vec<u32> {
-        let survey = self.survey;
+        let table = self.table;
         let run = |row: &Row| {
-            let step = survey
+            let step = table
                 .flat_step(row, depths)
-                .filter(|&it| it != 0 && it.abs() < 32 && survey.is_aligned(row))?;
+                .filter(|&it| it != 0 && it.abs() < 32 && table.is_aligned(row))?;
             Some(WIDE_BYTES >> step.trailing_zeros().min(4))
         };
-        let wanted = survey
+        let wanted = table
             .rows
             .iter()
             .filter(|it| it.access.kind != AccessKind::Atomic)
@@ -263,12 +258,7 @@ impl Tiler<'_> {
     /// The tile that the clause `tile` asks for.
     fn hinted(&mut self) {
         let (sizes, mut room) = (
-            self.survey
-                .module
-                .kernel
-                .nest
-                .iter()
-                .flat_map(|it| &it.tile),
+            self.table.module.kernel.nest.iter().flat_map(|it| &it.tile),
             THREADS,
         );
         let axes = (0..self.order.len())
@@ -281,18 +271,18 @@ impl Tiler<'_> {
                 Axis::new(vec![depth], teams, 1, (size / teams).min(4))
             });
         let axes: Vec<Axis> = axes.collect();
-        if !axes.is_empty() && self.survey.is_order_free() {
+        if !axes.is_empty() && self.table.is_order_free() {
             self.add(Family::Tiled, self.with_rest(axes));
         }
     }
 
     /// Idle places before the first iteration, so that a warp's stores start at a line.
     fn skew(&self, depth: usize, run: u32) -> u32 {
-        let survey = self.survey;
+        let table = self.table;
         let is_stream = |it: &&Row| {
-            it.is_compiled_in && survey.step(it, survey.counter(depth)) == Some(it.access.size())
+            it.is_compiled_in && table.step(it, table.counter(depth)) == Some(it.access.size())
         };
-        let row = survey
+        let row = table
             .rows
             .iter()
             .filter(is_stream)
@@ -300,8 +290,8 @@ impl Tiler<'_> {
         row.map_or(0, |row| {
             let others = row
                 .offset
-                .filtered(|term, _| term.single() != Some(survey.counter(depth)));
-            let is_long = survey.trips[depth] >= u64::from(32 * WARP * run);
+                .filtered(|term, _| term.single() != Some(table.counter(depth)));
+            let is_long = table.trips[depth] >= u64::from(32 * WARP * run);
             let elements = (others.alignment(1 << 12) / row.access.size()).max(1);
             let period = elements.min((if is_long { WARP.max(run) } else { run }).into());
             (row.offset.constant / row.access.size()).rem_euclid(period) as u32
@@ -314,7 +304,7 @@ impl Tiler<'_> {
             return;
         };
         let (y, z) = (outer.last().copied(), outer.iter().rev().nth(1).copied());
-        let trips = |depth: Option<usize>| depth.map_or(1, |it| self.survey.trips[it]);
+        let trips = |depth: Option<usize>| depth.map_or(1, |it| self.table.trips[it]);
         let (width, height, depth) = (trips(Some(x)), trips(y), trips(z));
         for run in self.runs(&[x]) {
             let skew = self.skew(x, run);
@@ -364,7 +354,7 @@ impl Tiler<'_> {
     /// Runs of iterations that combine their updates of one address.
     fn merged(&mut self) {
         if self
-            .survey
+            .table
             .rows
             .iter()
             .any(|it| it.access.kind == AccessKind::Atomic && it.is_in_buffer())
@@ -391,31 +381,31 @@ impl Tiler<'_> {
 
     /// Adds to each schedule so far its forms with several trips of a loop at a time.
     fn batched(&mut self, is_long: bool) {
-        let survey = self.survey;
-        let trips = survey
+        let table = self.table;
+        let trips = table
             .rows
             .iter()
             .filter(|it| it.is_load())
             .filter_map(|it| it.loops.last());
-        let trips = trips.map(|it| survey.loops[it].trips).max().unwrap_or(0);
-        let is_short = survey.iterations < survey.request.target.threads / 4;
+        let trips = trips.map(|it| table.loops[it].trips).max().unwrap_or(0);
+        let is_short = table.iterations < table.request.target.threads / 4;
         // Where a window slides, each trip loads what the next copy has in the trip before.
         let slides = |row: &Row| {
             let step = row
                 .loops
                 .last()
-                .and_then(|&it| survey.step(row, it))
+                .and_then(|&it| table.step(row, it))
                 .filter(|&it| it != 0);
             let along = |depth| {
-                survey
-                    .step(row, survey.counter(depth))
+                table
+                    .step(row, table.counter(depth))
                     .map(i64::saturating_abs)
             };
             step.is_some_and(|step| {
-                (0..survey.trips.len()).any(|it| along(it) == Some(step.saturating_abs()))
+                (0..table.trips.len()).any(|it| along(it) == Some(step.saturating_abs()))
             })
         };
-        let has_window = survey.rows.iter().any(slides);
+        let has_window = table.rows.iter().any(slides);
         let mut sizes = vec![4, 8];
         sizes.extend((is_short || has_window).then_some(32));
         sizes.retain(|&it| 2 * u64::from(it) <= trips);
@@ -423,7 +413,7 @@ impl Tiler<'_> {
         let plain = self.all.clone();
         for batch in sizes.into_iter().filter(|_| is_long) {
             let most = if has_window {
-                MOST_WEIGHT / survey.weight.max(1) * 2
+                MOST_WEIGHT / table.weight.max(1) * 2
             } else {
                 64
             };

@@ -18,7 +18,7 @@ impl Tiler<'_> {
         let mut shapes = vec![(32, 1), (64, 1), (128, 1), (64, 2), (128, 2), (128, 4)];
         // Large blocks can share many replicas of partial results.
         if self
-            .survey
+            .table
             .rows
             .iter()
             .any(|it| it.access.kind == AccessKind::Atomic)
@@ -32,7 +32,7 @@ impl Tiler<'_> {
             );
         }
         let size = self
-            .survey
+            .table
             .rows
             .iter()
             .map(|it| it.access.size() as u32)
@@ -40,7 +40,7 @@ impl Tiler<'_> {
             .unwrap_or(4);
         for &y in outer.iter().rev().take(3) {
             let side = |depth: usize, teams: u32, copies: u32| {
-                let trips = self.survey.trips[depth];
+                let trips = self.table.trips[depth];
                 let run = if depth == x && !trips.is_multiple_of(4) {
                     1
                 } else {
@@ -66,7 +66,7 @@ impl Tiler<'_> {
             let products = products.map(|it| vec![side(x, it.0, it.1), side(y, it.2, it.3)]);
             let transposes = [(32, 32, 128), (64, 64, 256), (64, 32, 256), (128, 32, 256)].map(
                 |(wide, high, threads): (u32, u32, u32)| {
-                    let [width, height] = [x, y].map(|it| threads_for(self.survey.trips[it]));
+                    let [width, height] = [x, y].map(|it| threads_for(self.table.trips[it]));
                     let width = width.min(wide.max(wide * high / height));
                     let height = height.min(wide * high / width);
                     let teams = width.min(if height < 8 {
@@ -81,7 +81,7 @@ impl Tiler<'_> {
                     ]
                 },
             );
-            let has_loops = !self.survey.loops.is_empty();
+            let has_loops = !self.table.loops.is_empty();
             for axes in products.into_iter().filter(|_| has_loops).chain(transposes) {
                 self.stage(axes, &[8, 16]);
             }
@@ -89,18 +89,18 @@ impl Tiler<'_> {
     }
 
     fn stage(&mut self, wide: Vec<Axis>, depths: &[u32]) {
-        let (survey, axes) = (self.survey, self.with_rest(wide));
+        let (table, axes) = (self.table, self.with_rest(wide));
         let threads: u32 = axes.iter().map(|it| it.teams).product();
         if threads < WARP
             || !self.allows(&axes, true)
-            || !survey.is_order_free()
+            || !table.is_order_free()
                 && axes[1..]
                     .iter()
                     .any(|it| it.loops[0] + 2 < self.order.len() && it.extent() > 1)
         {
             return;
         }
-        let sites = Sites::find(&survey.module, &survey.forms, &survey.spaces, &axes);
+        let sites = Sites::find(&table.module, &table.forms, &table.spaces, &axes);
         let Some(readable) = self.readable(&sites).filter(|_| !sites.is_empty()) else {
             return;
         };
@@ -118,7 +118,7 @@ impl Tiler<'_> {
                     .sum::<u32>()
             };
             let is_long = |counter| {
-                survey
+                table
                     .loops
                     .get(&counter)
                     .is_some_and(|it| 2 * it.trips > depth.into())
@@ -130,12 +130,7 @@ impl Tiler<'_> {
             {
                 let mut schedule = self.schedule(axes.clone());
                 // Two blocks take turns at their barriers, if the accumulators leave them room.
-                let carried = survey
-                    .loops
-                    .values()
-                    .map(|it| it.carried)
-                    .max()
-                    .unwrap_or(0);
+                let carried = table.loops.values().map(|it| it.carried).max().unwrap_or(0);
                 let words = carried * schedule.copies();
                 schedule.resident_blocks = if (32..=64).contains(&words) {
                     2 * THREADS / threads.max(128)
@@ -151,7 +146,7 @@ impl Tiler<'_> {
 
     /// What may be read of each buffer that is fetched where no iteration would load it.
     fn readable(&self, sites: &[Site]) -> Option<Vec<Option<std::ops::Range<u64>>>> {
-        let facts = self.survey.request.facts;
+        let facts = self.table.request.facts;
         let mut all = vec![None; facts.footprints.len()];
         for stream in sites
             .iter()

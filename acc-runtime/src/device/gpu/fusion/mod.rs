@@ -122,7 +122,7 @@ impl<D: Driver> Group<D> {
         let buffer_bytes: SmallVec<[usize; 16]> = bindings.iter().map(Binding::len).collect();
         let usages = bindings.iter().zip(&joint.instance.summary.buffers);
         let contents = usages.map(|(binding, usage)| match binding {
-            Binding::Inline(bytes) if usage.steers => Some(&**bytes),
+            Binding::Inline(bytes) if usage.is_key => Some(&**bytes),
             _ => None,
         });
         let plan = joint.plan(&PlanRequest {

@@ -1,4 +1,4 @@
-//! The sorts of type that the ladders tell apart.
+//! The classes of type that the ladders tell apart.
 
 use super::method::Has;
 use super::registry::without_references;
@@ -23,29 +23,29 @@ impl Builtin for () {}
 impl<T: Builtin> Builtin for num_complex::Complex<T> {}
 
 /// A type of the library that has inherent methods.
-pub trait Sorted {}
+pub trait Classified {}
 
 /// The type has an inherent method of the name `N`, with the rivals of `Mode`.
 pub trait Owns<N, Mode> {}
 
-macro_rules! sorts {
-    ($($(#[$only:meta])? $sort:ident: $([$($generics:tt)*] $type:ty),*;)*) => {$(
-        #[doc = concat!("The sort of `", stringify!($($type),*), "`.")]
-        pub struct $sort;
+macro_rules! classes {
+    ($($(#[$only:meta])? $class:ident: $([$($generics:tt)*] $type:ty),*;)*) => {$(
+        #[doc = concat!("The class of `", stringify!($($type),*), "`.")]
+        pub struct $class;
 
         $(#[$only])?
         const _: () = {
             $(
-                impl<$($generics)*> Sorted for $type {}
-                impl<Name: Has<$sort, Mode = Mode>, Mode, $($generics)*> Owns<Name, Mode> for $type {}
+                impl<$($generics)*> Classified for $type {}
+                impl<Name: Has<$class, Mode = Mode>, Mode, $($generics)*> Owns<Name, Mode> for $type {}
             )*
         };
     )*};
 }
 
 macro_rules! numbers {
-    ($($sort:ident: $($type:ty),*;)*) => {
-        sorts!($($sort: $([] $type),*;)*);
+    ($($class:ident: $($type:ty),*;)*) => {
+        classes!($($class: $([] $type),*;)*);
         $($(impl Builtin for $type {})*)*
     };
 }
@@ -55,7 +55,7 @@ numbers! {
     Integers: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, bool, char, Ordering;
 }
 
-sorts! {
+classes! {
     Slices: [T] [T];
     Arrays: [T, const N: usize] [T; N];
     Vectors: [T] Vec<T>, [] str;
@@ -102,7 +102,7 @@ holding!([D] ndarray::ArrayRef<T, D>, [R: ndarray::RawData<Elem = T>, D] ndarray
 /// A type that is no type parameter, so that without a marker it has no routine.
 pub trait Concrete {}
 
-impl<T: Sorted + ?Sized> Concrete for T {}
+impl<T: Classified + ?Sized> Concrete for T {}
 
 macro_rules! iterators {
     ($([$($generics:tt)*] $type:ty),*) => {$(impl<$($generics)*> Concrete for $type {})*};

@@ -1,14 +1,14 @@
 //! Tells from a loop's body which reduction, if any, a variable is missing.
 
 use super::update::{self, Contest};
-use super::{survey, winner};
+use super::{recognise, winner};
 use crate::analysis::text::Source;
 use crate::analysis::uses::{self, Effect};
 use crate::analysis::walk;
 use crate::ir::{Expr, ExprKind, For, Place, Reduction, ReductionForm, ReductionOp};
 
 /// What a loop does with a place that it writes.
-pub enum Habit {
+pub enum Idiom {
     /// Only updates that this operator combines.
     Reduces(ReductionOp),
     /// It is the peak or a companion of a `maxloc` or `minloc`.
@@ -27,7 +27,7 @@ pub enum Habit {
     Other,
 }
 
-impl Habit {
+impl Idiom {
     /// The reduction that covers `place`.
     pub fn reduction(&self, place: &Place, each: &For) -> Option<Reduction> {
         match self {
@@ -49,7 +49,7 @@ fn clause(op: ReductionOp, place: &Place, each: &For) -> Reduction {
     }
 }
 
-pub fn habit(each: &For, place: &Place, source: Source<'_>) -> Habit {
+pub fn idiom(each: &For, place: &Place, source: Source<'_>) -> Idiom {
     let (mut updates, mut wins, mut compares) = (None, None, None);
     let is_place = |side: &Expr| uses::root(side).is_some_and(|it| it == (place.clone(), false));
     walk::descendants(&each.body, &mut |expr| {
@@ -74,7 +74,7 @@ pub fn habit(each: &For, place: &Place, source: Source<'_>) -> Habit {
         }
     });
     let fits = |op, place| {
-        survey(each, &[clause(op, place, each)], source)
+        recognise(each, &[clause(op, place, each)], source)
             .errors
             .is_empty()
     };
@@ -83,16 +83,16 @@ pub fn habit(each: &For, place: &Place, source: Source<'_>) -> Habit {
             scans: true,
             ..clause(op, place, each)
         };
-        survey(each, &[scan], source).errors.is_empty()
+        recognise(each, &[scan], source).errors.is_empty()
     };
     match (wins, updates, compares) {
-        (Some((op, peak)), ..) => Habit::Wins { op, peak },
-        (_, Some(op), _) if fits(op, place) => Habit::Reduces(op),
-        _ if is_assigned_first(each, place, source) => Habit::Overwrites,
-        (_, Some(op), _) if scans(op) => Habit::Runs(op),
-        (_, Some(op), None) if op == ReductionOp::Add => Habit::ReadsUpdates(op),
-        (.., Some(op)) => Habit::Compares(op),
-        _ => Habit::Other,
+        (Some((op, peak)), ..) => Idiom::Wins { op, peak },
+        (_, Some(op), _) if fits(op, place) => Idiom::Reduces(op),
+        _ if is_assigned_first(each, place, source) => Idiom::Overwrites,
+        (_, Some(op), _) if scans(op) => Idiom::Runs(op),
+        (_, Some(op), None) if op == ReductionOp::Add => Idiom::ReadsUpdates(op),
+        (.., Some(op)) => Idiom::Compares(op),
+        _ => Idiom::Other,
     }
 }
 

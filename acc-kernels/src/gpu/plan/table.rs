@@ -2,7 +2,7 @@
 
 use super::Request;
 use crate::gpu::analysis::{
-    Access, AccessKind, Forms, Poly, Registers, Spaces, can_duplicate, spread, weight,
+    AccessKind, Forms, MemoryOp, Poly, Registers, Spaces, can_duplicate, spread, weight,
 };
 use crate::gpu::module::{Module, Storage};
 use crate::gpu::optimise::Speculation;
@@ -16,7 +16,7 @@ const GUESSED_TRIPS: u64 = WARP as u64;
 /// The most loops whose counters are followed into addresses.
 const MOST_LOOPS: usize = 64;
 
-pub(super) struct Survey<'a> {
+pub(super) struct AccessTable<'a> {
     pub(super) request: &'a Request<'a>,
     pub(super) module: Module,
     pub(super) forms: Forms,
@@ -42,7 +42,7 @@ pub(super) struct Survey<'a> {
 /// An access.
 #[derive(Clone, Debug)]
 pub(super) struct Row {
-    pub(super) access: Access,
+    pub(super) access: MemoryOp,
     pub(super) space: Option<Space>,
     /// Its offset, with this launch's values for the parameters.
     pub(super) offset: Poly,
@@ -67,7 +67,7 @@ pub(super) struct Inner {
     pub(super) carried: u32,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> AccessTable<'a> {
     pub(super) fn new(request: &'a Request<'a>, module: Module) -> Self {
         let trips: Vec<u64> = module
             .loops()
@@ -124,26 +124,26 @@ impl<'a> Survey<'a> {
             self.reach.insert(counter, reach);
         }
         let (forms, spaces) = (Forms::new(&interior), Spaces::new(&interior.kernel));
-        let table = Table {
+        let interior = Interior {
             module: &interior,
             forms,
             spaces,
             loaded,
         };
-        self.visit(&table, body, (&mut Vec::new(), 1.0, false));
+        self.visit(&interior, body, (&mut Vec::new(), 1.0, false));
     }
 
     fn visit(
         &mut self,
-        table: &Table<'_>,
+        interior: &Interior<'_>,
         block: &[Stmt],
         (loops, times, is_conditional): (&mut Vec<Reg>, f64, bool),
     ) {
-        let kernel = &table.module.kernel;
+        let kernel = &interior.module.kernel;
         for statement in block {
             let own = weight(kernel, statement);
             self.weight += own;
-            let row = Access::of(kernel, statement).and_then(|it| table.row(it));
+            let row = MemoryOp::of(kernel, statement).and_then(|it| interior.row(it));
             let is_double = statement
                 .writes()
                 .iter()
@@ -159,40 +159,40 @@ impl<'a> Survey<'a> {
             }
             match statement {
                 Stmt::For { counter, body, .. } => {
-                    let inner = self.inner(table, *counter, body);
+                    let inner = self.inner(interior, *counter, body);
                     self.loops.insert(counter.register, inner);
                     loops.push(counter.register);
                     self.visit(
-                        table,
+                        interior,
                         body,
                         (loops, times * inner.trips as f64, is_conditional),
                     );
                     loops.pop();
                 }
                 Stmt::Loop(body) => {
-                    self.visit(table, body, (loops, times * GUESSED_TRIPS as f64, true))
+                    self.visit(interior, body, (loops, times * GUESSED_TRIPS as f64, true))
                 }
                 _ => (statement.blocks().into_iter())
-                    .for_each(|it| self.visit(table, it, (loops, times, true))),
+                    .for_each(|it| self.visit(interior, it, (loops, times, true))),
             }
         }
     }
 
-    fn inner(&self, table: &Table<'_>, counter: Counter, body: &[Stmt]) -> Inner {
-        let (module, count) = (table.module, counter.trips);
+    fn inner(&self, interior: &Interior<'_>, counter: Counter, body: &[Stmt]) -> Inner {
+        let (module, count) = (interior.module, counter.trips);
         let is_ragged = count
             .register()
-            .is_some_and(|it| table.loaded.contains(&it));
-        let exact = table
+            .is_some_and(|it| interior.loaded.contains(&it));
+        let exact = interior
             .forms
             .of(module, count)
-            .and_then(|it| table.usual(&it).as_constant());
+            .and_then(|it| interior.usual(&it).as_constant());
         let known = exact
             .map(|it| it as u64)
             .or(module.usual(count).filter(|&it| !is_ragged && it < 1 << 32));
         // Where the data decides, as with the rows of a sparse matrix, the rows share out a buffer.
-        let share = |access: Access| {
-            let row = table.row(access)?;
+        let share = |access: MemoryOp| {
+            let row = interior.row(access)?;
             let (Space::Buffer(buffer), step) = (row.space?, row.offset.step(counter.register)?)
             else {
                 return None;
@@ -207,7 +207,7 @@ impl<'a> Survey<'a> {
             })
         };
         let average = || {
-            Access::all(&module.kernel, body)
+            MemoryOp::all(&module.kernel, body)
                 .into_iter()
                 .filter_map(share)
                 .min()
@@ -275,14 +275,14 @@ impl<'a> Survey<'a> {
 }
 
 /// The interior of a kernel, while its table is made.
-struct Table<'a> {
+struct Interior<'a> {
     module: &'a Module,
     forms: Forms,
     spaces: Spaces,
     loaded: Registers,
 }
 
-impl Table<'_> {
+impl Interior<'_> {
     fn usual(&self, form: &Poly) -> Poly {
         form.substituted(|atom| {
             let is_counter = self.module.loops().iter().any(|it| it.register == atom);
@@ -293,7 +293,7 @@ impl Table<'_> {
         })
     }
 
-    fn row(&self, access: Access) -> Option<Row> {
+    fn row(&self, access: MemoryOp) -> Option<Row> {
         let space = self.spaces.only(access.address);
         let is_free = match space {
             Some(Space::Buffer(it)) => {

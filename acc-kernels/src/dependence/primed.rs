@@ -1,4 +1,4 @@
-//! Terms and conditions as a second iteration of a loop sees them.
+//! Primed terms and conditions: those of a second iteration `i'` of a loop.
 
 use super::atom::{AtomId, ENVELOPE_RANGE, Kind};
 use super::condition::Node;
@@ -6,9 +6,9 @@ use super::term::Shape;
 use super::{Condition, Interval, Term, Terms};
 use rustc_hash::FxHashMap;
 
-/// The twins made for one loop.
+/// The primed copies made for one loop.
 #[derive(Default)]
-pub(super) struct Twins {
+pub(super) struct Primed {
     /// An atom whose `newest` is below this is the same in both iterations.
     first_varying: u32,
     atoms: FxHashMap<AtomId, Term>,
@@ -17,94 +17,98 @@ pub(super) struct Twins {
 }
 
 impl Terms {
-    /// Makes later twins those of the loop whose earliest counter has this `newest`.
-    pub(super) fn twin_from(&mut self, first_varying: u32) {
-        if self.twins.first_varying != first_varying {
-            self.twins = Twins {
+    /// Makes later primed copies those of the loop whose earliest counter has this `newest`.
+    pub(super) fn prime_from(&mut self, first_varying: u32) {
+        if self.primed.first_varying != first_varying {
+            self.primed = Primed {
                 first_varying,
-                ..Twins::default()
+                ..Primed::default()
             };
         }
     }
 
-    pub(super) fn twin(&mut self, term: Term) -> Term {
-        let shape = self.twin_shape(term.shape);
+    pub(super) fn prime(&mut self, term: Term) -> Term {
+        let shape = self.prime_shape(term.shape);
         self.add_multiple(Term::constant(term.constant), shape, term.scale)
     }
 
-    fn twin_shape(&mut self, shape: Shape) -> Term {
-        if let Some(&twin) = self.twins.shapes.get(&shape) {
-            return twin;
+    fn prime_shape(&mut self, shape: Shape) -> Term {
+        if let Some(&primed) = self.primed.shapes.get(&shape) {
+            return primed;
         }
         let mut sum = Term::ZERO;
         for &(id, coefficient) in self.parts(shape).clone().iter() {
-            let twin = self.twin_atom(id);
-            sum = self.add_multiple(sum, twin, coefficient);
+            let primed = self.prime_atom(id);
+            sum = self.add_multiple(sum, primed, coefficient);
         }
-        self.twins.shapes.insert(shape, sum);
+        self.primed.shapes.insert(shape, sum);
         sum
     }
 
-    fn twin_all(&mut self, terms: &[Term]) -> Vec<Term> {
-        terms.iter().map(|&term| self.twin(term)).collect()
+    fn prime_all(&mut self, terms: &[Term]) -> Vec<Term> {
+        terms.iter().map(|&term| self.prime(term)).collect()
     }
 
-    fn twin_atom(&mut self, id: AtomId) -> Term {
+    fn prime_atom(&mut self, id: AtomId) -> Term {
         let atom = self.atom(id);
-        if atom.newest < self.twins.first_varying {
+        if atom.newest < self.primed.first_varying {
             return atom.term;
         }
-        if let Some(&twin) = self.twins.atoms.get(&id) {
-            return twin;
+        if let Some(&primed) = self.primed.atoms.get(&id) {
+            return primed;
         }
         let (range, kind) = (atom.range, atom.kind.clone());
         let kind = match kind {
             Kind::Unknown => Kind::Unknown,
-            Kind::Quotient(a, divisor) => Kind::Quotient(self.twin(a), divisor),
-            Kind::Remainder(a, divisor) => Kind::Remainder(self.twin(a), divisor),
-            Kind::Product(a, b) => Kind::Product(self.twin(a), self.twin(b)),
-            Kind::Ratio(a, b) => Kind::Ratio(self.twin(a), self.twin(b)),
-            Kind::Choice(condition, a, b) => {
-                Kind::Choice(self.twin_condition(condition), self.twin(a), self.twin(b))
+            Kind::Quotient(a, divisor) => Kind::Quotient(self.prime(a), divisor),
+            Kind::Remainder(a, divisor) => Kind::Remainder(self.prime(a), divisor),
+            Kind::Product(a, b) => Kind::Product(self.prime(a), self.prime(b)),
+            Kind::Ratio(a, b) => Kind::Ratio(self.prime(a), self.prime(b)),
+            Kind::Choice(condition, a, b) => Kind::Choice(
+                self.prime_condition(condition),
+                self.prime(a),
+                self.prime(b),
+            ),
+            Kind::Lookup(index, entries) => {
+                Kind::Lookup(self.prime(index), self.prime_all(&entries))
             }
-            Kind::Lookup(index, entries) => Kind::Lookup(self.twin(index), self.twin_all(&entries)),
             Kind::Function(name, inputs, range) => {
-                Kind::Function(name, self.twin_all(&inputs), range)
+                Kind::Function(name, self.prime_all(&inputs), range)
             }
         };
-        let twin = match kind {
+        let primed = match kind {
             Kind::Unknown => self.unknown(range),
             kind => self.derived(kind, range),
         };
-        if let Some(twin_id) = self.sole_atom(twin).filter(|&twin_id| twin_id != id) {
-            self.atoms[twin_id.0 as usize].original = Some(id);
+        if let Some(primed_id) = self.sole_atom(primed).filter(|&primed_id| primed_id != id) {
+            self.atoms[primed_id.0 as usize].original = Some(id);
         }
-        self.twins.atoms.insert(id, twin);
-        twin
+        self.primed.atoms.insert(id, primed);
+        primed
     }
 
-    pub(super) fn twin_condition(&mut self, condition: Condition) -> Condition {
-        if self.newest_in(condition) < self.twins.first_varying {
+    pub(super) fn prime_condition(&mut self, condition: Condition) -> Condition {
+        if self.newest_in(condition) < self.primed.first_varying {
             return condition;
         }
-        let known = self.twins.conditions.get(&condition.positive()).copied();
-        let twin = known.unwrap_or_else(|| match self.node(condition) {
+        let known = self.primed.conditions.get(&condition.positive()).copied();
+        let primed = known.unwrap_or_else(|| match self.node(condition) {
             Node::True => Condition::TRUE,
             Node::AtLeast(shape, low) => {
-                let twin = self.twin_shape(shape);
-                self.le(Term::constant(low), twin)
+                let primed = self.prime_shape(shape);
+                self.le(Term::constant(low), primed)
             }
             Node::Equal(shape, value) => {
-                let twin = self.twin_shape(shape);
-                self.eq(Term::constant(value), twin)
+                let primed = self.prime_shape(shape);
+                self.eq(Term::constant(value), primed)
             }
             Node::And(a, b) => {
-                let (a, b) = (self.twin_condition(a), self.twin_condition(b));
+                let (a, b) = (self.prime_condition(a), self.prime_condition(b));
                 self.and(a, b)
             }
         });
-        self.twins.conditions.insert(condition.positive(), twin);
-        twin.negated_unless(condition.is_positive())
+        self.primed.conditions.insert(condition.positive(), primed);
+        primed.negated_unless(condition.is_positive())
     }
 
     /// What relates an atom to its original, beyond their definitions.
