@@ -27,6 +27,7 @@ pages! {
     porting: "docs/porting.md",
     profiling: "docs/profiling.md",
     rayon: "docs/rayon.md",
+    reductions: "docs/reductions.md",
     tutorial: "docs/tutorial.md",
     types: "docs/types.md",
 }

@@ -153,7 +153,7 @@ impl Rewriter<'_> {
             ];
             block.into()
         });
-        self.use_place(&mut target);
+        self.project(&mut target);
         self.visit_expr_mut(&mut operand);
         self.visit_expr_mut(update);
         Some(Expr::Verbatim(quote!((match (#operand,) {

@@ -105,7 +105,7 @@ impl Rewriter<'_> {
     pub fn read_place(&mut self, expr: &mut Expr) {
         match self.exact_root(expr).filter(|_| !is_deref(expr)) {
             Some(root) => *expr = self.whole_value(&root, Ends::of(expr)),
-            None => _ = self.use_place(expr),
+            None => _ = self.project(expr),
         }
     }
 
@@ -121,7 +121,7 @@ impl Rewriter<'_> {
                     quote_spanned!(ends.last=> (#like).place(&#ident)),
                 );
             }
-            _ => _ = self.use_place(expr),
+            _ => _ = self.project(expr),
         }
     }
 
@@ -136,12 +136,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Rewrites an expression that is assigned or borrowed, or is a method's receiver.
-    pub fn use_place(&mut self, expr: &mut Expr) -> Option<Rooted> {
-        self.project(expr)
-    }
-
-    /// Rewrites a place expression without counting that as an access to it.
+    /// Rewrites a place expression.
     pub fn project(&mut self, expr: &mut Expr) -> Option<Rooted> {
         let ends = Ends::of(expr);
         if let Some(root) = self.exact_root(expr) {

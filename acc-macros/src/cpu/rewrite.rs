@@ -113,7 +113,7 @@ impl<'a> Rewriter<'a> {
             Expr::Call(call) => call.args.iter_mut().collect(),
             Expr::Struct(record) => record.fields.iter_mut().map(|it| &mut it.expr).collect(),
             _ => {
-                if let Some(rooted) = self.use_place(expr).filter(|it| it.is_whole()) {
+                if let Some(rooted) = self.project(expr).filter(|it| it.is_whole()) {
                     self.may_replace(&rooted.root);
                     won.extend(rooted.root.won);
                 }
@@ -136,7 +136,7 @@ impl<'a> Rewriter<'a> {
                 let whole = quote!(#cpu::Whole::new(&raw mut #receiver, #name));
                 *receiver = Expr::Verbatim(quote_spanned!(ends.first=> (#whole)));
             }
-        } else if let Some(rooted) = self.use_place(receiver)
+        } else if let Some(rooted) = self.project(receiver)
             && rooted.is_whole()
             && !library::is_supported(&name)
         {
@@ -254,7 +254,7 @@ impl VisitMut for Rewriter<'_> {
                 }
             }
             Expr::Binary(binary) if crate::lower::assigns(&binary.op) => {
-                self.use_place(&mut binary.left);
+                self.project(&mut binary.left);
                 self.visit_expr_mut(&mut binary.right);
             }
             Expr::Binary(binary) if is_comparison(binary.op) => {
@@ -262,7 +262,7 @@ impl VisitMut for Rewriter<'_> {
                 self.compare_with(&mut binary.right);
             }
             Expr::Reference(borrow) => {
-                if let Some(rooted) = self.use_place(&mut borrow.expr)
+                if let Some(rooted) = self.project(&mut borrow.expr)
                     && rooted.is_whole()
                     && borrow.mutability.is_some()
                 {

@@ -26,7 +26,7 @@ impl Kind {
             Self::Stream => "streams",
             Self::Nest => "loop nests",
             Self::Guise => "loop nests at odd sizes",
-            Self::Scan => "scans",
+            Self::Scan => "scans and sorts",
             Self::Solver => "solvers",
         }
     }
@@ -64,6 +64,7 @@ mod regions;
 mod rows;
 mod scan;
 mod shallow;
+mod sort;
 pub mod streams;
 mod thomas;
 mod transpose;
@@ -73,6 +74,6 @@ groups! {
     Stream: streams;
     Nest: gemm transpose wave nbody conv columns thomas rows options lj deposit kmeans;
     Guise: guises;
-    Scan: scan;
+    Scan: scan sort;
     Solver: floyd align cg shallow multigrid lu;
 }
