@@ -1,7 +1,11 @@
 //! The host's part of a sort under `kernels`.
 
 use crate::device::{self, CpuThreads};
+use crate::managed::Managed;
 use crate::reflect::DeviceType;
+use crate::residency::addresses_of;
+use crate::site::Site;
+use crate::trace::Cause;
 use acc_kernels::typed::Ty;
 pub use num_traits::AsPrimitive;
 use rayon::slice::ParallelSliceMut;
@@ -28,8 +32,47 @@ pub fn on_cpu<T: Ord + Send>(items: &mut [T]) {
     }
 }
 
-/// Elements that the caller writes before it reads them. Until then they take no memory on the host.
-pub fn unwritten<T: DeviceType>(len: usize) -> Vec<T> {
+/// Makes one array from another on the host. A CPU device traces no transfer, as a GPU needs none.
+#[track_caller]
+pub fn on_host<T: DeviceType, R: DeviceType>(
+    array: Managed<Vec<T>>,
+    make: impl FnOnce(Vec<T>) -> Vec<R>,
+) -> Managed<Vec<R>> {
+    if !is_on_cpu() {
+        return Managed::new(make(array.into_inner()));
+    }
+    array.parts().1.clear(Cause::requested(Site::caller()));
+    // SAFETY: the device shares the host's memory.
+    unsafe { already_on_device(make(array.into_inner())) }
+}
+
+/// An array on the device, whose elements kernels write before anything reads them.
+#[track_caller]
+pub fn scratch<T: DeviceType>(len: usize) -> Managed<Vec<T>> {
+    // SAFETY: only the sort calls this, and it keeps to that rule.
+    unsafe { already_on_device(unwritten(len)) }
+}
+
+/// # Safety
+/// As for [`Mirror::assume_on_device`](crate::residency::Mirror::assume_on_device).
+#[track_caller]
+unsafe fn already_on_device<T: DeviceType>(elements: Vec<T>) -> Managed<Vec<T>> {
+    let addresses = addresses_of(&elements[..]);
+    let array = Managed::new(elements);
+    if !addresses.is_empty() {
+        // SAFETY: they are the array's elements, and the caller vouches for the rest.
+        unsafe {
+            array
+                .parts()
+                .1
+                .assume_on_device(&addresses, "sorted", Site::caller())
+        };
+    }
+    array
+}
+
+/// Elements that take no memory on the host until they are written there.
+fn unwritten<T: DeviceType>(len: usize) -> Vec<T> {
     let layout = Layout::array::<T>(len).expect("no larger than an array that exists");
     let mut elements = Vec::new();
     if layout.size() > 0 {

@@ -2,19 +2,12 @@
 
 mod radix;
 
-use crate::__private::sort::{AsPrimitive, is_on_cpu, on_cpu, unwritten};
+pub use crate::__private::sort::scratch;
+use crate::__private::sort::{AsPrimitive, is_on_cpu, on_cpu, on_host};
 use crate::{DeviceType, Managed};
 use std::ops::Deref;
 
 type Array<T> = Managed<Vec<T>>;
-
-/// An array that starts on the device, with nothing in it.
-#[acc::offload]
-pub fn scratch<T: DeviceType>(len: usize) -> Array<T> {
-    let array = Managed::new(unwritten(len));
-    acc::enter_data!(create(array));
-    array
-}
 
 /// Keys to sort. Method resolution finds the radix sort for integers, and else the host's.
 pub struct Keys<K: DeviceType>(AnyKeys<K>);
@@ -70,15 +63,18 @@ impl<K: DeviceType + Ord> AnyKeys<K> {
 
     /// As [`Keys::sorted`].
     pub fn sorted(&self) -> Array<K> {
-        let mut keys = self.take();
-        on_cpu(&mut keys);
-        keys
+        on_host(self.take(), |mut keys| {
+            on_cpu(&mut keys);
+            keys
+        })
     }
 
     /// As [`Keys::order`].
     pub fn order(&self) -> Array<u32> {
-        let mut pairs: Vec<(K, u32)> = self.take().iter().copied().zip(0..).collect();
-        on_cpu(&mut pairs);
-        Managed::new(pairs.into_iter().map(|(_, place)| place).collect())
+        on_host(self.take(), |keys| {
+            let mut pairs: Vec<(K, u32)> = keys.into_iter().zip(0..).collect();
+            on_cpu(&mut pairs);
+            pairs.into_iter().map(|(_, place)| place).collect()
+        })
     }
 }

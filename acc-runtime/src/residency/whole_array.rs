@@ -9,6 +9,7 @@ use super::part::is_one_of;
 use super::ranges::Addresses;
 use super::referent::Elements;
 use super::uses::{Step, Use};
+use crate::site::Site;
 use crate::trace::Reason;
 use crate::{device, queues};
 use acc_kernels::facts::Footprint;
@@ -56,6 +57,43 @@ impl Resident<'_> {
         };
         // SAFETY: the elements are plain data, and the call that this replaces borrows them.
         unsafe { self.mirror.prepare(on, self.name, wanted, &footprint) }
+    }
+}
+
+impl Mirror {
+    /// Counts what the device holds of `array` as current, with no upload.
+    ///
+    /// # Safety
+    /// `array` is plain data that this mirror stands for. Unless the device shares the host's memory,
+    /// kernels write each element before anything reads it.
+    pub(crate) unsafe fn assume_on_device(&self, array: &Addresses, name: &str, site: Site) {
+        let device = device::current();
+        let queue = &queues::get(device, None);
+        let footprint = Footprint {
+            touched: 0..array.len(),
+            overwritten: 0..array.len(),
+            written: 0..0,
+        };
+        let wanted = Wanted::Part {
+            run: array,
+            of: array,
+        };
+        // SAFETY: the caller vouches for the bytes.
+        let work = unsafe {
+            self.prepare(
+                Target {
+                    device,
+                    queue,
+                    site,
+                },
+                name,
+                wanted,
+                &footprint,
+            )
+        };
+        if let Some(work) = work {
+            self.record(&work, queue, &work.overwritten);
+        }
     }
 }
 

@@ -80,7 +80,8 @@ impl Case<'_, '_> {
                 )
             }
             Idiom::Runs(op) => format!(
-                "add `scan({}: {name})`, which gives each iteration the running value",
+                "add `scan({}: {name})`, which gives each iteration the running value; if the \
+                 iterations may take their values in any order, capture it under `#[acc::atomic]`",
                 text::reduction_operator(*op)
             ),
             Idiom::ReadsUpdates(op) => format!(
