@@ -85,29 +85,39 @@ pub fn replace<T>(target: &mut Vec<T>, items: Vec<T>) {
     message = "acc cannot make a loop of this method of `{Self}`",
     note = "call it on the array inside, or move the call out of the region"
 )]
-pub trait LibraryArray {}
+pub trait LibraryArray {
+    /// What method lookup tries before it comes to the slice or the `ArrayRef`.
+    type Container;
+}
 
-#[diagnostic::do_not_recommend]
-impl<T> LibraryArray for [T] {}
-#[diagnostic::do_not_recommend]
-impl<T> LibraryArray for Vec<T> {}
-#[diagnostic::do_not_recommend]
-impl<T, const N: usize> LibraryArray for [T; N] {}
-#[diagnostic::do_not_recommend]
-impl<A: LibraryArray + ?Sized> LibraryArray for &A {}
-#[diagnostic::do_not_recommend]
-impl<A: LibraryArray + ?Sized> LibraryArray for &mut A {}
-#[diagnostic::do_not_recommend]
-impl<A: LibraryArray + ?Sized> LibraryArray for Box<A> {}
-#[diagnostic::do_not_recommend]
-impl<A: LibraryArray + ?Sized> LibraryArray for std::cell::RefMut<'_, A> {}
-#[diagnostic::do_not_recommend]
-impl<A: LibraryArray + ?Sized> LibraryArray for std::sync::MutexGuard<'_, A> {}
-#[diagnostic::do_not_recommend]
-impl<A: LibraryArray + Container> LibraryArray for Managed<A> {}
+/// What a slice has as its container.
+pub struct NoContainer;
 
-/// Compiles only for a [`LibraryArray`].
-pub fn require_array<A: LibraryArray + ?Sized>(_: &A) {}
+macro_rules! library_arrays {
+    ($([$($generics:tt)*] $array:ty => $container:ty),* $(,)?) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> LibraryArray for $array {
+            type Container = $container;
+        }
+    )*};
+}
+
+library_arrays! {
+    [T] [T] => NoContainer,
+    [T] Vec<T> => Self,
+    [T, const N: usize] [T; N] => Self,
+    [A: LibraryArray + ?Sized] &A => A::Container,
+    [A: LibraryArray + ?Sized] &mut A => A::Container,
+    [A: LibraryArray + ?Sized] Box<A> => A::Container,
+    [A: LibraryArray + ?Sized] std::cell::RefMut<'_, A> => A::Container,
+    [A: LibraryArray + ?Sized] std::sync::MutexGuard<'_, A> => A::Container,
+    [A: LibraryArray + Container] Managed<A> => <A as LibraryArray>::Container,
+}
+
+/// Compiles only for a [`LibraryArray`]. It stands in dead code.
+pub fn require_array<'a, A: LibraryArray + ?Sized>(_: &A) -> &'a mut A::Container {
+    crate::typing::diverge()
+}
 
 /// # Panics
 /// As `copy_from_slice` does.
@@ -129,10 +139,10 @@ mod zip {
         RawData,
     };
 
-    #[diagnostic::do_not_recommend]
-    impl<S: RawData<Elem = A>, D, A> LibraryArray for ArrayBase<S, D, A> {}
-    #[diagnostic::do_not_recommend]
-    impl<A, D> LibraryArray for ArrayRef<A, D> {}
+    library_arrays! {
+        [S: RawData<Elem = A>, D, A] ArrayBase<S, D, A> => Self,
+        [A, D] ArrayRef<A, D> => super::NoContainer,
+    }
 
     #[diagnostic::do_not_recommend]
     impl<Item> Collection<Item> for Array1<Item> {

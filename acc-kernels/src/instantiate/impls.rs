@@ -57,7 +57,8 @@ impl<'p> Evaluator<'p> {
             Some(Answer::Library) => Ok(None),
             Some(Answer::Refusal(reason)) => self.refuse(*reason),
             Some(_) => self.refuse(format!(
-                "this uses a hand-written `{of:?}`: put `#[acc::routine]` on its `impl`"
+                "this uses a hand-written `{of:?}`: put `#[acc::routine]` on its `impl`, and write \
+                 one as a routine for a type that holds it"
             )),
             None => self.refuse(format!(
                 "acc cannot see this generic type's `{of:?}` from here: call its method yourself"

@@ -41,14 +41,16 @@ impl Walker<'_> {
             .filter_map(|(target, _)| self.root(target))
             .collect();
         let is_alone = targets.len() == 1;
-        let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
+        let [mut before, mut after, mut typing] = [(); 3].map(|()| TokenStream::new());
         for (target, slot) in targets {
+            let written: Vec<_> = indices(target).cloned().collect();
             // An earlier target may change what an index means.
             let is_assigned = |name: &Ident| roots.iter().any(|it| it.variable.ident == *name);
             if !is_alone && indices(target).any(|index| mentions(index, is_assigned)) {
                 let hook = self.unseen(target, Intent::Write);
                 before.extend((!hook.is_empty()).then(|| quote!({ #hook },)));
             } else if let Some(operand) = self.look(target, Intent::Write, false) {
+                typing.extend(types_of_indices(target, &written));
                 let is_initialised = surely_holds_a_value(target, &operand);
                 if is_initialised {
                     let touch = self.touch(&operand, Intent::Write);
@@ -68,6 +70,7 @@ impl Walker<'_> {
         if !before.is_empty() {
             emit::follow_value(&mut assignment.right, &quote!((#before)));
         }
+        emit::open_with(expr, &typing);
         if !after.is_empty() {
             self.declare_carrier(&sink);
             emit::wrap(expr, |it| {
@@ -156,6 +159,22 @@ impl Walker<'_> {
             (false, true) => !mentions(value, may_change),
             (false, false) => false,
         }
+    }
+}
+
+/// Dead code that gives types to the variables that have replaced the `written` indices of `target`.
+/// rustc looks at the left side first, where it must know what `rows[0]` is to index that again.
+fn types_of_indices(target: &Expr, written: &[Expr]) -> TokenStream {
+    let is_last = usize::from(matches!(unwrapped(target), Expr::Index(_)));
+    let each = indices(target).zip(written).skip(is_last);
+    let each = each.filter(|(_, value)| {
+        !matches!(value, Expr::Path(_)) && !mentions(value, |word| word == "__acc_launch" || word == "acc")
+    });
+    let (names, values): (Vec<_>, Vec<_>) = each.unzip();
+    let allow = crate::tokens::allow_all();
+    match names.is_empty() {
+        true => TokenStream::new(),
+        false => quote!(#allow if false { loop {} #(#names = #values;)* }),
     }
 }
 

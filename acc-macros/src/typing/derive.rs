@@ -21,9 +21,16 @@ pub fn identity(input: &DeriveInput) -> TokenStream {
     let impls = "PARTIAL_EQ PARTIAL_ORD ORD CLONE DEFAULT DEREF DEREF_MUT ITERATOR INTO_ITERATOR"
         .split(' ');
     let impls = impls.map(|name| quote::format_ident!("{name}"));
+    let keyword = match &input.data {
+        Data::Struct(it) => it.struct_token.span,
+        Data::Enum(it) => it.enum_token.span,
+        Data::Union(it) => it.union_token.span,
+    };
+    let by_hand = super::written::by_hand(keyword, &input.ident);
+    let by_hand = by_hand.iter().map(|name| quote::format_ident!("{name}"));
     quote!({
         use ::acc::__private::typing::{Implements, Lacks as _, user_type};
-        user_type::<Self>(&[#(Self::#variants as i128),*], &[#(Implements::<Self>::#impls,)* Implements::<&Self>::OF_REFERENCE])
+        user_type::<Self>(&[#(Self::#variants as i128),*], &[#(::acc::__private::typing::StdTrait::#by_hand),*], &[#(Implements::<Self>::#impls,)* Implements::<&Self>::OF_REFERENCE])
     })
 }
 

@@ -15,6 +15,7 @@ mod operator;
 mod parts;
 mod path;
 mod rungs;
+mod written;
 
 pub use called::{Argument, Closure, ClosureShape, mirror};
 pub use format::Shown;

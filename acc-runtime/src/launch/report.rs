@@ -115,7 +115,7 @@ impl Once {
         {
             trace::warn(format_args!(
                 "{site}: this `parallel` block runs {iterations} iterations on one thread, since \
-                 none of its loops is marked parallel\nhelp: put `#[acc::for_loop]` on a `for` loop, \
+                 none of its own loops is marked parallel\nhelp: put `#[acc::for_loop]` on a `for` loop, \
                  or write `acc::kernels` to have loops found, or `acc::serial` if one thread is meant"
             ));
         }

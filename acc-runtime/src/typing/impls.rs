@@ -1,15 +1,15 @@
 //! What the user's types make of std's traits, which the library calls on a kernel's behalf.
 //!
-//! An `impl` is a routine, derived, or plain. Stable Rust cannot tell the last two apart, so one
-//! that is no routine is run on some hundreds of samples, and counts as derived if it gives what
-//! the derive would on each. That happens only when a kernel needs it.
+//! An `impl` is a routine, derived, or plain. Stable Rust cannot tell the last two apart. So one
+//! counts as derived if the attributes of its type, and of each type in that, name the trait, and
+//! if it gives what std's derive would on some hundreds of samples.
 
 use super::operation::{self as op, Operation};
 use super::probe::{self, Call, Invoke, Reached, in_every_trial};
 use super::{Describer, Samples, constant, seen};
 use crate::mutex::lock;
 use acc_kernels::ir::name_hash;
-use acc_kernels::typed::{Answer, Identity, StdTrait};
+use acc_kernels::typed::{Answer, Identity, Record, StdTrait, Ty};
 use rustc_hash::FxHashMap;
 use std::any::TypeId;
 use std::cmp::Ordering;
@@ -32,16 +32,22 @@ struct UserType {
     /// Those of a field-less enum.
     discriminants: Vec<i128>,
     impls: FxHashMap<StdTrait, Impl>,
+    /// The traits that its attributes do not derive.
+    by_hand: &'static [StdTrait],
 }
 
 static TYPES: LazyLock<Mutex<FxHashMap<TypeId, UserType>>> = LazyLock::new(Mutex::default);
 
 /// Enters one of the user's types, with the `impl`s that its derive can see.
-pub fn user_type<T>(discriminants: &[i128], impls: &[Option<Impl>]) -> Identity {
-    lock(&TYPES)
-        .entry(typeid::of::<T>())
-        .or_default()
-        .discriminants = discriminants.into();
+pub fn user_type<T>(
+    discriminants: &[i128],
+    by_hand: &'static [StdTrait],
+    impls: &[Option<Impl>],
+) -> Identity {
+    let mut types = lock(&TYPES);
+    let entry = types.entry(typeid::of::<T>()).or_default();
+    (entry.discriminants, entry.by_hand) = (discriminants.into(), by_hand);
+    drop(types);
     impls.iter().for_each(|it| learn::<T>(*it));
     Identity::User(typeid::of::<T>())
 }
@@ -68,7 +74,7 @@ pub(super) fn answer(id: TypeId, of: StdTrait, describer: &mut Describer) -> Opt
             "a library function compares values whose `impl` overrides `ne`, `lt` or the like: \
              leave those to the trait",
         ),
-        outcome => probe::answer(outcome, describer).unwrap_or_else(|| match known.is_derived() {
+        outcome => probe::answer(outcome, describer).unwrap_or_else(|| match known.is_derived(id) {
             true => Answer::Library,
             false => Answer::Unresolved,
         }),
@@ -80,12 +86,38 @@ pub(super) fn is_derived<T: ?Sized>(of: StdTrait) -> bool {
     let known = lock(&TYPES)
         .get(&typeid::of::<T>())
         .and_then(|it| it.impls.get(&of).copied());
-    known.is_some_and(Impl::is_derived)
+    known.is_some_and(|it| it.is_derived(typeid::of::<T>()))
+}
+
+/// Whether `T`'s `impl` is plain code, which must not be run on samples.
+pub(super) fn is_plain<T: ?Sized>(of: StdTrait) -> bool {
+    let id = typeid::of::<T>();
+    let known = lock(&TYPES).get(&id).and_then(|it| it.impls.get(&of).copied());
+    is_by_hand(id, of) && known.is_none_or(|it| (it.call)().reach_if_likely().is_err())
+}
+
+/// Whether the type, or any in it, has an `impl` that no derive has written.
+fn is_by_hand(id: TypeId, of: StdTrait) -> bool {
+    fn is_own(id: TypeId, of: StdTrait) -> bool {
+        lock(&TYPES).get(&id).is_some_and(|it| it.by_hand.contains(&of))
+    }
+    fn is_in(ty: &Ty, of: StdTrait) -> bool {
+        let in_fields = |it: &Record| it.fields.iter().any(|field| is_in(&field.ty, of));
+        ty.user().is_some_and(|id| is_own(id, of))
+            || match ty {
+                Ty::Record(record) => in_fields(record),
+                Ty::Variants(sum) => sum.variants.iter().any(|it| in_fields(&it.fields)),
+                Ty::Array(element, _) => is_in(element, of),
+                Ty::Optional(optional) => is_in(&optional.payload, of),
+                _ => false,
+            }
+    }
+    seen::ty(id).map_or_else(|| is_own(id, of), |ty| is_in(&ty, of))
 }
 
 impl Impl {
-    fn is_derived(self) -> bool {
-        in_every_trial(|trial| {
+    fn is_derived(self, id: TypeId) -> bool {
+        !is_by_hand(id, self.of) && in_every_trial(|trial| {
             let mut samples = Samples::of_trial(trial);
             Some(((self.agrees)(&mut samples)?, samples.numbers()))
         })

@@ -20,7 +20,7 @@
 //! | of a path | the routine's [mirror](mirror) | the `TypeId` of the function |
 //! | of an inherent method | its mirror, or the library's table | [decoys](rivals) at the steps that lookup takes first |
 //! | of a trait's routine, or an operator | a marker `impl`, or the [registry] | [making the call](probe) on [samples] |
-//! | of a derived `PartialEq`, `PartialOrd`, `Ord` or `Clone` | the type's [`impl`s](impls) | comparing it with the derive on samples |
+//! | of a derived `PartialEq`, `PartialOrd`, `Ord` or `Clone` | the type's attributes and [`impl`s](impls) | comparing it with the derive on samples |
 //!
 //! What is not confirmed is `Answer::Unresolved`, and its loop runs in order.
 //!
@@ -47,6 +47,7 @@ pub(crate) mod seen;
 mod slot;
 
 pub use classes::Derived;
+pub use acc_kernels::typed::StdTrait;
 pub use constant::{Constant, GlobalOf, MaybeConstant, Sink};
 pub use describe::{Ask, Describer, Description, LIBRARY, Question};
 pub(crate) use describe::{Assumptions, Described, Form, Instantiated, NamedGlobal};

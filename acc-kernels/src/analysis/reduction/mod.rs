@@ -481,7 +481,14 @@ fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'
         } else {
             name
         };
-        return Diagnostic::new(site, headline, spelling(reduction, &target));
+        let mut help = spelling(reduction, &target);
+        if let ReductionOp::Max | ReductionOp::Min = reduction.op {
+            let sign = if reduction.op == ReductionOp::Max { '>' } else { '<' };
+            help += &format!(
+                ", which ignores a NaN, or as `if x {sign} {target} || x.is_nan() {{ {target} = x }}`"
+            );
+        }
+        return Diagnostic::new(site, headline, help);
     }
     let headline = format!("`{name}` is read inside the loop that reduces it");
     let help = match is_located(reduction.op) || reduction.form.elementwise {

@@ -27,7 +27,7 @@ fn operator(written: &Expr, update: &Update<'_>, source: Source<'_>) -> Option<E
         let [old, other] = source.operands;
         if update.guards.iter().any(|guard| guard.site == expr.site) {
             expr.kind = ExprKind::Literal(crate::ir::Literal::Bool(true));
-        } else if source.same(expr, update.target) {
+        } else if expr.site == update.target.site || source.same(expr, update.target) {
             expr.kind = ExprKind::Var(old);
         } else if expr.site == operand.site || source.same(expr, operand) {
             expr.kind = ExprKind::Var(other);

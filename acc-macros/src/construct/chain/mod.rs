@@ -191,6 +191,11 @@ fn first_operand(expr: &mut Expr) -> &mut Expr {
 impl Walker<'_> {
     /// Visits `expr`, and gives `directive` to each chain in it.
     pub(super) fn chains_in(&mut self, expr: &mut Expr, directive: Directive) {
+        if directive.kind == Kind::Kernels && sort::is_sort(expr) {
+            let statement = Stmt::Expr(expr.clone(), Some(Default::default()));
+            *expr = block_of(vec![statement], directive.span).into();
+            return self.directed(expr, Some(directive));
+        }
         let is_used = false;
         let outer = self.pending.replace(Pending { directive, is_used });
         self.visit_expr_mut(expr);

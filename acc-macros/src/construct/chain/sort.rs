@@ -1,6 +1,6 @@
 //! Sorts under `kernels`, as chains around a call of the library's sort.
 
-use super::{links, runtime};
+use super::{links, whole};
 use crate::construct::Walker;
 use crate::names::{as_ident, unwrapped};
 use crate::scope::Declared;
@@ -25,6 +25,11 @@ fn is_stable(place: &Expr) -> bool {
         Expr::MethodCall(it) => it.method == "len" && is_stable(&it.receiver),
         _ => false,
     }
+}
+
+/// Whether `expr` is a call of some sort, which `kernels` may stand on.
+pub(super) fn is_sort(expr: &Expr) -> bool {
+    matches!(expr, Expr::MethodCall(call) if links::name(call).starts_with("sort"))
 }
 
 impl Walker<'_> {
@@ -52,7 +57,7 @@ impl Walker<'_> {
         let span = generated_at(call.method.span());
         let [keys, order, moved, from, to] =
             ["keys", "order", "moved", "from", "to"].map(|it| self.temporary(it, span));
-        let (array, key, chain) = (&call.receiver, call.args.first(), runtime());
+        let (array, key) = (&call.receiver, call.args.first());
         let sort = quote!(::acc::__sort);
         let scratch = quote_spanned!(span=> #sort::scratch(#array.len()));
         let statements = match has_key {
@@ -76,8 +81,7 @@ impl Walker<'_> {
         live.attrs = Attribute::parse_outer
             .parse2(allow_all())
             .unwrap_or_default();
-        // The sort is chosen by the method's name, so that must be the library's.
-        let confirm = quote_spanned!(call.method.span()=> #chain::require_array(&#array));
+        let confirm = whole::confirm(call);
         let mut whole: syn::ExprBlock = syn::parse_quote_spanned!(span=> { #live });
         whole
             .block

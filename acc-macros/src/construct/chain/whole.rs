@@ -4,8 +4,9 @@ use super::{Speller, Spelt, code, links, outline, runtime};
 use crate::lower::Extent;
 use crate::names::{as_ident, unwrapped};
 use crate::scope::{Declared, Scope};
-use crate::tokens::site;
-use quote::quote;
+use crate::tokens::{allow_all, site};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
 use syn::{Expr, ExprMethodCall};
 
 /// Whether `call` is such a statement, unless its receiver is visibly of a user's type.
@@ -20,12 +21,33 @@ pub fn is_statement(call: &ExprMethodCall, scope: &Scope) -> bool {
     call.args.len() == arity && variable.is_none_or(|it| it.declared != Declared::Other)
 }
 
+/// Code that compiles only if `call`, which is known by its name, is the library's. A trait that has
+/// the name for the container comes first in lookup, and is ambiguous beside the decoy.
+pub(super) fn confirm(call: &ExprMethodCall) -> TokenStream {
+    let (chain, array, name) = (runtime(), unwrapped(&call.receiver), &call.method);
+    let container = quote_spanned!(name.span()=> #chain::require_array(&#array));
+    // rayon's own are the methods of traits.
+    if *name != links::name(call) {
+        return container;
+    }
+    let allow = allow_all();
+    quote_spanned!(name.span()=> {
+        #allow
+        trait AccKnowsOnlyTheLibrarysMethodOfThisName: Sized {
+            fn #name(self) {}
+        }
+        impl<T: ?Sized> AccKnowsOnlyTheLibrarysMethodOfThisName for &T {}
+        impl<T: ?Sized> AccKnowsOnlyTheLibrarysMethodOfThisName for &mut T {}
+        (&*#container).#name();
+        #container.#name();
+    })
+}
+
 impl Speller<'_, '_> {
     pub(super) fn whole(&mut self, call: &ExprMethodCall) -> syn::Result<Spelt> {
         let (name, chain, argument) = (links::name(call), runtime(), &call.args[0]);
         let mut array = unwrapped(&call.receiver).clone();
-        // The loop is written by the method's name, so that must be the library's.
-        let confirm = quote::quote_spanned!(call.method.span()=> #chain::require_array(&#array));
+        let confirm = confirm(call);
         self.unhooked(quote!(if false { #confirm; loop {} }));
         let mut stream = self.elements(&array, name != "mapv");
         self.hoist(&mut stream.header);

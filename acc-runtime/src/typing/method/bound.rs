@@ -41,6 +41,9 @@ impl<S: ?Sized> Candidate for OfLibrary<S> {
 
 /// A trait that can be derived.
 pub trait Derivable<S: ?Sized> {
+    /// Which it is.
+    const TRAIT: StdTrait;
+
     /// Enters the type's `impl`s, and gives what a kernel does for the method with this hash.
     fn evaluated(name: u64) -> Option<Invoke>;
 }
@@ -48,6 +51,8 @@ pub trait Derivable<S: ?Sized> {
 macro_rules! derivable {
     ($($marker:ident [$($bound:tt)*] [$($constant:ident)*] { $($name:literal => $evaluated:expr),* })*) => {$(
         impl<S: $($bound)*> Derivable<S> for $marker {
+            const TRAIT: StdTrait = StdTrait::$marker;
+
             fn evaluated(name: u64) -> Option<Invoke> {
                 $(impls::learn::<S>(Implements::<S>::$constant);)*
                 let all = [$(($name, $evaluated as Invoke)),*];
@@ -87,6 +92,7 @@ impl<B: Derivable<S>, S: ?Sized> Candidate for OfDerivable<B, S> {
             return Answer::Library;
         }
         routine(describer, call).unwrap_or_else(|| match evaluated {
+            _ if impls::is_plain::<S>(B::TRAIT) => Answer::Unresolved,
             Some(evaluated) if impls::agree(call.invoke, evaluated) => Answer::Library,
             _ => Answer::Refusal(
                 "acc cannot confirm that this method is std's: call it by its trait, as in \
