@@ -83,6 +83,7 @@ fn impl_block(mut block: ItemImpl, all_routines: bool, errors: &mut Errors) -> T
         items: Vec::new(),
         ..block.clone()
     };
+    let written = block.clone();
     let (mirrors, routines) = routine::members(&mut block, all_routines, errors);
     for (position, item) in block.items.iter_mut().enumerate() {
         if let (ImplItem::Fn(member), false) = (item, routines.contains(&position)) {
@@ -95,7 +96,7 @@ fn impl_block(mut block: ItemImpl, all_routines: bool, errors: &mut Errors) -> T
             );
         }
     }
-    let markers = host::accessor_markers(&block, &routines);
+    let markers = host::accessor_markers(&written, &routines);
     quote!(#block #mirrors #markers)
 }
 

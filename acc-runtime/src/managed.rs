@@ -136,7 +136,7 @@ impl<C> Managed<C> {
     #[inline]
     #[track_caller]
     fn fetch_part(&self, bytes: impl FnOnce() -> Bytes, access: HostAccess) {
-        if !intercept(&self.mirror) && self.mirror.minds(access) {
+        if !intercept(&self.mirror) && self.mirror.minds(access) && !self.mirror.is_held() {
             self.mirror
                 .use_on_host(&bytes(), access, Cause::new(Site::caller(), Reason::Owner));
         }

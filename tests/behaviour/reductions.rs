@@ -307,3 +307,19 @@ fn a_users_own_max_is_not_taken_for_std_s() {
     });
     assert!(said.is_none_or(|said| said.contains("`kept` is updated by a function of your own")));
 }
+
+#[test]
+#[acc::offload]
+fn the_index_of_an_update_may_have_an_effect() {
+    let (mut bins, mut want) = ([0; 4], [0; 4]);
+    #[acc::parallel_loop(reduction(+: bins))]
+    for i in 0..50 {
+        let mut rng = acc::Rng::new(1, i);
+        bins[rng.u32() as usize % 4] += rng.u32() % 9;
+    }
+    for i in 0..50 {
+        let mut rng = acc::Rng::new(1, i);
+        want[rng.u32() as usize % 4] += rng.u32() % 9;
+    }
+    assert_eq!(bins, want);
+}

@@ -382,3 +382,26 @@ fn a_default_that_changes_is_noticed() {
     });
     assert!(said.is_none_or(|said| said.contains("the same value each time")));
 }
+
+#[test]
+#[acc::offload]
+fn an_impl_that_rarely_departs_from_the_derive_is_not_taken_for_it() {
+    #[derive(Clone, Copy, acc::DeviceType)]
+    struct Code(u32);
+    impl PartialEq for Code {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 == other.0 || self.0 == 48_611
+        }
+    }
+    #[derive(Clone, Copy, PartialEq, acc::DeviceType)]
+    struct Entry(Code);
+    let said = stderr_of(&[], || {
+        let (entries, mut found) = ([48_611, 2].map(|it| Entry(Code(it))), [false; 2]);
+        #[acc::parallel_loop]
+        for i in 0..2 {
+            found[i] = entries[i] == Entry(Code(7));
+        }
+        assert_eq!(found, [true, false]);
+    });
+    assert!(said.is_none_or(|said| said.contains("hand-written `PartialEq`")));
+}

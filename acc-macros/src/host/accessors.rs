@@ -127,6 +127,7 @@ impl Visit<'_> for Fields {
                 let (inspect, this) = (emit::inspect(expr), place_path(expr).map(|it| it.0));
                 quote!(#inspect.referent().is_plain_field_of(#this))
             }
+            Expr::Verbatim(_) => return self.0 = None,
             _ if is_self(expr) => return self.0 = None,
             _ => return visit::visit_expr(self, expr),
         };

@@ -1,14 +1,16 @@
 //! Assignments. Rust evaluates the right side first, so the hooks for the left follow it.
 
 use super::carry::{Sink, Slot};
-use super::emit::{self, Intent};
+use super::emit::{self, Intent, Runtime};
 use super::places::{Begun, Ending, Looks, Operand, base, first_span};
-use super::variables::Place;
+use super::variables::{Bindings, Place, Variable, declare_hooks};
 use super::walk::Walker;
 use crate::names::unwrapped;
 use crate::tokens::mentions;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use std::collections::HashSet;
+use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, parse_quote};
 
@@ -79,10 +81,34 @@ impl Walker<'_> {
         }
     }
 
-    /// The places whose values are the elements of a tuple.
+    /// Gives links to the variables of a `let` with no value that will be assigned borrows.
+    pub fn await_references(&mut self, pat: &syn::Pat) -> TokenStream {
+        let mut statements = TokenStream::new();
+        for name in Bindings::of(pat).0 {
+            let text = name.ident.to_string();
+            if self.given_borrows.contains(&text) && !self.macro_words.contains(&text) {
+                let variable = self.declare(Variable {
+                    only_borrows: true,
+                    is_carried: true,
+                    is_settled: false,
+                    ..Variable::new(name, None, None)
+                });
+                let links = self.fresh("links");
+                self.set_links(&variable, &links);
+                statements.extend(quote!(let #links = #Runtime::Links::awaited();));
+                statements.extend(declare_hooks(&links));
+            }
+        }
+        statements
+    }
+
+    /// The places whose values are the elements of a tuple or an array.
     fn surely_taken(&self, value: &Expr) -> Vec<Place> {
         match unwrapped(value) {
-            Expr::Tuple(parts) => parts.elems.iter().filter_map(|it| self.place(it)).collect(),
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => {
+                elems.iter().filter_map(|it| self.place(it)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -98,10 +124,11 @@ impl Walker<'_> {
             emit::expression(first_span(target), &place.text()),
         );
         let hook = quote!(#hooks.drop_value(#path, #expression););
-        if operand.ending == Ending::Variable {
-            return quote!({ #hook },);
-        }
         let (probe, typed) = emit::type_of(target);
+        // A region on a reference keeps the borrow, whatever the variable comes to hold.
+        if operand.ending == Ending::Variable {
+            return quote!({ #typed if !#probe.is_reference() { #hook } },);
+        }
         quote!({ #typed if #probe.needs_drop() { #hook } },)
     }
 
@@ -162,13 +189,32 @@ impl Walker<'_> {
     }
 }
 
+/// The names to which `body` assigns nothing but borrows, as in `from = &u`.
+pub fn given_borrows(body: &syn::Block) -> HashSet<String> {
+    #[derive(Default)]
+    struct Assigned([HashSet<String>; 2]);
+    impl Visit<'_> for Assigned {
+        fn visit_expr_assign(&mut self, it: &syn::ExprAssign) {
+            let is_borrow = matches!(unwrapped(&it.right), Expr::Reference(_));
+            let name = crate::names::as_ident(&it.left).map(Ident::to_string);
+            self.0[usize::from(is_borrow)].extend(name);
+            visit::visit_expr_assign(self, it);
+        }
+    }
+    let mut assigned = Assigned::default();
+    assigned.visit_block(body);
+    let [others, borrows] = assigned.0;
+    &borrows - &others
+}
+
 /// Dead code that gives types to the variables that have replaced the `written` indices of `target`.
 /// rustc looks at the left side first, where it must know what `rows[0]` is to index that again.
 fn types_of_indices(target: &Expr, written: &[Expr]) -> TokenStream {
     let is_last = usize::from(matches!(unwrapped(target), Expr::Index(_)));
     let each = indices(target).zip(written).skip(is_last);
     let each = each.filter(|(_, value)| {
-        !matches!(value, Expr::Path(_)) && !mentions(value, |word| word == "__acc_launch" || word == "acc")
+        !matches!(value, Expr::Path(_))
+            && !mentions(value, |word| word == "__acc_launch" || word == "acc")
     });
     let (names, values): (Vec<_>, Vec<_>) = each.unzip();
     let allow = crate::tokens::allow_all();
@@ -191,9 +237,9 @@ fn surely_holds_a_value(target: &Expr, operand: &Operand) -> bool {
 fn take_apart<'e>(left: &'e mut Expr, slot: Slot, targets: &mut Vec<(&'e mut Expr, Slot)>) {
     let parts: Vec<&mut Expr> = match left {
         Expr::Infer(_) | Expr::Range(_) => Vec::new(),
-        Expr::Tuple(parts) => {
-            let has_rest = parts.elems.iter().any(|it| matches!(it, Expr::Range(_)));
-            for (position, part) in parts.elems.iter_mut().enumerate() {
+        Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+            let has_rest = elems.iter().any(|it| matches!(it, Expr::Range(_)));
+            for (position, part) in elems.iter_mut().enumerate() {
                 take_apart(
                     part,
                     if has_rest {
@@ -206,7 +252,6 @@ fn take_apart<'e>(left: &'e mut Expr, slot: Slot, targets: &mut Vec<(&'e mut Exp
             }
             return;
         }
-        Expr::Array(parts) => parts.elems.iter_mut().collect(),
         Expr::Call(parts) => parts.args.iter_mut().collect(),
         Expr::Struct(parts) => parts.fields.iter_mut().map(|it| &mut it.expr).collect(),
         _ => return targets.push((left, slot)),

@@ -87,7 +87,8 @@ impl Walker<'_> {
             return self.surround(expr, &head, None, None);
         }
         let is_whole_array = is_whole_array(call);
-        let is_part = self.gives_parts(&call.receiver) && self.is_worth_a_look(&call.receiver);
+        let is_part = self.gives_parts(&call.receiver) && self.is_worth_a_look(&call.receiver)
+            || self.is_choice(&call.receiver);
         let mut receiver = None;
         if !is_part
             && (self.is_tracked(&call.receiver)
@@ -246,6 +247,7 @@ impl Walker<'_> {
                 let carrier = &sink.name;
                 match effect {
                     Effect::Items => quote!(#carrier.items(#slot, #it, #mutable);),
+                    _ if known.is_of_options() => quote!(#carrier.borrow(#slot, #it, #mutable);),
                     _ => quote!(#carrier.part(#slot, #it, #mutable);),
                 }
             }

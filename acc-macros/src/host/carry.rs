@@ -128,8 +128,13 @@ impl Walker<'_> {
     pub fn carry(&mut self, expr: &mut Expr, slot: &Slot, sink: &mut Sink) {
         let (inner, is_argument) = (slot.among_others(), sink.argument.is_some());
         let has_attributes = crate::tagged::attributes_mut(expr).is_some_and(|it| !it.is_empty());
+        let is_pick = super::temporaries::picks_from_a_list(expr);
         match expr {
             _ if has_attributes => self.visit_expr_mut(expr),
+            Expr::Index(element) if is_pick => {
+                self.carry(&mut element.expr, &inner, sink);
+                self.visit_expr_mut(&mut element.index);
+            }
             Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
                 self.carry(expr, slot, sink)
             }
@@ -145,6 +150,15 @@ impl Walker<'_> {
                         sink,
                     );
                 }
+            }
+            Expr::Array(parts) if sink.owners.contains(&slot.at(0).path) && slot.is_alone => {
+                for (position, part) in parts.elems.iter_mut().enumerate() {
+                    self.carry(part, &slot.at(position), sink);
+                }
+            }
+            Expr::Macro(call) if let Some(mut list) = super::macros::borrows_in_vec(&call.mac) => {
+                list.iter_mut().for_each(|it| self.carry(it, &inner, sink));
+                call.mac.tokens = quote!(#(#list),*);
             }
             Expr::Array(parts) => parts
                 .elems
@@ -165,10 +179,10 @@ impl Walker<'_> {
                     emit::spell_out(field);
                 }
             }
-            Expr::If(_) | Expr::Block(_) if is_argument => {
+            Expr::If(_) | Expr::Match(_) | Expr::Block(_) if is_argument => {
                 self.carry_choice_of_argument(expr, slot, sink)
             }
-            Expr::If(_) | Expr::Match(_) if !is_argument => {
+            Expr::If(_) | Expr::Match(_) => {
                 self.choice(expr, &mut |this, value| this.carry(value, slot, sink));
             }
             Expr::Block(block) if block.label.is_none() => {
@@ -184,32 +198,6 @@ impl Walker<'_> {
                 Some(prefix) => emit::precede(expr, &prefix),
                 None => self.visit_expr_mut(expr),
             },
-        }
-    }
-
-    /// A call outlives the variables of a block, so this follows only an `if` between plain values.
-    fn carry_choice_of_argument(&mut self, expr: &mut Expr, slot: &Slot, sink: &mut Sink) {
-        match expr {
-            Expr::If(branch)
-                if !super::walk::binds(&branch.cond)
-                    && matches!(branch.then_branch.stmts[..], [syn::Stmt::Expr(_, None)]) =>
-            {
-                self.visit_expr_mut(&mut branch.cond);
-                let otherwise = branch.else_branch.iter_mut().map(|(_, it)| &mut **it);
-                for value in only_value(&mut branch.then_branch)
-                    .into_iter()
-                    .chain(otherwise)
-                {
-                    self.carry(value, slot, sink);
-                }
-            }
-            Expr::Block(syn::ExprBlock {
-                label: None, block, ..
-            }) if block.stmts.len() == 1 => match only_value(block) {
-                Some(value) => self.carry(value, slot, sink),
-                None => self.visit_block_mut(block),
-            },
-            _ => self.visit_expr_mut(expr),
         }
     }
 
@@ -237,7 +225,7 @@ impl Walker<'_> {
             // Out of a borrowed struct, only a copy can be taken.
             (None, Some(place)) => {
                 let may_be_more = as_ident(target).is_some()
-                    || !place.variable.only_borrows && !place.path.is_empty();
+                    || place.variable.reference.is_none() && !place.path.is_empty();
                 self.is_tracked(target) && (may_be_more || sink.argument.is_some())
             }
             (None, None) => false,
@@ -297,6 +285,10 @@ impl Walker<'_> {
             return false;
         };
         match Known::of(call).map(|it| it.effect) {
+            Some(Effect::Optional) => {
+                self.is_tracked(&call.receiver)
+                    || self.gives_parts(&call.receiver) && self.is_worth_a_look(&call.receiver)
+            }
             Some(Effect::View | Effect::Parts) => {
                 self.may_look_at(&call.receiver) || self.gives_parts(&call.receiver)
             }
@@ -322,7 +314,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Walks an expression that [gives parts](Self::gives_parts). On its way on, its value is a
+    /// Walks an expression that [gives parts](Self::gives_parts), or is a choice. On its way on, its value is a
     /// variable with links, for which `then` gives statements.
     pub fn with_parts(
         &mut self,
@@ -336,7 +328,15 @@ impl Walker<'_> {
         );
         let expression = emit::expression(super::places::first_span(expr), &emit::text(expr));
         let (slot, mut sink) = (Slot::whole(), Sink::pattern(&carrier, Vec::new()));
-        self.carry_parts(expr, &slot, &mut sink);
+        match unwrapped(expr) {
+            Expr::MethodCall(_) => self.carry_parts(expr, &slot, &mut sink),
+            Expr::Struct(_) => {
+                // Its fields stand among others, so no owner moves.
+                sink.owners.push(String::new());
+                self.carry(expr, &slot, &mut sink);
+            }
+            _ => self.carry(expr, &slot, &mut sink),
+        }
         self.declare_carrier(&sink);
         self.set_up(quote!(let #links;));
         let variable = Variable::carried(Variable::unknown(&value), &slot, &sink);
@@ -351,6 +351,9 @@ impl Walker<'_> {
             then(self, &operand),
         );
         *expr = unwrapped(expr).clone();
+        if let Expr::Struct(literal) = expr {
+            *expr = Expr::Verbatim(quote!(::core::convert::identity(#literal)));
+        }
         emit::wrap(
             expr,
             |it| quote!((match #it { #value => { #links = #bind; #hooks #statements #value } })),
@@ -371,7 +374,7 @@ impl Walker<'_> {
             Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
                 return self.carry_items(expr, sink);
             }
-            Expr::Array(_) => return self.carry(expr, &slot, sink),
+            Expr::Array(_) | Expr::Macro(_) => return self.carry(expr, &slot, sink),
             Expr::MethodCall(call) if is_adaptor(call) && self.gives_items(&call.receiver) => {
                 self.carry_items(&mut call.receiver, sink);
                 let is_zip = call.method == "zip";
@@ -442,21 +445,15 @@ impl Source {
     }
 }
 
-fn only_value(block: &mut syn::Block) -> Option<&mut Expr> {
-    match &mut block.stmts[..] {
-        [syn::Stmt::Expr(value, None)] => Some(value),
-        _ => None,
-    }
-}
-
-/// Of the library's methods that give parts, only `ndarray`'s `as_slice` gives an `Option`.
+/// Whether `call` unwraps what the library gives in an `Option`, as `ndarray`'s `as_slice` does.
 fn is_unwrap(call: &syn::ExprMethodCall) -> bool {
-    let is_optional = matches!(unwrapped(&call.receiver), Expr::MethodCall(it) if it.method == "as_slice" || it.method == "as_slice_mut");
+    let is_optional = matches!(unwrapped(&call.receiver), Expr::MethodCall(it) if it.method == "as_slice" || it.method == "as_slice_mut" || Known::of(it).is_some_and(|it| it.effect == Effect::Optional));
     is_optional && (call.method == "unwrap" || call.method == "expect")
 }
 
 fn is_chunks(expr: &Expr) -> bool {
-    matches!(unwrapped(expr), Expr::MethodCall(call) if call.method.to_string().starts_with("chunks"))
+    let starts = ["chunks", "outer_iter", "axis_iter"];
+    matches!(unwrapped(expr), Expr::MethodCall(call) if starts.iter().any(|it| call.method.to_string().starts_with(it)))
 }
 
 /// Whether `call` is one of std's adaptors that look into no item. A trait of the user's could not

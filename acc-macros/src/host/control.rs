@@ -95,7 +95,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Walks a condition that may be evaluated again. One that binds names cannot become a block.
-    fn condition(&mut self, condition: &mut Expr) {
+    pub fn condition(&mut self, condition: &mut Expr) {
         match binds(condition) {
             true => self.visit_expr_mut(condition),
             false => self.own_unit(condition, &mut Self::visit_expr_mut),

@@ -41,6 +41,14 @@ pub fn arguments(call: &Macro) -> Option<Vec<Expr>> {
     Some(list.ok()?.into_iter().collect())
 }
 
+/// The elements of a `vec![&a, &mut b]`.
+pub fn borrows_in_vec(call: &Macro) -> Option<Vec<Expr>> {
+    (standard_name(call)? == "vec").then_some(())?;
+    let list = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(call.tokens.clone());
+    let list = Vec::from_iter(list.ok()?);
+    (list.iter().all(|it| matches!(it, Expr::Reference(_)))).then_some(list)
+}
+
 /// The number of the launch that `call` stands for.
 pub fn launch_number(call: &Macro) -> Option<usize> {
     (call.path.is_ident("__acc_launch")).then(|| call.tokens.to_string().parse().ok())?

@@ -19,6 +19,8 @@ pub enum Effect {
     View,
     /// It gives all of them in another form, or in parts.
     Parts,
+    /// It gives some of them in an `Option`.
+    Optional,
     /// It iterates over references to them.
     Items,
     Fill,
@@ -26,7 +28,8 @@ pub enum Effect {
     CloneFrom,
 }
 
-/// The families of types, by their initials: slice, `Vec`, fixed array, `ndarray`, matrix and number.
+/// The families of types, by their initials: slice, `Vec`, fixed array, `ndarray`, matrix and number;
+/// and `Option`s, of any value or of a pointer.
 #[derive(Clone, Copy)]
 struct Families(&'static str);
 
@@ -42,25 +45,20 @@ const TABLE: &[(Effect, &str, &str, &str)] = &[
         "N",
         "dim raw_dim ndim len_of' strides is_standard_layout",
     ),
-    (
-        Effect::Read,
-        "SVFN",
-        "",
-        "to_vec to_owned first last get' windows'",
-    ),
+    (Effect::Read, "SVFN", "", "to_vec to_owned get' windows'"),
     (Effect::Read, "VFN", "", "clone as_ptr"),
     (
         Effect::Read,
         "SVF",
         "",
-        "contains' starts_with' ends_with' split_first split_last is_sorted \
+        "contains' starts_with' ends_with' is_sorted \
         binary_search' binary_search_by' partition_point' rchunks' concat repeat' as_flattened",
     ),
     (
         Effect::Read,
         "N",
         "",
-        "rows columns lanes' diag axis_iter' outer_iter indexed_iter sum \
+        "rows columns lanes' diag indexed_iter sum \
         sum_axis' mean product fold'' map' mapv' dot' for_each' as_slice_memory_order",
     ),
     (
@@ -81,9 +79,34 @@ const TABLE: &[(Effect, &str, &str, &str)] = &[
         "",
         "slice' slice_mut' row' row_mut' column' column_mut' index_axis'' index_axis_mut''",
     ),
-    (Effect::Parts, "N", "", "view view_mut t"),
+    (
+        Effect::Parts,
+        "N",
+        "",
+        "view view_mut t outer_iter outer_iter_mut axis_iter' axis_iter_mut'",
+    ),
+    (
+        Effect::Optional,
+        "SVFN",
+        "",
+        "first first_mut last last_mut",
+    ),
+    (
+        Effect::Optional,
+        "SVF",
+        "",
+        "split_first split_first_mut split_last split_last_mut",
+    ),
+    (Effect::Optional, "OP", "OP", "as_ref as_mut"),
+    (Effect::Optional, "P", "P", "as_deref as_deref_mut"),
     (Effect::Parts, "VFNM", "VF", "as_slice"),
     (Effect::Parts, "VFM", "VF", "as_mut_slice"),
+    (
+        Effect::View,
+        "N",
+        "",
+        "slice_axis'' slice_axis_mut'' multi_slice_mut' diag_mut",
+    ),
     (Effect::Parts, "N", "N", "as_slice_mut"),
     (
         Effect::Parts,
@@ -95,6 +118,7 @@ const TABLE: &[(Effect, &str, &str, &str)] = &[
     (Effect::Fill, "SVFNM", "", "fill'"),
     (Effect::Copy, "SVF", "", "copy_from_slice'"),
     (Effect::CloneFrom, "SVF", "", "clone_from_slice'"),
+    (Effect::CloneFrom, "VF", "VF", "clone_from'"),
     (Effect::CloneFrom, "N", "", "assign'"),
 ];
 
@@ -145,8 +169,8 @@ impl Known {
 
     /// Whether it leaves the elements as they are.
     pub fn only_reads(self) -> bool {
-        use Effect::{Items, Parts, Read, Shape, View};
-        matches!(self.effect, Shape | Read | View | Parts | Items) && !self.is_mutable()
+        use Effect::{Items, Optional, Parts, Read, Shape, View};
+        matches!(self.effect, Shape | Read | View | Parts | Optional | Items) && !self.is_mutable()
     }
 
     /// Whether a slice has it, so that on a slice no other method can be meant.
@@ -154,9 +178,17 @@ impl Known {
         self.has.0.contains('S')
     }
 
+    /// Whether it looks into an `Option`.
+    pub fn is_of_options(self) -> bool {
+        self.has.0.contains('P')
+    }
+
     /// Whether lookup finds a method of this name on the container that `inspect` leads to. One that
     /// takes `&self` can only read, so for a read that does not count.
     pub fn is_found(self, inspect: &Ident, decoys: &mut Decoys) -> TokenStream {
+        if self.has.0 == self.inherent.0 {
+            return quote!(false);
+        }
         decoys
             .methods
             .insert((self.name.to_owned(), self.arguments));
@@ -184,6 +216,8 @@ impl ToTokens for Families {
             'F' => quote!(Fixed),
             'N' => quote!(Strided),
             'M' => quote!(Matrix),
+            'O' => quote!(Optional),
+            'P' => quote!(OptionalPointer),
             _ => quote!(Float),
         });
         let families = names.map(|name| quote!(#Runtime::Family::#name));

@@ -22,6 +22,7 @@ mod patterns;
 mod places;
 mod regions;
 mod statements;
+mod temporaries;
 mod variables;
 mod walk;
 

@@ -98,9 +98,10 @@ impl Walker<'_> {
             _ => None,
         };
         let is_by_field = by_field.is_some();
+        let is_named = carries && !found.is_empty();
         let prefix = if is_by_field {
             by_field
-        } else if is_place(value) {
+        } else if is_place(value) && !(is_named && super::temporaries::picks_from_a_list(value)) {
             let writes = patterns
                 .iter()
                 .any(|pat| Bindings::of(pat).borrow_mutably());
@@ -111,7 +112,7 @@ impl Walker<'_> {
                 self.use_place(value, if writes { Intent::Write } else { Intent::Value })
             })
         } else {
-            match carries && !found.is_empty() {
+            match is_named {
                 true => self.carry(value, &Slot::whole(), &mut sink),
                 false => self.visit_expr_mut(value),
             }
@@ -252,7 +253,9 @@ impl Walker<'_> {
         });
         let mut named = Vec::new();
         for view in std::iter::once(&mut *call.receiver).chain(source) {
-            if self.gives_parts(view) {
+            if self.gives_parts(view)
+                || self.is_choice(view) && !matches!(unwrapped(view), Expr::Struct(_))
+            {
                 let name = self.fresh("view");
                 named.push((std::mem::replace(view, parse_quote!(#name)), name));
             }

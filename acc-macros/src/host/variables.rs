@@ -340,7 +340,7 @@ impl Walker<'_> {
         }
     }
 
-    fn set_links(&self, variable: &Variable, links: &Ident) {
+    pub fn set_links(&self, variable: &Variable, links: &Ident) {
         variable.tracking.replace(Some(Tracking {
             links: links.clone(),
             depth: self.closures.len(),

@@ -48,6 +48,8 @@ pub struct Walker<'a> {
     pub local_macros: TokenStream,
     /// The words in all the function's macros that acc does not know.
     pub macro_words: HashSet<String>,
+    /// The names that are assigned a borrow somewhere in the function.
+    pub given_borrows: HashSet<String>,
     pub generated: usize,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Walker<'a> {
             default: None,
             local_macros: TokenStream::new(),
             macro_words: super::macros::words_in_unknown_macros(body),
+            given_borrows: super::assign::given_borrows(body),
             generated: 0,
         }
     }
@@ -206,7 +209,10 @@ impl<'a> Walker<'a> {
         self.visit_attributes_mut(&mut local.attrs);
         let Some(init) = &mut local.init else {
             self.declare_pattern(&local.pat, None, None);
-            return TokenStream::new();
+            return match local.attrs.iter().any(is_condition) {
+                true => TokenStream::new(),
+                false => self.await_references(&local.pat),
+            };
         };
         let outline = outline(&init.expr);
         if let Expr::Closure(closure) = &mut *init.expr {

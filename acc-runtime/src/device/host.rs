@@ -135,6 +135,8 @@ impl Queue for Cpu {
 
     unsafe fn copy(&self, _from: u64, _to: u64, _bytes: usize) {}
 
+    unsafe fn copy_rows(&self, _from: u64, _rows: Rows, _to: u64, _to_pitch: usize) {}
+
     unsafe fn fill(&self, _at: u64, _count: usize, _element: &[u8]) {}
 
     unsafe fn copy_from_peer(&self, _: &dyn Queue, _from: u64, _to: u64, _bytes: usize) -> bool {

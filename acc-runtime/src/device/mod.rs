@@ -129,6 +129,12 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// Both runs lie in allocations that outlive the copy, and they do not overlap.
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize);
 
+    /// Queues a copy of `rows` within the device, to rows that lie `to_pitch` apart.
+    ///
+    /// # Safety
+    /// As for [`Self::copy`], for each row.
+    unsafe fn copy_rows(&self, from: u64, rows: Rows, to: u64, to_pitch: usize);
+
     /// Queues the writing of `count` copies of `element`.
     ///
     /// # Safety
@@ -178,12 +184,22 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
+    /// One run.
+    #[inline]
+    pub(crate) fn one(bytes: usize) -> Self {
+        Self {
+            width: bytes,
+            pitch: bytes,
+            count: 1,
+        }
+    }
+
     /// From the start of the first to the end of the last.
-    fn span(self) -> usize {
+    pub(crate) fn span(self) -> usize {
         self.count.saturating_sub(1) * self.pitch + self.width
     }
 
-    fn starts(self) -> impl Iterator<Item = usize> {
+    pub(crate) fn starts(self) -> impl Iterator<Item = usize> {
         (0..self.count).map(move |row| row * self.pitch)
     }
 }

@@ -7,7 +7,7 @@ use super::{CpuRun, Input, LaunchOptions, SiteKernel};
 use crate::device;
 use crate::mutex::lock;
 use crate::reflect::{Leaf, Leaves, Reach, Structure};
-use crate::residency::{Bytes, Home, HostAccess};
+use crate::residency::{Bytes, Home, HostAccess, Mirror};
 use crate::site::Site;
 use crate::trace::{Cause, Reason};
 use crate::typing::{Description, Form};
@@ -95,6 +95,10 @@ impl SiteKernels {
             let mut each = leaves.each.iter().zip(&run.writes[captures.len()..]);
             let keeps_roots =
                 run.kernel.is_some() && !each.any(|(it, writes)| it.is_inline && *writes);
+            // The user's own Rust indexes a `Managed` through its hooks.
+            let owners = inputs[captures.len()..].iter().filter_map(|it| it.owner);
+            let held = owners.filter(|_| on_host && run.kernel.is_some());
+            let _held: SmallVec<[_; 4]> = held.map(Mirror::hold).collect();
             code(CpuRun { keeps_roots, ..run });
         });
     }
@@ -105,11 +109,12 @@ impl SiteKernels {
         (leaf, path): (&'a Leaf<'a>, &'a str),
         on_host: bool,
     ) -> Input<'a> {
-        // Rows are packed from the host's copy. The user's own Rust indexes a `Managed` through
-        // its hooks, which are cheap only while the host has it.
+        // Rows are packed from the host's copy, and the CPU may be the next to use any part.
+        let is_away = |owner: &&Mirror| on_host && owner.is_elsewhere();
+        let away = leaf.owner.filter(is_away);
         let packed = leaf.column.iter().flat_map(|column| &column.runs);
         let owners = packed.filter_map(|run| run.owner);
-        for owner in owners.chain(leaf.owner.filter(|_| on_host)) {
+        for owner in owners.chain(away) {
             let access = if leaf.writable {
                 HostAccess::Write
             } else {
@@ -128,7 +133,7 @@ impl SiteKernels {
             } else {
                 root.home.below(path)
             },
-            owner: leaf.owner.filter(|_| !on_host),
+            owner: leaf.owner,
             ..*root
         }
     }

@@ -214,7 +214,8 @@ impl<'a> Call<'a> {
         let mut is_idle = true;
         if let Some(links) = offer.it.links {
             links.each(offer.it.path, |link| {
-                is_idle &= !link.mirror.minds(HostAccess::Free)
+                // A trial would make a holder forget where its arrays lie.
+                is_idle &= link.tie != Tie::Possible && !link.mirror.minds(HostAccess::Free)
             });
         }
         let is_kept = match self.verdict(is_idle) {

@@ -71,6 +71,10 @@ impl Copies {
         self.runs.is_empty()
     }
 
+    pub(super) fn any(&self, test: impl Fn(&DeviceCopy) -> bool) -> bool {
+        self.slots.iter().flatten().any(test)
+    }
+
     /// Where `run` starts, if one run of one copy covers it.
     #[inline]
     pub(super) fn covering(&self, run: &Addresses) -> Option<Position> {

@@ -71,6 +71,11 @@ impl DeviceCopy {
         !self.fresh.is_empty()
     }
 
+    /// Whether it lies in a device's own memory.
+    pub(super) fn is_elsewhere(&self) -> bool {
+        (self.buffer.as_ref()).is_some_and(|it| !it.device.shares_host_memory())
+    }
+
     pub(super) fn is_stale(&self, piece: &Offsets) -> bool {
         self.stale.within(piece).next().is_some()
     }

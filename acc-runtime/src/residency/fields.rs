@@ -26,6 +26,11 @@ impl<T: ?Sized> Probe<T> {
         typeid::of::<T>() == typeid::of::<String>()
     }
 
+    /// Whether the place is a reference.
+    pub fn is_reference(&self) -> bool {
+        std::any::type_name::<T>().starts_with('&')
+    }
+
     /// Whether dropping the place frees memory or runs code.
     pub fn needs_drop(&self) -> bool {
         std::mem::needs_drop::<T>()

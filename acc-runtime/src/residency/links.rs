@@ -263,6 +263,14 @@ impl SharedLinks {
 }
 
 impl Links {
+    /// For a variable that has no value yet, and will be assigned a reference.
+    pub fn awaited() -> Self {
+        Self {
+            is_mutable: true,
+            ..Self::default()
+        }
+    }
+
     /// For a closure that uses the variable, and gives it no other reference.
     pub fn share(&self) -> SharedLinks {
         SharedLinks {

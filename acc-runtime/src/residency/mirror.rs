@@ -34,6 +34,8 @@ struct Shared {
     entries: AtomicUsize,
     /// Changes whenever one of its arrays may be freed or given away.
     generation: AtomicUsize,
+    /// How many launches on the CPU are using it through its owner.
+    holds: AtomicUsize,
     /// The clause that made it.
     clause: Option<Clause>,
 }
@@ -181,6 +183,28 @@ impl Mirror {
     #[inline]
     pub(crate) fn minds(&self, access: HostAccess) -> bool {
         self.0.digest.load(Ordering::Acquire) >> access as u8 & 1 != 0
+    }
+
+    /// Turns its owner's hooks off, for a launch on the CPU that has made its values current.
+    pub(crate) fn hold(&self) -> impl Drop {
+        struct Held<'a>(&'a AtomicUsize);
+        impl Drop for Held<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Release);
+            }
+        }
+        self.0.holds.fetch_add(1, Ordering::Release);
+        Held(&self.0.holds)
+    }
+
+    #[inline]
+    pub(crate) fn is_held(&self) -> bool {
+        self.0.holds.load(Ordering::Acquire) > 0
+    }
+
+    /// Whether a device with memory of its own has some of it.
+    pub(crate) fn is_elsewhere(&self) -> bool {
+        self.edit(|state| state.copies.any(DeviceCopy::is_elsewhere))
     }
 
     /// Whether `run` lies in one copy. Its bytes are plain data then, since a kernel has used them.

@@ -4,6 +4,7 @@ use super::copies::Bytes;
 use super::mirror::Mirror;
 use super::part::is_one_of;
 use super::ranges::Addresses;
+use crate::device::Rows;
 use crate::reflect::{ByteSpan, Geometry, MAX_RANK};
 use acc_kernels::typed::Ty;
 use std::any::{TypeId, type_name};
@@ -27,6 +28,10 @@ pub enum Family {
     Matrix,
     /// `f32` and `f64`.
     Float,
+    /// An `Option`.
+    Optional,
+    /// An `Option` of a reference, a `Vec` or a `Box`, whose `Deref` is the library's.
+    OptionalPointer,
 }
 
 /// How a place holds what it leads to.
@@ -75,8 +80,9 @@ pub(super) struct Elements {
     pub(super) are_owned: bool,
     /// They fill their bytes, with no gaps that may be someone else's.
     pub(super) are_dense: bool,
-    /// The extents, if the elements fill their bytes in the order of the indices.
-    pub(super) shape: Option<[usize; MAX_RANK]>,
+    pub(super) shape: [usize; MAX_RANK],
+    /// Where they lie, if that is in rows, in the order of the indices.
+    pub(super) rows: Option<Rows>,
     pub(super) type_id: TypeId,
     pub(super) needs_drop: bool,
     pub(super) are_numbers: bool,
@@ -95,12 +101,28 @@ pub(crate) fn addresses_of<T: ?Sized>(value: &T) -> Addresses {
 fn contents_of<T: ?Sized>(alignment: usize) -> Contents {
     // A packed struct may hide a pointer, but no kernel can borrow through one.
     let is_plain = alignment < align_of::<usize>()
-        || is_one_of!(T: f64, i64, u64, isize, usize, i128, u128, String, std::path::PathBuf);
+        || is_one_of!(T: f64, i64, u64, isize, usize, i128, u128, String, std::path::PathBuf)
+        || is_closed_to_kernels(type_name::<T>());
     if is_plain {
         Contents::Plain
     } else {
         Contents::Unknown
     }
+}
+
+/// Whether this names one of std's types into which neither a kernel nor a link can reach.
+#[inline]
+fn is_closed_to_kernels(name: &str) -> bool {
+    const STARTS: [&str; 7] = [
+        "std::collections::",
+        "alloc::collections::",
+        "alloc::boxed::Box<dyn ",
+        "std::fs::",
+        "std::io::",
+        "std::time::",
+        "core::time::",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start))
 }
 
 impl Referent {
@@ -145,9 +167,8 @@ impl Referent {
         family: Family,
         bytes: Bytes,
         extents: &[usize],
-        in_order: bool,
+        rows: Option<Rows>,
     ) -> Self {
-        let shape = Some(extents).filter(|it| in_order && it.len() <= MAX_RANK);
         Self {
             contents: contents_of::<T>(align_of::<T>()),
             elements: Some(Elements {
@@ -155,7 +176,8 @@ impl Referent {
                 are_dense: bytes.hull.len() == extents.iter().product::<usize>() * size_of::<T>(),
                 bytes,
                 family,
-                shape: shape.map(|it| std::array::from_fn(|axis| it.get(axis).map_or(0, |n| *n))),
+                shape: std::array::from_fn(|axis| extents.get(axis).map_or(0, |n| *n)),
+                rows: rows.filter(|_| extents.len() <= MAX_RANK),
                 type_id: typeid::of::<T>(),
                 needs_drop: needs_drop::<T>(),
                 are_numbers: is_one_of!(T: f32, f64, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize),
@@ -171,7 +193,7 @@ impl Referent {
             family,
             Bytes::run(addresses_of(slice)),
             &[slice.len()],
-            true,
+            Some(Rows::one(size_of_val(slice))),
         )
     }
 
@@ -224,6 +246,20 @@ impl Referent {
         let is_float = [typeid::of::<f32>(), typeid::of::<f64>()].contains(&self.type_id);
         let float = (is_float && !self.is_reference()).then_some(Family::Float);
         self.elements.as_ref().map(|it| it.family).or(float)
+    }
+
+    /// The family of an `Option`, or of a reference to one.
+    pub(super) fn optional_family(&self) -> Option<Family> {
+        let name = self
+            .type_name
+            .trim_start_matches("&mut ")
+            .trim_start_matches('&');
+        let held = name.strip_prefix("core::option::Option<")?;
+        let pointers = ["&", "alloc::vec::Vec<", "alloc::boxed::Box<"];
+        Some(match pointers.iter().any(|start| held.starts_with(start)) {
+            true => Family::OptionalPointer,
+            false => Family::Optional,
+        })
     }
 }
 
@@ -298,7 +334,7 @@ array!(
 
 #[cfg(feature = "ndarray")]
 mod strided {
-    use super::{Absent, Array, Bytes, Family, Holder, Referent};
+    use super::{Absent, Array, Bytes, Family, Holder, Referent, Rows};
     use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
 
     array!([A, S: Data<Elem = A>, D: Dimension] ArrayBase<S, D, A>, A, Self, |it| {
@@ -321,8 +357,26 @@ mod strided {
             Family::Strided,
             bytes,
             array.shape(),
-            array.is_standard_layout(),
+            rows(size_of::<A>(), array.shape(), array.strides()),
         )
+    }
+
+    /// The inner axes that leave no gap make a row, and the others must step evenly from row to row.
+    #[inline]
+    fn rows(size: usize, extents: &[usize], strides: &[isize]) -> Option<Rows> {
+        let mut axes = extents.iter().zip(strides).rev().filter(|it| *it.0 > 1);
+        axes.try_fold(Rows::one(size), |rows, (&extent, &stride)| {
+            let (pitch, count) = (usize::try_from(stride).ok()? * size, rows.count * extent);
+            match rows.count {
+                1 if pitch == rows.width => Some(Rows::one(pitch * extent)),
+                1 => (pitch > rows.width).then_some(Rows {
+                    pitch,
+                    count,
+                    ..rows
+                }),
+                _ => (pitch == rows.pitch * rows.count).then_some(Rows { count, ..rows }),
+            }
+        })
     }
 }
 

@@ -110,7 +110,7 @@ impl<'l> Use<'l> {
     /// there.
     #[inline]
     pub fn is_library(&self, has: &[Family], inherent: &[Family], found: bool) -> bool {
-        let family = self.seen().and_then(Referent::family);
+        let family = (self.seen()).and_then(|it| it.family().or_else(|| it.optional_family()));
         family.is_some_and(|it| has.contains(&it) && (!found || inherent.contains(&it)))
     }
 

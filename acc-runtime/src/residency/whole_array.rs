@@ -6,30 +6,30 @@ use super::home::resolve;
 use super::links::Intent;
 use super::mirror::{Mirror, Prepared, Wanted};
 use super::part::is_one_of;
-use super::ranges::Addresses;
+use super::ranges::{self, Addresses};
 use super::referent::Elements;
 use super::uses::{Step, Use};
+use crate::device::{self, Rows};
+use crate::queues;
 use crate::site::Site;
 use crate::trace::Reason;
-use crate::{device, queues};
 use acc_kernels::facts::Footprint;
-use acc_kernels::typed::{RecordKind, Ty};
+use acc_kernels::typed::Ty;
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance, with_exposed_provenance_mut};
 
 /// Whether no `Clone` of the user's has a part in cloning a `ty`.
 pub(crate) fn clones_bitwise(ty: &Ty) -> bool {
     match ty {
-        Ty::Scalar(_) | Ty::Char => true,
+        _ if let Some(id) = ty.user() => crate::typing::derives_clone(id),
+        Ty::Scalar(_) | Ty::Char | Ty::Enum(..) => true,
         Ty::Array(element, _) => clones_bitwise(element),
-        Ty::Record(record) => {
-            !matches!(record.kind, RecordKind::Struct { .. })
-                && record.fields.iter().all(|field| clones_bitwise(&field.ty))
-        }
+        Ty::Optional(optional) => clones_bitwise(&optional.payload),
+        Ty::Record(record) => record.fields.iter().all(|field| clones_bitwise(&field.ty)),
         _ => false,
     }
 }
 
-/// Plain elements that lie side by side in a mirror's charge.
+/// Plain elements in a mirror's charge, with any gaps between them.
 struct Resident<'a> {
     elements: &'a Elements,
     mirror: Mirror,
@@ -48,7 +48,11 @@ impl Resident<'_> {
         let written = if overwrites { all.clone() } else { 0..0 };
         let footprint = Footprint {
             touched: all,
-            overwritten: written.clone(),
+            overwritten: if self.elements.are_dense {
+                written.clone()
+            } else {
+                0..0
+            },
             written,
         };
         let wanted = Wanted::Part {
@@ -125,19 +129,37 @@ impl Use<'_> {
         let to = self
             .resident(true)
             .filter(|it| it.elements.type_id == typeid::of::<T>())?;
-        let count = to.run().len() / size_of::<T>();
+        let rows = match to.elements.are_dense {
+            true => Rows::one(to.run().len()),
+            false => to.elements.rows?,
+        };
+        let count = rows.width / size_of::<T>();
         self.on_device(|on| {
             let work = to.prepare(on, true)?;
             let element = std::ptr::from_ref(value);
             if on.device.shares_host_memory() {
-                let first = with_exposed_provenance_mut::<T>(to.run().start);
-                // SAFETY: these are the elements, which the call borrows mutably, and they are `Copy`.
-                (0..count).for_each(|at| unsafe { first.add(at).write(element.read()) });
+                for start in rows.starts() {
+                    let first = with_exposed_provenance_mut::<T>(to.run().start + start);
+                    // SAFETY: these are elements, which the call borrows mutably, and they are `Copy`.
+                    (0..count).for_each(|at| unsafe { first.add(at).write(element.read()) });
+                }
             } else {
                 // SAFETY: the mirror keeps the buffer until the work has ended. Padding is only copied.
                 unsafe {
                     let bytes = std::slice::from_raw_parts(element.cast(), size_of::<T>());
                     on.queue.fill(work.address(), count, bytes);
+                    let mut done = 1;
+                    while done < rows.count {
+                        let count = done.min(rows.count - done);
+                        let next = work.address() + (done * rows.pitch) as u64;
+                        on.queue.copy_rows(
+                            work.address(),
+                            Rows { count, ..rows },
+                            next,
+                            rows.pitch,
+                        );
+                        done += count;
+                    }
                 }
             }
             to.mirror
@@ -148,22 +170,45 @@ impl Use<'_> {
 
     fn copy_on_device(&self, source: &Use<'_>, clones: bool) -> Option<()> {
         let (elements, from) = (self.seen()?.elements.as_ref()?, source.resident(clones)?);
-        let kind = |it: &Elements| (it.type_id, it.shape, it.bytes.hull.len());
+        let kind = |it: &Elements| (it.type_id, it.shape);
         (kind(elements) == kind(from.elements)).then_some(())?;
+        let (rows, target) = match (from.elements.rows?, elements.rows?) {
+            (one, rows) if one.count == 1 => (
+                Rows {
+                    pitch: rows.width,
+                    ..rows
+                },
+                rows,
+            ),
+            (rows, one) if one.count == 1 => (
+                rows,
+                Rows {
+                    pitch: rows.width,
+                    ..rows
+                },
+            ),
+            (rows, target) => (rows.width == target.width).then_some((rows, target))?,
+        };
         let Some(to) = self.resident(clones) else {
+            (rows.count == 1).then_some(())?;
             return self.copy_to_host(&from, &elements.bytes.hull);
         };
         self.on_device(|on| {
             let (read, written) = (from.prepare(on, false)?, to.prepare(on, true)?);
-            let bytes = to.run().len();
             // SAFETY: the call borrows both, so they are apart, and each buffer lives until the
             // queue has finished.
             unsafe {
                 if on.device.shares_host_memory() {
-                    let source = with_exposed_provenance::<u8>(from.run().start);
-                    copy_nonoverlapping(source, with_exposed_provenance_mut(to.run().start), bytes);
+                    for (start, at) in rows.starts().zip(target.starts()) {
+                        let source = with_exposed_provenance::<u8>(from.run().start + start);
+                        let row = with_exposed_provenance_mut(to.run().start + at);
+                        copy_nonoverlapping(source, row, rows.width);
+                    }
+                } else if rows.count == 1 {
+                    on.queue.copy(read.address(), written.address(), rows.width);
                 } else {
-                    on.queue.copy(read.address(), written.address(), bytes);
+                    on.queue
+                        .copy_rows(read.address(), rows, written.address(), target.pitch);
                 }
             }
             if !from.mirror.record(&read, on.queue, &(0..0)) {
@@ -201,22 +246,26 @@ impl Use<'_> {
         let Bytes { hull, .. } = &elements.bytes;
         let is_bitwise = |kernel_type: fn() -> Ty| !clones || clones_bitwise(&kernel_type());
         let is_plain = elements.are_numbers || elements.kernel_type.is_some_and(is_bitwise);
-        (elements.shape.is_some() && !hull.is_empty() && (is_plain || !clones)).then_some(())?;
+        (!hull.is_empty() && (is_plain || !clones)).then_some(())?;
         let mut array = if self.step == Step::Range {
             self.array.clone()
         } else {
             hull.clone()
         };
+        let mut has_hull = false;
         let mirror = match self.managed() {
             Some(owner) => owner.is_present().then(|| owner.clone())?,
             None => {
                 let list = self.links?.list.borrow();
                 let link = resolve(&list, (self.path, ""), hull)?;
+                has_hull = ranges::covers(&link.array, hull) && link.anchor.elements == *hull;
                 array = link.array_around(&array).clone();
                 link.mirror.clone()
             }
         };
-        (is_plain || mirror.covers(hull)).then_some(Resident {
+        // The gaps of a view must belong to a resident array too.
+        let has_gaps = !elements.are_dense && !has_hull;
+        (is_plain && !has_gaps || mirror.covers(hull)).then_some(Resident {
             elements,
             mirror,
             array,

@@ -34,6 +34,7 @@ struct UserType {
     impls: FxHashMap<StdTrait, Impl>,
     /// The traits that its attributes do not derive.
     by_hand: &'static [StdTrait],
+    derives_clone: Option<bool>,
 }
 
 static TYPES: LazyLock<Mutex<FxHashMap<TypeId, UserType>>> = LazyLock::new(Mutex::default);
@@ -74,10 +75,12 @@ pub(super) fn answer(id: TypeId, of: StdTrait, describer: &mut Describer) -> Opt
             "a library function compares values whose `impl` overrides `ne`, `lt` or the like: \
              leave those to the trait",
         ),
-        outcome => probe::answer(outcome, describer).unwrap_or_else(|| match known.is_derived(id) {
-            true => Answer::Library,
-            false => Answer::Unresolved,
-        }),
+        outcome => {
+            probe::answer(outcome, describer).unwrap_or_else(|| match known.is_derived(id) {
+                true => Answer::Library,
+                false => Answer::Unresolved,
+            })
+        }
     })
 }
 
@@ -89,17 +92,32 @@ pub(super) fn is_derived<T: ?Sized>(of: StdTrait) -> bool {
     known.is_some_and(|it| it.is_derived(typeid::of::<T>()))
 }
 
+/// Whether cloning one of the user's types copies its bytes.
+pub(crate) fn derives_clone(id: TypeId) -> bool {
+    let entry = |it: &UserType| (it.derives_clone, it.impls.get(&StdTrait::Clone).copied());
+    let (known, clone) = lock(&TYPES).get(&id).map(entry).unwrap_or_default();
+    known.unwrap_or_else(|| {
+        let derives = clone.map(|it| it.is_derived(id));
+        lock(&TYPES).entry(id).or_default().derives_clone = derives;
+        derives == Some(true)
+    })
+}
+
 /// Whether `T`'s `impl` is plain code, which must not be run on samples.
 pub(super) fn is_plain<T: ?Sized>(of: StdTrait) -> bool {
     let id = typeid::of::<T>();
-    let known = lock(&TYPES).get(&id).and_then(|it| it.impls.get(&of).copied());
+    let known = lock(&TYPES)
+        .get(&id)
+        .and_then(|it| it.impls.get(&of).copied());
     is_by_hand(id, of) && known.is_none_or(|it| (it.call)().reach_if_likely().is_err())
 }
 
 /// Whether the type, or any in it, has an `impl` that no derive has written.
 fn is_by_hand(id: TypeId, of: StdTrait) -> bool {
     fn is_own(id: TypeId, of: StdTrait) -> bool {
-        lock(&TYPES).get(&id).is_some_and(|it| it.by_hand.contains(&of))
+        lock(&TYPES)
+            .get(&id)
+            .is_some_and(|it| it.by_hand.contains(&of))
     }
     fn is_in(ty: &Ty, of: StdTrait) -> bool {
         let in_fields = |it: &Record| it.fields.iter().any(|field| is_in(&field.ty, of));
@@ -117,10 +135,11 @@ fn is_by_hand(id: TypeId, of: StdTrait) -> bool {
 
 impl Impl {
     fn is_derived(self, id: TypeId) -> bool {
-        !is_by_hand(id, self.of) && in_every_trial(|trial| {
-            let mut samples = Samples::of_trial(trial);
-            Some(((self.agrees)(&mut samples)?, samples.numbers()))
-        })
+        !is_by_hand(id, self.of)
+            && in_every_trial(|trial| {
+                let mut samples = Samples::of_trial(trial);
+                Some(((self.agrees)(&mut samples)?, samples.numbers()))
+            })
     }
 }
 

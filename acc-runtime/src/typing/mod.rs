@@ -46,12 +46,13 @@ pub(crate) mod samples;
 pub(crate) mod seen;
 mod slot;
 
-pub use classes::Derived;
 pub use acc_kernels::typed::StdTrait;
+pub use classes::Derived;
 pub use constant::{Constant, GlobalOf, MaybeConstant, Sink};
 pub use describe::{Ask, Describer, Description, LIBRARY, Question};
 pub(crate) use describe::{Assumptions, Described, Form, Instantiated, NamedGlobal};
 pub use function::{Function, Instance, OfFunction};
+pub(crate) use impls::derives_clone;
 pub use impls::{Implements, Lacks, user_type};
 pub use mirror::{Describe, Found, Missing};
 pub use num_traits;

@@ -206,3 +206,45 @@ fn a_reference_that_plain_code_replaces_is_another_array() {
         assert_eq!((total(&a), other[1]), (999 * 500, 2));
     }
 }
+
+#[test]
+#[acc::offload]
+fn a_choice_needs_no_variable() {
+    moves(0, 2 * BYTES, || {
+        let (mut a, mut b) = (vec![9; N], vec![9; N]);
+        #[acc::data(copy(a, b))]
+        for step in 0..2 {
+            (if step == 0 { &mut a } else { &mut b }).fill(0);
+            ramp([&mut a, &mut b][step]);
+            ramp(match step {
+                0 => &mut a,
+                _ => &mut b,
+            });
+            let later;
+            match step {
+                0 => later = &mut a,
+                _ => later = &mut b,
+            }
+            ramp(later);
+        }
+        assert_eq!((a, b), (ramped(3), ramped(3)));
+    });
+}
+
+#[test]
+#[acc::offload]
+fn the_ends_of_a_list_are_resident() {
+    moves(2 * BYTES, 2 * BYTES, || {
+        let mut levels = vec![vec![0; N]; 2];
+        #[acc::data(copy(levels))]
+        {
+            for _ in 0..3 {
+                let (fine, rest) = levels.split_first_mut().unwrap();
+                ramp(fine);
+                ramp(rest.last_mut().unwrap());
+            }
+            levels[1][1] = 7;
+        }
+        assert_eq!((&levels[0], levels[1][1]), (&ramped(3), 7));
+    });
+}

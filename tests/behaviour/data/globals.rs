@@ -195,7 +195,7 @@ impl Default for Air {
 #[test]
 #[acc::offload]
 fn a_default_that_reads_a_global_is_no_constant() {
-    let stderr = crate::support::stderr_of(&[], || {
+    crate::support::launches_without_warning(|| {
         let mut sums = [0; 4];
         for ambient in 1..=3 {
             AMBIENT.set(ambient);
@@ -207,5 +207,4 @@ fn a_default_that_reads_a_global_is_no_constant() {
         }
         assert_eq!(sums, [6; 4]);
     });
-    assert!(stderr.is_none_or(|it| it.contains("`Air::default()` is no constant")));
 }

@@ -198,7 +198,7 @@ impl Block {
         self.u.len() / self.gain as usize
     }
 
-    fn last(&self) -> i64 {
+    fn rim(&self) -> i64 {
         self.u[N - 1]
     }
 }
@@ -217,7 +217,7 @@ fn a_routine_that_gives_a_size_moves_nothing() {
             }
             acc::update!(host(samples));
             ramp(&mut samples.0);
-            assert_eq!(block.last(), 3 * 999);
+            assert_eq!(block.rim(), 3 * 999);
         }
     });
 }
@@ -237,4 +237,19 @@ fn a_struct_of_managed_arrays_is_present_as_they_are() {
     assert!(acc::is_present(&wave) && !acc::is_present(&Block::new(1)) && wave.speed > 0.0);
     acc::exit_data!(delete(wave.now));
     assert!(!acc::is_present(&wave));
+}
+
+#[test]
+#[acc::offload]
+fn managed_arrays_in_a_list_stay_on_any_device() {
+    moves(2 * BYTES, 8, || {
+        let mut fields = [(); 2].map(|()| acc::Managed::new(vec![1; N]));
+        for _ in 0..3 {
+            #[acc::parallel_loop]
+            for i in 0..N {
+                fields[0][i] += fields.iter().map(|it| it[i]).sum::<i64>();
+            }
+        }
+        assert_eq!(fields[0][5], 15);
+    });
 }

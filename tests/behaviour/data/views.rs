@@ -109,21 +109,39 @@ fn a_kernel_works_on_a_view_with_gaps_where_it_lies() {
 #[acc::offload]
 fn a_row_or_a_column_moves_alone() {
     let (row, column) = (8 * SHAPE.1, 8 * SHAPE.0);
-    moves(
-        2 * BYTES + column - 16,
-        BYTES + row + 2 * column - 16,
-        || {
-            let (ones, mut a) = (Array2::ones(SHAPE), Array2::zeros(SHAPE));
-            #[acc::data(copyin(ones), copy(a))]
-            {
-                add(ones.view(), a.view_mut());
-                assert_eq!(a.row(4).sum() + a.index_axis(Axis(1), 7).sum(), 70);
-                a.column_mut(9).fill(5);
-                a.row_mut(0).fill(7);
-                a.row_mut(1).assign(&ones.row(1));
-                add(ones.view(), a.view_mut());
+    moves(2 * BYTES, BYTES + row + column - 8, || {
+        let (ones, mut a) = (Array2::ones(SHAPE), Array2::zeros(SHAPE));
+        #[acc::data(copyin(ones), copy(a))]
+        {
+            add(ones.view(), a.view_mut());
+            assert_eq!(a.row(4).sum() + a.index_axis(Axis(1), 7).sum(), 70);
+            a.column_mut(9).fill(5);
+            a.row_mut(0).fill(7);
+            a.row_mut(1).assign(&ones.row(1));
+            add(ones.view(), a.view_mut());
+        }
+        assert_eq!([a[[0, 9]], a[[1, 9]], a[[2, 9]], a[[2, 8]]], [8, 2, 6, 2]);
+    });
+}
+
+#[test]
+fn views_with_gaps_are_filled_and_assigned_on_the_device() {
+    #[acc::offload]
+    fn steps(on: bool) -> Array2<i64> {
+        let mut a = Array2::from_shape_fn(SHAPE, |(j, i)| (100 * j + i) as i64);
+        let mut old = a.clone();
+        #[acc::data(copy(a), create(old), if(on))]
+        for step in 0..3 {
+            old.assign(&a);
+            a.column_mut(step).fill(-1);
+            a.column_mut(39).assign(&old.slice(s![step, ..30]));
+            a.slice_mut(s![1..29, 4..9])
+                .assign(&old.slice(s![2.., 7..12]));
+            for mut row in a.outer_iter_mut().step_by(9) {
+                row.slice_mut(s![20..;3]).fill(step as i64);
             }
-            assert_eq!([a[[0, 9]], a[[1, 9]], a[[2, 9]], a[[2, 8]]], [8, 2, 6, 2]);
-        },
-    );
+        }
+        a
+    }
+    moves(BYTES, BYTES, || assert_eq!(steps(true), steps(false)));
 }

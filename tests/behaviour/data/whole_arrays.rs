@@ -82,3 +82,19 @@ fn a_users_clone_runs_for_each_element() {
     }
     assert!(a.iter().all(|it| it.0 == 6));
 }
+
+#[test]
+#[acc::offload]
+fn a_derived_clone_runs_on_the_device() {
+    #[derive(Clone, Copy, Debug, PartialEq, acc::DeviceType)]
+    struct Force(i32, i32);
+    moves(0, BYTES, || {
+        let (mut now, mut old) = (vec![Force(1, 2); N], vec![Force(3, 4); N]);
+        #[acc::data(copy(now), create(old))]
+        {
+            old.fill(Force(5, 6));
+            now.clone_from(&old);
+        }
+        assert_eq!(now, [Force(5, 6); N]);
+    });
+}

@@ -483,7 +483,11 @@ fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'
         };
         let mut help = spelling(reduction, &target);
         if let ReductionOp::Max | ReductionOp::Min = reduction.op {
-            let sign = if reduction.op == ReductionOp::Max { '>' } else { '<' };
+            let sign = if reduction.op == ReductionOp::Max {
+                '>'
+            } else {
+                '<'
+            };
             help += &format!(
                 ", which ignores a NaN, or as `if x {sign} {target} || x.is_nan() {{ {target} = x }}`"
             );

@@ -87,6 +87,17 @@ pub(in crate::device) trait Stream<D: Driver>: Send + Sync {
     /// `from` lies on the device of `source`, which may be this stream.
     unsafe fn copy(&self, source: &Self, from: u64, to: u64, bytes: usize);
 
+    /// Says whether the driver has taken the copy.
+    unsafe fn copy_rows_at_once(
+        &self,
+        _from: u64,
+        _rows: Rows,
+        _to: u64,
+        _to_pitch: usize,
+    ) -> bool {
+        false
+    }
+
     /// # Safety
     /// The bytes lie in an allocation that outlives the work.
     unsafe fn set_bytes(&self, at: u64, bytes: usize, value: u8);

@@ -223,6 +223,22 @@ impl<D: Driver> Queue for GpuQueue<D> {
         unsafe { stream.copy(stream, from, to, bytes) }
     }
 
+    unsafe fn copy_rows(&self, from: u64, rows: Rows, to: u64, to_pitch: usize) {
+        let target = Rows {
+            pitch: to_pitch,
+            ..rows
+        };
+        let stream = self.writing(to, target.span());
+        // SAFETY: the contract is the same.
+        unsafe {
+            if !stream.copy_rows_at_once(from, rows, to, to_pitch) {
+                for (source, at) in rows.starts().zip(target.starts()) {
+                    stream.copy(stream, from + source as u64, to + at as u64, rows.width);
+                }
+            }
+        }
+    }
+
     unsafe fn fill(&self, at: u64, count: usize, element: &[u8]) {
         let bytes = count * element.len();
         let stream = self.writing(at, bytes);

@@ -199,6 +199,17 @@ impl Stream<Nvidia> for CudaStream {
         status.require("copy an array");
     }
 
+    unsafe fn copy_rows_at_once(&self, from: u64, rows: Rows, to: u64, to_pitch: usize) -> bool {
+        let copy = sys::Copy2d {
+            from: sys::Side::new(from, rows.pitch),
+            to: sys::Side::new(to, to_pitch),
+            width: rows.width,
+            height: rows.count,
+        };
+        // SAFETY: the caller vouches for the rows. A pitch that the driver refuses copies nothing.
+        unsafe { sys::cuMemcpy2DAsync_v2(&copy, self.enter()) == sys::Status::SUCCESS }
+    }
+
     unsafe fn set_bytes(&self, at: u64, bytes: usize, value: u8) {
         // SAFETY: the caller vouches for the memory.
         unsafe { sys::cuMemsetD8Async(at, value, bytes, self.enter()) }.require("fill memory");
