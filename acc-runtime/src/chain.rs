@@ -42,12 +42,33 @@ impl<T> Outcome<T> {
         Vec::new()
     }
 
+    /// The value of a `collect` of `count` rows that are equally long.
+    pub fn in_rows<Item, Row: Collection<Item>>(&self, items: Vec<Item>, count: usize) -> T
+    where
+        T: Collection<Row>,
+    {
+        let (len, mut items) = (items.len() / count.max(1), items.into_iter());
+        let rows = (0..count).map(|_| Row::of(items.by_ref().take(len).collect()));
+        T::of(rows.collect())
+    }
+
     /// The value of `collect`.
     pub fn collected<Item>(&self, items: Vec<Item>) -> T
     where
         T: Collection<Item>,
     {
         T::of(items)
+    }
+}
+
+impl<Left, Right> Outcome<(Left, Right)> {
+    /// The value of `unzip`.
+    pub fn unzipped<A, B>(&self, left: Vec<A>, right: Vec<B>) -> (Left, Right)
+    where
+        Left: Collection<A>,
+        Right: Collection<B>,
+    {
+        (Left::of(left), Right::of(right))
     }
 }
 
@@ -73,6 +94,21 @@ impl<Item> Collection<Item> for Box<[Item]> {
     fn of(items: Vec<Item>) -> Self {
         items.into()
     }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A, B, Left: Collection<A>, Right: Collection<B>> Collection<(A, B)> for (Left, Right) {
+    fn of(items: Vec<(A, B)>) -> Self {
+        let (left, right) = items.into_iter().unzip();
+        (Left::of(left), Right::of(right))
+    }
+}
+
+/// `items`, and then those of each row.
+pub fn joined<T>(mut items: Vec<T>, rows: Vec<Vec<T>>) -> Vec<T> {
+    items.reserve_exact(rows.iter().map(Vec::len).sum());
+    rows.into_iter().for_each(|row| items.extend(row));
+    items
 }
 
 /// Ends `collect_into_vec`.
@@ -135,8 +171,8 @@ pub use zip::*;
 mod zip {
     use super::{Collection, LibraryArray, Site};
     use ndarray::{
-        Array, Array1, ArrayBase, ArrayRef, ArrayView, Dimension, IntoNdProducer, NdProducer,
-        RawData,
+        Array, Array1, ArrayBase, ArrayRef, ArrayView, Dimension, IntoDimension, IntoNdProducer,
+        NdProducer, RawData,
     };
 
     library_arrays! {
@@ -166,6 +202,16 @@ mod zip {
             expected.slice(),
             got.slice()
         );
+    }
+
+    /// The argument of `from_shape_fn`, and its extents.
+    pub fn extents<S: IntoDimension, const N: usize>(shape: S) -> (S::Dim, [usize; N]) {
+        let shape = shape.into_dimension();
+        let extents = shape.slice().try_into();
+        (
+            shape,
+            extents.expect("acc: write the index of `from_shape_fn` as a tuple"),
+        )
     }
 
     /// The view that `Zip::and_broadcast` takes.

@@ -1,21 +1,12 @@
-//! The methods and operators of `ndarray` that compute. A new array has one axis.
+//! The methods and operators of `ndarray` that compute.
 
 super::stand_ins! {
     use ndarray::*;
 
-    fn mapped(a: &Ndarray, f: Any) -> Ndarray {
-        if a.ndim() == 1 { array1(a.iter().map(f)) } else { unsupported() }
-    }
-    /// Either operand may have one element for all.
+    fn mapped(a: &Ndarray, f: Any) -> Ndarray { array_like(a, a.iter().map(f)) }
     fn zipped(a: &Ndarray, b: &Ndarray, f: Any) -> Ndarray {
-        if a.ndim() != 1 || b.ndim() != 1 { unsupported(); }
-        let (left, right) = (a.len(), b.len());
-        assert!(
-            left == right || left == 1 || right == 1,
-            "ndarray: could not broadcast the lengths {left} and {right} together",
-        );
-        let at = |array, k| array[if array.len() == 1 { 0 } else { k }];
-        array1((0..if left == 1 { right } else { left }).map(|k| f(at(a, k), at(b, k))))
+        let (a, b) = broadcast_both(a, b);
+        array_like(&a, a.iter().zip(b.iter()).map(|(a, b)| f(*a, *b)))
     }
 
     use num_complex::*;
@@ -71,6 +62,22 @@ super::stand_ins! {
 
     impl Ndarray<Float> {
         pub fn mean(&self) -> Any { (!self.is_empty()).then(|| self.sum() / self.len() as Element) }
+        pub fn var(&self, ddof: Number) -> Number {
+            let n = self.len() as Element;
+            assert!(
+                !(ddof < 0.0 || ddof > n),
+                "`ddof` must not be less than zero or greater than the length of the axis",
+            );
+            let (mut mean, mut squares) = (0.0, 0.0);
+            for (k, x) in self.iter().enumerate() {
+                let delta = *x - mean;
+                mean = mean + delta / (k + 1) as Element;
+                squares = (*x - mean).mul_add(delta, squares);
+            }
+            squares / (n - ddof)
+        }
+        pub fn std(&self, ddof: Number) -> Number { self.var(ddof).sqrt() }
+        pub fn powf(&self, n: Number) -> Self { mapped(self, |a| a.powf(n)) }
         pub fn abs(&self) -> Self { mapped(self, |a| a.abs()) }
         pub fn sqrt(&self) -> Self { mapped(self, |a| a.sqrt()) }
         pub fn exp(&self) -> Self { mapped(self, |a| a.exp()) }

@@ -69,6 +69,28 @@ agree!(adaptors_keep_the_order(k, beads) {
     [k.rchunks(40).map(|row| row.par_iter().cloned().reduce(|| 0, |a, b| a ^ b)).collect::<Vec<_>>()]
 });
 
+agree!(nests_keep_the_order(k, beads) {
+    [(0..3).into_par_iter().rev().flat_map(|j| { let shift = 9 * j; k.par_iter().map(move |x| x + shift) }).collect::<Vec<_>>()]
+    [k.iter().flat_map(|&x| 0..x).filter(|x| x % 2 == 0).collect::<Vec<_>>()]
+    [k.par_iter().flat_map_iter(|&x| vec![twice(x), 1]).map(i64::from).sum::<i64>()]
+    [k.chunks(7).flatten().map(|&x| (x, x % 2)).max_by_key(|it| it.1)]
+    [(0..4).map(|j| beads.iter().map(|b| b.id * j).collect::<Vec<_>>()).collect::<Vec<_>>()]
+    [k.par_chunks(9).map(|row| row.iter().filter(|&&x| x > row[0]).map(|&x| (x as u8, 0.5)).collect()).collect::<Vec<Vec<_>>>()]
+});
+
+agree!(folds_update_in_place(k, beads) {
+    [k.par_iter().fold(|| vec![0u32; 13], |mut bins, &x| { bins[(x + 5) as usize] += 1; bins })
+        .reduce(|| vec![0; 13], |a, b| a.iter().zip(b).map(|(a, b)| a + b).collect())]
+    [beads.iter().fold((0, f64::MIN), |(count, peak), b| (count + b.id, peak.max(b.mass)))]
+    [k.par_iter().map_init(|| vec![0; 2], |pair, &x| { pair.fill(x); pair[1] }).collect::<Vec<_>>()]
+});
+
+agree!(rayon_searches(k, beads) {
+    [(k.par_iter().position_last(|&x| x == 3), beads.par_iter().find_first(|b| b.mass > 6.0))]
+    [k.par_iter().try_for_each(|&x| if x < 7 { Ok(()) } else { Err(x) })]
+    [k.par_iter().map(|&x| x.checked_div(x + 9)).collect::<Option<Vec<_>>>()]
+});
+
 struct Flock {
     place: Vec<f32>,
     speed: Vec<f32>,

@@ -29,4 +29,5 @@ mod support;
 mod traits;
 mod translation;
 mod types;
+mod vectors;
 mod whole_regions;

@@ -48,6 +48,10 @@ impl<'a> Walk<'a> {
                 path,
             };
             self.touch(space, access, pointer.items, true);
+            if let (Space::Local(local), true) = (space, kind.writes()) {
+                let end = self.terms.add(offset, length);
+                self.grow(local, end);
+            }
         }
         (offset, targets.iter().map(|target| target.0).collect())
     }

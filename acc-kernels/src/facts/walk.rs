@@ -11,7 +11,8 @@ use super::symbolic::Symbolic;
 use super::{Dependence, Facts, LaunchValues, Offsets};
 use crate::dependence::{Condition, Formula, Interval, Path, Term, Terms};
 use crate::typed::{
-    Block, BlockId, FaultId, Kernel, LocalId, Location, Operand, Parallel, Reg, Scalar, Space, Stmt,
+    Block, BlockId, FaultId, Kernel, Local, LocalId, Location, Operand, Parallel, Reg, Scalar,
+    Space, Stmt,
 };
 
 /// The statements that trial passes and unrolling may add to the one pass that a kernel needs.
@@ -361,24 +362,33 @@ impl<'a> Walk<'a> {
         self.state.forget_cells(Space::Local(local));
         let bytes = self.integer(bytes);
         if self.records {
-            let mut most = self.bounds(bytes).high.max(0);
-            let parametric = 0..if self.terms.is_parametric() { 30 } else { 0 };
-            for limit in parametric
-                .map(|power| 1 << power)
-                .take_while(move |&it| it < most)
-            {
-                let fits = self.terms.le(bytes, Term::constant(limit));
-                if self.terms.suppose(self.path, fits) {
-                    most = limit;
-                    break;
-                }
-            }
+            let most = self.most_bytes(bytes);
             let is_useful = bytes.as_constant().is_some() || most <= LARGEST_VARYING_LOCAL;
             let known = &mut self.facts.local_bytes[local.index()];
             *known = known
                 .filter(|_| is_useful)
                 .map(|known| known.max(most as u64));
         }
+    }
+
+    /// Gives a local that grows the room for a store that ends at `end`.
+    pub(super) fn grow(&mut self, local: LocalId, end: Term) {
+        if self.records && self.kernel.locals[local.index()].grows {
+            let most = self.most_bytes(end).min(Local::MOST_GROWN_BYTES as i128);
+            let known = &mut self.facts.local_bytes[local.index()];
+            *known = known.map(|known| known.max(most as u64));
+        }
+    }
+
+    fn most_bytes(&mut self, bytes: Term) -> i128 {
+        let most = self.bounds(bytes).high.max(0);
+        let powers = 0..if self.terms.is_parametric() { 30 } else { 0 };
+        let mut limits = powers.map(|power| 1 << power).take_while(|&it| it < most);
+        let fits = |limit: &i128| {
+            let fits = self.terms.le(bytes, Term::constant(*limit));
+            self.terms.suppose(self.path, fits)
+        };
+        limits.find(fits).unwrap_or(most)
     }
 
     fn check(&mut self, holds: Operand, fault: FaultId) -> Reached {
@@ -390,6 +400,9 @@ impl<'a> Walk<'a> {
         let proven = &mut self.facts.proven[fault.index()];
         if self.records && *proven {
             *proven = self.terms.proves(self.path, holds);
+        }
+        if self.kernel.faults[fault.index()].is_limit {
+            return Ok(());
         }
         self.path = self.terms.learn(self.path, holds);
         decided.map_or(Ok(()), |_| Err(Diverges))

@@ -275,7 +275,11 @@ impl Module {
 
     pub(crate) fn local(&mut self, storage: Storage) -> LocalId {
         let (name, location) = (None, self.kernel.location);
-        self.kernel.locals.push(Local { name, location });
+        self.kernel.locals.push(Local {
+            name,
+            location,
+            grows: false,
+        });
         self.storage.push(storage);
         LocalId(self.storage.len() as u32 - 1)
     }

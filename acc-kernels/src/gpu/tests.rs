@@ -45,6 +45,7 @@ fn nest<const N: usize>(trips: [u32; N], body: impl FnOnce(&mut Builder<'_>, [Re
             location: Location::default(),
             message: vec![FaultPart::Text("out of bounds".to_owned())],
             hoistable: false,
+            is_limit: false,
         }],
         functions: Vec::new(),
         prologue: Vec::new(),

@@ -244,6 +244,19 @@ impl Evaluator<'_> {
         self.check_hoistable(holds, message, false)
     }
 
+    /// As [`Self::check`], for a [limit](Fault::is_limit) that Rust does not have.
+    pub fn check_limit(&self, holds: Num, problem: String) -> Eval<()> {
+        if holds == false.into() {
+            return self.refuse(problem);
+        }
+        let first = self.kernel.borrow().faults.len();
+        self.check(holds, &[Part::Text(problem)])?;
+        for fault in &mut self.kernel.borrow_mut().faults[first..] {
+            fault.is_limit = true;
+        }
+        Ok(())
+    }
+
     pub fn check_hoistable(&self, holds: Num, parts: &[Part], hoistable: bool) -> Eval<()> {
         if holds == true.into() {
             return Ok(());
@@ -278,6 +291,7 @@ impl Evaluator<'_> {
             location,
             message,
             hoistable,
+            is_limit: false,
         });
         self.push(Stmt::Check {
             holds: holds.operand,

@@ -119,11 +119,17 @@ impl<'p> Evaluator<'p> {
             })
         };
         let Answer::Routine(routine) = *callee else {
-            let target = self.target(&place(library::changes_receiver(name))?)?;
+            let place = place(library::changes_receiver(name))?;
             let call = Call {
                 subject: self.subject(receiver),
                 ..self.library_call(callee, name, result)?
             };
+            if library::resizes(name)
+                && let Some(vector) = self.own_vector(&place)?
+            {
+                return self.resizing_method(&call, &vector, &self.eval_all(args)?);
+            }
+            let target = self.target(&place)?;
             let receiver = Receiver {
                 place: target.place,
                 borrowed: target.borrowed,

@@ -277,6 +277,10 @@ impl Evaluator<'_> {
                     return self
                         .refuse("this `Vec` outlives the loop that makes it: make it before");
                 }
+                // A row of a table lies between others, and has no room to grow.
+                if matches!(to.kind, ViewKind::Vector { .. }) && from.kind == ViewKind::Slice {
+                    return self.refuse("a row cannot take the place of a `Vec`: `clone` it");
+                }
                 self.transfer_view(to, from)
             }
             // Some library methods yield a value where Rust's yield a shared reference to it.

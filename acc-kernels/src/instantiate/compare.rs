@@ -2,7 +2,7 @@
 
 use super::impls::user_type;
 use super::number::Num;
-use super::value::{Sort, Val, View, ViewKind};
+use super::value::{Sort, Val, View};
 use super::{Eval, Evaluator};
 use crate::ir::BinaryOp;
 use crate::typed::{RoutineId, Scalar, StdTrait};
@@ -130,10 +130,7 @@ impl Evaluator<'_> {
 
     fn comparable_view(&self, value: Val) -> Eval<View> {
         match value {
-            Val::View(View {
-                kind: ViewKind::Strided,
-                ..
-            }) => self.unexpected(),
+            Val::View(view) if view.is_ndarray() => self.unexpected(),
             Val::View(_) | Val::Stored(_) | Val::Compound(Sort::Array, _) => self.view_of(value),
             _ => self.unexpected(),
         }

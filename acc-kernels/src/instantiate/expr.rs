@@ -3,7 +3,7 @@
 use super::builder::{Part, message};
 use super::layout::{self, is_large_array, size, sort_of};
 use super::number::Num;
-use super::value::{Place, Sort, Val, View, ViewKind};
+use super::value::{Place, Sort, Val, View};
 use super::variants::{self, variant_value};
 use super::{Eval, Evaluator};
 use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, Slot, UnaryOp};
@@ -270,7 +270,7 @@ impl<'p> Evaluator<'p> {
             self.check(self.not(overflows), message!["capacity overflow"])
         };
         if let Val::View(row) = value
-            && row.kind != ViewKind::Strided
+            && !row.is_ndarray()
         {
             let bytes = self.mul(row.len(), Num::size(size(&row.first.ty)));
             fits(self.max(bytes, Num::size(size_of::<&[u8]>())))?;

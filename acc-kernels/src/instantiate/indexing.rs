@@ -3,7 +3,7 @@
 use super::builder::{Part, message};
 use super::number::Num;
 use super::scope::path_of;
-use super::value::{Memory, Place, Sort, Val, View, ViewKind};
+use super::value::{Memory, Place, Sort, Val, View};
 use super::{Eval, Evaluator};
 use crate::ir::{Expr, ExprKind};
 
@@ -69,7 +69,7 @@ impl<'p> Evaluator<'p> {
     /// `place[index]`. It touches no memory, so `require` may also just collect the conditions.
     pub fn index(&self, place: &Place, index: Val, require: Require<'_>) -> Eval<Place> {
         if let Place::View(view) = place
-            && view.kind == ViewKind::Strided
+            && view.is_ndarray()
         {
             return self.index_strided(view, index, require).map(Place::Memory);
         }

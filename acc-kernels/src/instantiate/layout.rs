@@ -2,7 +2,7 @@
 
 use super::number::Num;
 use super::trees::united;
-use super::value::{Home, Memory, Place, Sort, Val, View, ViewKind};
+use super::value::{Home, Memory, Place, Sort, Val, View};
 use super::variants::{RESULT, variant_value};
 use crate::typed::{Constant, Field, Optional, Record, RecordKind, Scalar, Ty, Variant, Variants};
 use std::sync::Arc;
@@ -247,7 +247,7 @@ pub fn type_of(value: &Val) -> Option<Ty> {
         Val::Optional { payload, .. } => tagged(type_of(payload.as_ref()?)?),
         Val::Stored(memory) => memory.ty.clone(),
         Val::Ref(Place::Memory(memory)) => Ty::Reference(memory.ty.clone().into()),
-        Val::Ref(Place::View(view)) if view.kind != ViewKind::Strided => {
+        Val::Ref(Place::View(view)) if !view.is_ndarray() => {
             let slice = || Ty::Slice(view.first.ty.clone().into());
             Ty::Reference(view.as_array().map_or_else(slice, |array| array.ty).into())
         }

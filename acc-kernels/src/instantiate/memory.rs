@@ -21,6 +21,7 @@ impl Evaluator<'_> {
         let record = Local {
             name: name.map(Into::into),
             location: self.location(),
+            grows: false,
         };
         self.kernel.borrow_mut().locals.push(record);
         let bytes = self.mul(count, Num::size(size(&ty))).operand;
@@ -59,6 +60,8 @@ impl Evaluator<'_> {
     /// A `Vec` of `len` elements that are not yet set.
     pub fn allocate_vector(&self, element: Ty, len: Num) -> View {
         let level = self.level();
+        let local = LocalId(self.kernel.borrow().locals.len() as u32);
+        self.vectors.borrow_mut().push((local, element.clone()));
         let first = self.allocate(level, None, element, len);
         View {
             kind: ViewKind::Vector { loops: level.loops },
@@ -385,10 +388,12 @@ impl Evaluator<'_> {
     /// A new `Vec` with the elements of a slice.
     pub fn to_vector(&self, view: &View) -> Eval<Val> {
         if view.kind == ViewKind::Strided {
-            return self.refuse("a kernel cannot copy an `ndarray`: use `vec![x; n]` or an array");
+            return self.refuse("a kernel cannot `clone` this `ndarray`: write `to_owned`");
         }
-        let copy = self.allocate_vector(layout::private(&view.first.ty), view.len());
-        self.copy_elements(&copy, view)?;
-        Ok(Val::View(copy))
+        let all = View::slice(view.first.clone(), self.element_count(view));
+        let copy = self.allocate_vector(layout::private(&view.first.ty), all.len());
+        self.copy_elements(&copy, &all)?;
+        let axes = view.axes.clone();
+        Ok(Val::View(View { axes, ..copy }))
     }
 }

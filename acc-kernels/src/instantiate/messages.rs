@@ -12,7 +12,7 @@ use crate::typed::{
 };
 
 /// The size of what starts a record or a value in the [log](Outlet::Log), and their alignment.
-const HEAD_BYTES: usize = 16;
+pub const HEAD_BYTES: usize = 16;
 
 /// A value that is about to be printed.
 struct Printed<'p> {
@@ -103,10 +103,7 @@ impl<'p> Evaluator<'p> {
         }
         let (log, number) = self.add_message(Message { stream, pieces });
         let head = Num::size(HEAD_BYTES);
-        let padded = |it: &Printed<'_>| {
-            let rounded = self.add(it.bytes, Num::size(2 * HEAD_BYTES - 1));
-            self.and(rounded, Num::size(!(HEAD_BYTES - 1)))
-        };
+        let padded = |it: &Printed<'_>| self.with_head(it.bytes);
         let bytes = values
             .iter()
             .fold(head, |sum, it| self.add(sum, padded(it)));
@@ -177,7 +174,7 @@ impl<'p> Evaluator<'p> {
     }
 
     /// Adds to a word of the log's header, and gives its old value.
-    fn count(&self, log: Num, word: usize, amount: Num) -> Num {
+    pub fn count(&self, log: Num, word: usize, amount: Num) -> Num {
         let old = self.fresh(Scalar::U64, None);
         self.push(Stmt::Atomic {
             op: AtomicOp::Binary(BinaryOp::Add),
@@ -189,7 +186,13 @@ impl<'p> Evaluator<'p> {
         old
     }
 
-    fn store_head(&self, address: Num, words: [Num; 2]) {
+    /// The size of a head and `bytes` more, with their padding.
+    pub fn with_head(&self, bytes: Num) -> Num {
+        let rounded = self.add(bytes, Num::size(2 * HEAD_BYTES - 1));
+        self.and(rounded, Num::size(!(HEAD_BYTES - 1)))
+    }
+
+    pub fn store_head(&self, address: Num, words: [Num; 2]) {
         for (position, word) in words.into_iter().enumerate() {
             self.store_scalar(
                 self.offset(address, Num::size(position), size_of::<u64>()),

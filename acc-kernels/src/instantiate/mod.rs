@@ -41,7 +41,7 @@ mod whole;
 
 use crate::ir::{Body, Site, Slot};
 use crate::typed::{
-    Answer, Context, InputId, Kernel, Location, Operand, Program, Reg, StdTrait, Tree, Ty,
+    Answer, Context, InputId, Kernel, LocalId, Location, Operand, Program, Reg, StdTrait, Tree, Ty,
 };
 use cells::{CellKey, Level, Need};
 use std::any::TypeId;
@@ -73,6 +73,7 @@ pub fn instantiate(program: &Program) -> Result<Kernel, Untranslatable> {
     loop {
         let evaluator = Evaluator::new(program, granted);
         let outcome = evaluator.region();
+        evaluator.mark_growing_locals();
         granted = evaluator.demands.into_inner();
         if granted.len() > evaluator.granted.len() {
             continue;
@@ -122,6 +123,10 @@ struct Evaluator<'p> {
     node_sets: RefCell<HashMap<InputId, Arc<Tree>>>,
     /// The start of each of the kernel's locals.
     local_addresses: RefCell<Vec<Operand>>,
+    /// The local of each `Vec`, and the type of its elements.
+    vectors: RefCell<Vec<(LocalId, Ty)>>,
+    /// The element types of the `Vec`s that grow.
+    grown: RefCell<Vec<Ty>>,
     specialisations: RefCell<Vec<recursion::Specialisation>>,
     /// Partial results of reductions that may leave their type's range.
     wrapping: RefCell<HashSet<Reg>>,
@@ -174,6 +179,8 @@ impl<'p> Evaluator<'p> {
             globals: RefCell::default(),
             node_sets: RefCell::default(),
             local_addresses: RefCell::default(),
+            vectors: RefCell::default(),
+            grown: RefCell::default(),
             specialisations: RefCell::default(),
             wrapping: RefCell::default(),
             tails: RefCell::default(),

@@ -2,7 +2,7 @@
 
 use super::layout;
 use super::number::Num;
-use super::value::{Home, Place, Sort, Val, ViewKind};
+use super::value::{Home, Place, Sort, Val};
 use super::{Eval, Evaluator, with};
 use crate::ir::Site;
 use crate::typed::{Answer, Borrow, Function, FunctionId, InputId, Location, Reg, RoutineId, Stmt};
@@ -52,7 +52,7 @@ impl<'a> Crossing<'a> {
             Val::Ref(Place::Memory(memory)) => Some((memory, None)),
             Val::Ref(Place::View(view)) | Val::View(view) => {
                 view.first.home = Home::Shared;
-                (view.kind != ViewKind::Strided).then_some((&mut view.first, Some(address + 1)))
+                (!view.is_ndarray()).then_some((&mut view.first, Some(address + 1)))
             }
             _ => None,
         };

@@ -57,7 +57,7 @@ pub fn refers_to_item(value: &Val) -> bool {
 }
 
 impl Evaluator<'_> {
-    fn leaf(&self, input: InputId) -> Eval<Place> {
+    pub fn leaf(&self, input: InputId) -> Eval<Place> {
         let inputs = self.globals.borrow();
         let found = inputs.iter().find(|(id, _)| *id == input);
         found.map_or_else(|| self.unexpected(), |(_, place)| Ok(place.clone()))

@@ -159,6 +159,13 @@ pub struct Local {
     pub name: Option<String>,
     /// Where it is made.
     pub location: Location,
+    /// Stores may go past the size that it is made with, up to [`Self::MOST_GROWN_BYTES`].
+    pub grows: bool,
+}
+
+impl Local {
+    /// How far a local may grow. Each thread of a GPU gets this much if no lower bound is found.
+    pub const MOST_GROWN_BYTES: usize = 256 << 10;
 }
 
 /// A way in which a kernel can panic.
@@ -170,6 +177,8 @@ pub struct Fault {
     pub message: Vec<FaultPart>,
     /// It is the bounds check of an index that the region marks `hoistable`.
     pub hoistable: bool,
+    /// Only a GPU makes the check, so no fact may rest on it.
+    pub is_limit: bool,
 }
 
 /// A piece of a [`Fault`]'s message.

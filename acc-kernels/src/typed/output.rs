@@ -26,6 +26,13 @@ pub enum Outlet {
         /// Every iteration pushes, and the header is not written.
         is_full: bool,
     },
+    /// The `Vec`s that are pushed to a list of them, in any order. Each is a record that starts
+    /// with its iteration and its length as `U64`s, and is padded to 16 bytes. The header's second
+    /// `U64` is the room for them, and the first exceeds that if some are missing.
+    Rows {
+        /// The size of an element.
+        bytes: usize,
+    },
 }
 
 impl Outlet {

@@ -149,6 +149,7 @@ impl Builder {
             location: Location::default(),
             message: Vec::new(),
             hoistable: false,
+            is_limit: false,
         });
         let values = Vec::new();
         self.push(Stmt::Check {
@@ -193,7 +194,11 @@ impl Builder {
     pub fn local(&mut self, length: u64, stride: u64) -> Slice {
         let local = LocalId(self.case.kernel.locals.len() as u32);
         let (name, location) = (None, Location::default());
-        self.case.kernel.locals.push(Local { name, location });
+        self.case.kernel.locals.push(Local {
+            name,
+            location,
+            grows: false,
+        });
         let bytes = size((length * stride).into());
         self.push(Stmt::Allocate { local, bytes });
         self.slice(Space::Local(local), size(length.into()), stride)

@@ -12,6 +12,8 @@ mod queries;
 mod region;
 pub mod whole;
 
+pub use chain::make_routine_sequential;
+
 use crate::directive::{Directive, Kind};
 use crate::errors::Errors;
 use crate::host::{self, Launch};

@@ -15,18 +15,6 @@ use syn::{Expr as Syntax, ExprCall, ExprMethodCall, ExprPath};
 /// The method by which a kernel gets a function that it has captured as data.
 const FUNCTION: &str = "__acc_function";
 
-/// Refused here on a `Vec`, before the analysis can take them for a race.
-const RESIZING: [&str; 8] = [
-    "push",
-    "pop",
-    "extend",
-    "extend_from_slice",
-    "resize",
-    "truncate",
-    "clear",
-    "remove",
-];
-
 impl Lowering<'_> {
     pub(super) fn call(&mut self, call: &mut ExprCall, pending: &mut Pending) -> ExprKind {
         let is_value = as_ident(&call.func).is_some_and(|name| self.variable(name).is_some());
@@ -54,7 +42,9 @@ impl Lowering<'_> {
         if is_capitalised(last) && !name.contains('_') && !is_constant {
             return self.constructor(&path, call, pending);
         }
-        let from_library = is_associated(&path) || matches!(&*name, "size_of" | "align_of");
+        let from_library = is_associated(&path)
+            || matches!(&*name, "size_of" | "align_of")
+            || matches!(&*name, "zero" | "one") && path.path.get_ident().is_none();
         if call.args.is_empty() && from_library && library::is_constant_function(&name) {
             return self.constant_call(&path, pending);
         }
@@ -72,7 +62,8 @@ impl Lowering<'_> {
             .map(|((syntax, arg), param)| self.tie_argument(syntax, arg, Some(*param)))
             .collect();
         let typing = &mut self.out.typing;
-        if let ("repeat" | "repeat_n", [item, ..]) = (&*name, &args[..]) {
+        if let ("repeat" | "repeat_n", [item, ..]) | ("from_elem", [_, item]) = (&*name, &args[..])
+        {
             pending.confirmations.push(typing.copies(item.site));
         }
         pending.edits.push(Edit::Callee(signature.callee));
@@ -256,8 +247,11 @@ impl Lowering<'_> {
         if matches!(
             self.known(&call.receiver),
             Known::Numbers(_) | Known::Elements
-        ) && let Some(help) = library::advice(&name).filter(|_| RESIZING.contains(&&*name))
+        ) && self.is_captured(&receiver)
+            && let Some(help) = library::advice(&name)
+                .filter(|_| library::role(&name) == Some(library::Role::Resizes))
         {
+            // Refused here, before the analysis can take it for a race.
             return self.refuse(&call.method, format!("a kernel cannot call `{name}`"), help);
         }
         self.wrap_functions(&name, &mut call.args);
@@ -329,8 +323,10 @@ impl Lowering<'_> {
 fn allocation_advice(path: &ExprPath) -> Option<&'static str> {
     let owner = path.path.segments.iter().rev().nth(1)?;
     match owner.ident.to_string().as_str() {
-        "Vec" | "VecDeque" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => {
-            Some("make scratch space with `vec![x; n]` or an array, and assign its elements")
+        "Vec" if ["new", "with_capacity"].contains(&&*paths::last_name(&path.path)) => None,
+        "Vec" => Some("write `Vec::new()`, `vec![..]`, `to_vec` or `collect`"),
+        "VecDeque" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "BinaryHeap" => {
+            Some("keep the items in a `Vec`")
         }
         "Box" | "Rc" | "Arc" => Some("keep the value in a plain variable"),
         "String" => Some("use an enum or a byte string, or keep the text outside the loop"),
@@ -346,6 +342,9 @@ fn host_only_advice(path: &ExprPath) -> Option<&'static str> {
     let mut names = path.path.segments.iter().map(|it| it.ident.to_string());
     if let Some(advice) = library::generator_advice(&names.clone().collect::<Vec<_>>()) {
         return Some(advice);
+    }
+    if paths::text(&path.path).ends_with("ptr::eq") {
+        return Some("an element has another address on a GPU: compare indices, with `enumerate`");
     }
     let host_only = match names.next()?.as_str() {
         "std" | "core" => MODULES.contains(&names.next()?.as_str()),

@@ -30,7 +30,7 @@ impl Lowering<'_> {
                 | Method { .. }
                 | CallValue { .. }
                 | Try(..)
-        );
+        ) || is_expect(expr);
         may_be_reference && self.known_at[expr.site.index()] == Known::Unknown
     }
 
@@ -167,13 +167,19 @@ impl Lowering<'_> {
         }
     }
 
-    fn is_captured(&self, place: &Expr) -> bool {
+    pub(super) fn is_captured(&self, place: &Expr) -> bool {
         match &walk::sole(place).kind {
             ExprKind::Var(var) => self.vars[var.index()].origin != Origin::Local,
             ExprKind::Field { base, .. } | ExprKind::Deref(base) => self.is_captured(base),
             _ => false,
         }
     }
+}
+
+/// Whether `expr` is such a `match` as `expect` becomes, whose arms have no syntax to tie.
+fn is_expect(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Match { arms, .. } if matches!(&arms[..], [value, absent]
+        if matches!((&value.body.kind, &absent.body.kind), (ExprKind::Var(_), ExprKind::Panic(_)))))
 }
 
 fn is_named_or_borrowed(expr: &Expr) -> bool {

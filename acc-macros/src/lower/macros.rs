@@ -43,13 +43,15 @@ impl Lowering<'_> {
                 pending.known = Some(Known::Number);
                 self.kind(syntax, Expect::Nothing, pending)
             }),
-            "assert" | "assert_eq" | "assert_ne" | "panic" | "unreachable" => call
-                .parse_body_with(Arguments::parse_terminated)
-                .and_then(|mut args| {
-                    let kind = self.failure(&name, &call, &mut args)?;
-                    *syntax = opened(&call, args);
-                    Ok(kind)
-                }),
+            "assert" | "assert_eq" | "assert_ne" | "panic" | "unreachable" | "todo"
+            | "unimplemented" => {
+                call.parse_body_with(Arguments::parse_terminated)
+                    .and_then(|mut args| {
+                        let kind = self.failure(&name, &call, &mut args)?;
+                        *syntax = opened(&call, args);
+                        Ok(kind)
+                    })
+            }
             _ if let Some((stream, ends_line)) = tagged::printing(&name) => {
                 self.require_standard(&call.path);
                 (call.parse_body_with(Arguments::parse_terminated)).and_then(|mut args| {
@@ -94,8 +96,27 @@ impl Lowering<'_> {
         pending: &mut Pending,
     ) -> ExprKind {
         let Some((mut element, mut count)) = repeated_element(call) else {
-            let help = "write an array, or `vec![x; n]` for a length that only the launch knows";
-            return self.refuse(call, "a kernel cannot use `vec!` with a list", help);
+            let (span, items) = (
+                crate::tokens::generated_at(Extent::of(call).first),
+                &call.tokens,
+            );
+            let list = match items.is_empty() {
+                true => quote::quote_spanned!(span=> ::std::vec::Vec::new()),
+                false => {
+                    quote::quote_spanned!(span=> [#items].into_iter().collect::<::std::vec::Vec<_>>())
+                }
+            };
+            return match syn::parse2(list) {
+                Ok(list) => {
+                    *syntax = list;
+                    self.kind(syntax, Expect::Nothing, pending)
+                }
+                Err(error) => self.refuse(
+                    call,
+                    error.to_string(),
+                    "write `vec![a, b]` or `vec![x; n]`",
+                ),
+            };
         };
         let (value, len) = (self.boxed(&mut element), self.boxed(&mut count));
         if let ExprKind::Scratch { value: inner, .. } = &value.kind
@@ -154,11 +175,14 @@ impl Lowering<'_> {
                 let stated = stated.unwrap_or_default();
                 self.panic_unless(holds, message.unwrap_or_else(|| text(&stated)), at)
             }
-            _ if name == "unreachable" => self.say(
-                with_prefix("internal error: entered unreachable code"),
-                ExprKind::Panic,
-                at,
-            ),
+            _ if plain_name != "panic" => {
+                let prefix = match name {
+                    "todo" => "not yet implemented",
+                    "unimplemented" => "not implemented",
+                    _ => "internal error: entered unreachable code",
+                };
+                self.say(with_prefix(prefix), ExprKind::Panic, at)
+            }
             _ => self.say(
                 message.unwrap_or_else(|| text("explicit panic")),
                 ExprKind::Panic,
@@ -303,7 +327,7 @@ fn advice(name: &str) -> &'static str {
         "s" => "take the view before the loop, or use `row` and `column`",
         _ => {
             "write what it expands to, or make that an `#[acc::routine]`; the macros that kernels \
-              may use are `assert!` and its kin, `print!` and its kin, `panic!`, `unreachable!`, `matches!` and `vec![x; n]`"
+              may use are `assert!` and its kin, `print!` and its kin, `panic!` and its kin, `matches!` and `vec!`"
         }
     }
 }

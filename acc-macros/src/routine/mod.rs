@@ -87,6 +87,7 @@ impl Function<'_> {
             errors.report(keyword, "a routine cannot be `async`", "remove `async`");
         }
         let (earlier, mut tagged) = (errors.count(), body.clone());
+        let original = construct::make_routine_sequential(&mut tagged, signature);
         let (mut ir, mut lowered) = lower::routine(signature, &mut tagged, owner, errors);
         lowered.report(analysis::check_routine(&mut ir), errors);
         if errors.count() > earlier {
@@ -96,6 +97,7 @@ impl Function<'_> {
             return (None, Uses::default());
         }
         **body = cpu::expand_routine(&ir, tagged.clone(), &lowered.source());
+        body.stmts.splice(..0, original);
         let (checks, uses) = (
             host::routine_checks(&lowered.uses),
             std::mem::take(&mut lowered.uses),

@@ -82,6 +82,8 @@ pub(super) fn ladder(name: &str) -> TokenStream {
     let mut rungs = vec![rung("First")];
     if is_listed {
         rungs.extend(["Inherent", "Hidden", "Number"].map(rung));
+    } else if library::resizes(name) {
+        rungs.push(rung("Inherent"));
     }
     rungs.extend(["ByValue", "Shared", "Unique"].map(|mode| {
         let mode = format_ident!("{mode}");
@@ -143,7 +145,7 @@ pub(super) fn owners(name: &str) -> TokenStream {
             &untested,
         ),
         (
-            among("len is_empty as_slice as_mut_slice"),
+            among("len is_empty as_slice as_mut_slice") || library::resizes(name),
             quote!(Vectors),
             &untested,
         ),
@@ -164,9 +166,8 @@ pub(super) fn owners(name: &str) -> TokenStream {
 /// The traits of its elements that a container's or an iterator's method `name` uses.
 pub(super) fn needs(name: &str) -> &'static [&'static str] {
     match name {
-        "clone" | "cloned" | "fill" | "to_vec" | "to_owned" | "clone_from_slice" | "assign" => {
-            &["Clone"]
-        }
+        "clone" | "cloned" | "fill" | "to_vec" | "to_owned" | "clone_from_slice" | "assign"
+        | "resize" | "extend_from_slice" => &["Clone"],
         "contains" | "starts_with" | "ends_with" => &["PartialEq"],
         "is_sorted" => &["PartialOrd"],
         "min" | "max" | "sort" | "sort_unstable" | "select_nth_unstable" | "binary_search" => {

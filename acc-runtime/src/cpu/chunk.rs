@@ -2,7 +2,7 @@
 
 use super::reduce::Partials;
 use super::{Duplicate, Reduced, Stash, Variant};
-use crate::reflect::DeviceType;
+use crate::reflect::bounds::Reducible;
 use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Range;
 
@@ -117,7 +117,7 @@ impl Chunk<'_> {
     /// # Safety
     /// `_scalar` is the place that the reduction was made from.
     #[inline(always)]
-    pub unsafe fn scalar<'c, T: DeviceType>(
+    pub unsafe fn scalar<'c, T: Reducible>(
         &self,
         number: usize,
         _scalar: *mut T,
@@ -135,7 +135,8 @@ impl Chunk<'_> {
                 // SAFETY: a `T` is no larger than a cell, and so no more aligned.
                 let cells =
                     unsafe { std::slice::from_raw_parts_mut(first, widest.min(self.lanes())) };
-                cells.fill(MaybeUninit::new(single));
+                // SAFETY: a `T` is `Copy`.
+                cells.fill_with(|| MaybeUninit::new(unsafe { std::ptr::read(&single) }));
                 cells
             });
         Lanes {
@@ -168,7 +169,8 @@ pub struct Lanes<'c, T> {
     opaque_zero: u64,
 }
 
-impl<T: Copy> Lanes<'_, T> {
+// A `T` is `Copy`. To say so here would repeat the error for one that is not.
+impl<T> Lanes<'_, T> {
     /// Whether there is more than one.
     #[inline(always)]
     pub fn is_laned(&self) -> bool {
@@ -181,10 +183,12 @@ impl<T: Copy> Lanes<'_, T> {
     /// The row comes from [`Chunk::rows`], with `laned` set if [`Self::is_laned`].
     #[inline(always)]
     pub unsafe fn get(&self, lane: usize) -> T {
-        match &self.cells {
-            // SAFETY: no row is longer than the cells.
-            Some(cells) => unsafe { cells.get_unchecked(lane).assume_init() },
-            None => self.single,
+        // SAFETY: no row is longer than the cells, and a `T` is `Copy`.
+        unsafe {
+            match &self.cells {
+                Some(cells) => cells.get_unchecked(lane).assume_init_read(),
+                None => std::ptr::read(&self.single),
+            }
         }
     }
 
@@ -224,7 +228,7 @@ impl<T: Copy> Lanes<'_, T> {
             let result = match self.cells {
                 Some(cells) => {
                     chunk.reductions[self.number].fold(cells.as_mut_ptr().cast(), cells.len());
-                    cells[0].assume_init()
+                    cells[0].assume_init_read()
                 }
                 None => self.single,
             };

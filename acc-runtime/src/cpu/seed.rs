@@ -32,7 +32,7 @@ impl<E> Operand<E> {
     ///
     /// # Safety
     /// It [fits](Self::fits), and the result does not outlive `value`.
-    pub unsafe fn lend<T: Copy>(self, value: &T) -> E {
+    pub unsafe fn lend<T>(self, value: &T) -> E {
         // SAFETY: each branch converts between a type and itself.
         unsafe {
             match typeid::of::<E>() == typeid::of::<T>() {
@@ -73,7 +73,8 @@ impl Chunk<'_> {
     }
 }
 
-impl<T: Copy> Seed<T> {
+// A `T` is `Copy`, as `Chunk::scalar` requires.
+impl<T> Seed<T> {
     /// The value of `operand`, if it is the chunk's first.
     ///
     /// # Safety
@@ -84,7 +85,7 @@ impl<T: Copy> Seed<T> {
         (self.applies && self.is_empty.replace(false)).then(|| unsafe {
             match typeid::of::<E>() == typeid::of::<T>() {
                 true => transmute_copy(operand),
-                false => *transmute_copy::<E, &T>(operand),
+                false => std::ptr::read(transmute_copy::<E, &T>(operand)),
             }
         })
     }

@@ -5,12 +5,14 @@
 
 use super::Chunk;
 use crate::mutex::lock;
+use crate::reflect::Structure;
+use crate::typing::seen;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 /// The new end of a `Vec`. A panic leaves the `Vec` with what it held before.
-pub struct Tail<T: Copy> {
+pub struct Tail<T> {
     name: &'static str,
     vector: *mut Vec<T>,
     /// Its length and capacity before the loop.
@@ -39,9 +41,12 @@ pub trait Growing {
 
     /// Adds the items in the room to the `Vec`.
     fn commit(&self);
+
+    /// The structure and the size of an item.
+    fn item(&self) -> (Structure, usize);
 }
 
-impl<T: Copy> Tail<T> {
+impl<T> Tail<T> {
     /// # Safety
     /// Nothing else uses `vector` while the result lives.
     pub unsafe fn new(name: &'static str, vector: *mut Vec<T>) -> Self {
@@ -73,7 +78,7 @@ impl<T: Copy> Tail<T> {
     }
 }
 
-impl<T: Copy> Growing for Tail<T> {
+impl<T> Growing for Tail<T> {
     fn name(&self) -> &str {
         self.name
     }
@@ -92,6 +97,10 @@ impl<T: Copy> Growing for Tail<T> {
         lock(&self.filled).push(items);
     }
 
+    fn item(&self) -> (Structure, usize) {
+        (seen::structure::<T>(), size_of::<T>())
+    }
+
     fn commit(&self) {
         let (mut filled, room, mut count) = (lock(&self.filled), self.room.load(Relaxed), 0);
         filled.sort_by_key(|items| items.start);
@@ -107,7 +116,7 @@ impl<T: Copy> Growing for Tail<T> {
     }
 }
 
-impl<T: Copy> Drop for Tail<T> {
+impl<T> Drop for Tail<T> {
     fn drop(&mut self) {
         // SAFETY: `new` was promised that it is ours.
         let (vector, (len, capacity)) = (unsafe { &mut *self.vector }, self.before);
@@ -119,13 +128,13 @@ impl<T: Copy> Drop for Tail<T> {
 }
 
 /// One chunk's part of a [`Tail`].
-pub struct Sink<'a, T: Copy> {
+pub struct Sink<'a, T> {
     tail: &'a Tail<T>,
     room: *mut T,
     items: Range<usize>,
 }
 
-impl<T: Copy> Sink<'_, T> {
+impl<T> Sink<'_, T> {
     /// # Safety
     /// The tail has room for the chunk, and each iteration pushes at most once.
     #[inline(always)]

@@ -176,7 +176,7 @@ impl SiteKernel {
             params,
             buffers: SmallVec::new(),
         };
-        let outlets = Outlets::new(&instance.kernel, trips, device, site);
+        let outlets = Outlets::new(&plan, trips, device, site);
         bind(&mut command, &arguments, &outlets, &mut bindings);
         let is_misaligned = |it: &Binding| it.placement() == Placement::Misaligned;
         if threads.is_none() && command.buffers.iter().any(is_misaligned) {

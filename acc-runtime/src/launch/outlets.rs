@@ -2,11 +2,16 @@
 //! only what was used comes back.
 
 use crate::cpu::{Growing, Printout, Text};
-use crate::device::{Allocation, Binding, Device, KernelPanic, Queue};
+use crate::device::{Allocation, Binding, Device, KernelPanic, Plan, Queue};
+use crate::reflect::Structure;
 use crate::residency::Bindings;
 use crate::site::Site;
 use crate::trace::{self, Direction, Transfer};
-use acc_kernels::typed::{Kernel, Message, Outlet, Piece};
+use acc_kernels::typed::{Local, Message, Outlet, Piece};
+
+const HEAD_BYTES: usize = 2 * size_of::<u64>();
+/// The room for rows whose length has no known bound.
+const MOST_UNBOUNDED_BYTES: usize = 1 << 30;
 
 /// Those of one launch.
 pub(super) struct Outlets<'a> {
@@ -27,17 +32,18 @@ struct Room<'a> {
 impl<'a> Outlets<'a> {
     #[inline]
     pub(super) fn new(
-        kernel: &'a Kernel,
+        plan: &'a Plan,
         trips: &[usize],
         device: &'static dyn Device,
         site: Site,
     ) -> Self {
-        let rooms = kernel.buffers.iter().enumerate().filter_map(|(buffer, record)| {
+        let rooms = plan.instance.kernel.buffers.iter().enumerate().filter_map(|(buffer, record)| {
             let (name, outlet) = (&*record.name, record.outlet.as_ref()?);
             let bytes = match *outlet {
                 _ if device.shares_host_memory() => 0,
                 Outlet::Log(_) => Outlet::LOG_BYTES,
                 Outlet::Items { bytes, .. } => trips.iter().fold(bytes, |all, &n| all.saturating_mul(n)),
+                Outlet::Rows { .. } => room_for_rows(plan, trips, device),
             };
             let memory = device.allocate(bytes.min(isize::MAX as usize / 2) + Outlet::HEADER_BYTES);
             let memory = memory.unwrap_or_else(|error| {
@@ -61,7 +67,13 @@ impl<'a> Outlets<'a> {
         let room = self.each.iter().find(|it| it.buffer == buffer)?;
         let address = room.memory.address();
         // SAFETY: the memory starts with the header, and `print` waits before it is freed.
-        unsafe { bindings.queue().fill(address, 2, &[0; size_of::<u64>()]) };
+        unsafe {
+            bindings.queue().fill(address, 2, &[0; size_of::<u64>()]);
+            if let Outlet::Rows { .. } = room.outlet {
+                let second = address + size_of::<u64>() as u64;
+                (bindings.queue()).fill(second, 1, &(room.bytes as u64).to_le_bytes());
+            }
+        }
         Some(Binding::Device {
             address,
             bytes: Outlet::HEADER_BYTES + room.bytes,
@@ -71,7 +83,7 @@ impl<'a> Outlets<'a> {
     pub(super) fn has_items(&self) -> bool {
         self.each
             .iter()
-            .any(|it| matches!(it.outlet, Outlet::Items { .. }))
+            .any(|it| !matches!(it.outlet, Outlet::Log(_)))
     }
 
     /// Waits for a kernel that has outlets, and prints its log even if it has panicked.
@@ -102,14 +114,12 @@ impl<'a> Outlets<'a> {
     pub(super) fn append(&self, queue: &dyn Queue, tail: &dyn Growing) {
         let (name, site) = (tail.name(), self.site);
         let room = self.each.iter().find(|it| it.name == name);
-        let Some(
-            room @ &Room {
-                outlet: &Outlet::Items { bytes, is_full },
-                ..
-            },
-        ) = room
-        else {
-            unreachable!("acc: {site}: `{name}` has no outlet");
+        let (room, bytes, is_full) = match room.map(|it| (it, it.outlet)) {
+            Some((room, &Outlet::Items { bytes, is_full })) => (room, bytes, is_full),
+            Some((room, &Outlet::Rows { bytes })) => {
+                return self.append_rows(queue, room, bytes, tail);
+            }
+            _ => unreachable!("acc: {site}: `{name}` has no outlet"),
         };
         let used = if is_full {
             room.bytes
@@ -123,6 +133,45 @@ impl<'a> Outlets<'a> {
         unsafe {
             self.fetch(queue, room, to, used);
             tail.fill(0..used / bytes);
+        }
+        tail.commit();
+    }
+
+    /// `element` is the size of the rows' elements.
+    fn append_rows(&self, queue: &dyn Queue, room: &Room<'_>, element: usize, tail: &dyn Growing) {
+        let (name, site, used) = (room.name, self.site, room.header(queue)[0] as usize);
+        let (
+            Structure::Pointer {
+                make: Some(make), ..
+            },
+            stride,
+        ) = tail.item()
+        else {
+            panic!("acc: {site}: a GPU can add only `Vec`s to `{name}`");
+        };
+        assert!(
+            used <= room.bytes,
+            "acc: {site}: out of device memory for the rows of `{name}`: {used} bytes needed, {} set aside",
+            room.bytes
+        );
+        let (mut records, mut rows) = (vec![0; used], Vec::new());
+        // SAFETY: `records` has room for what is fetched.
+        unsafe { self.fetch(queue, room, records.as_mut_ptr(), used) };
+        let mut rest = &records[..];
+        while let Some([iteration, len]) = head(&mut rest) {
+            rows.push((iteration, rest.as_ptr(), len));
+            rest = &rest[(len * element).next_multiple_of(HEAD_BYTES)..];
+        }
+        rows.sort_unstable();
+        let Some(to) = tail.try_reserve(0..rows.len()) else {
+            panic!("acc: {site}: out of memory for `{name}`");
+        };
+        // SAFETY: the `Vec` has room for these rows, whose elements the kernel has written.
+        unsafe {
+            for (number, &(_, elements, len)) in rows.iter().enumerate() {
+                make(to.add(number * stride), elements, len);
+            }
+            tail.fill(0..rows.len());
         }
         tail.commit();
     }
@@ -161,12 +210,28 @@ impl Room<'_> {
     }
 }
 
+/// The most that the rows of a launch can take, or as much of that as the device has.
+fn room_for_rows(plan: &Plan, trips: &[usize], device: &dyn Device) -> usize {
+    let longest = plan.facts.local_bytes.iter().flatten().max();
+    let longest = longest.map_or(0, |&it| it as usize);
+    let record = HEAD_BYTES + longest.next_multiple_of(HEAD_BYTES);
+    let all = trips.iter().fold(record, |all, &n| all.saturating_mul(n));
+    let all = match longest == Local::MOST_GROWN_BYTES {
+        true => all.min(MOST_UNBOUNDED_BYTES),
+        false => all.min(isize::MAX as usize / 2),
+    };
+    let probe = device.allocate(all + Outlet::HEADER_BYTES);
+    probe.map_or_else(|error| error.free_bytes / 2, |_| all)
+}
+
+/// Takes the two numbers that start a record.
+fn head(records: &mut &[u8]) -> Option<[usize; 2]> {
+    let words = records.split_off(..HEAD_BYTES)?.as_chunks().0;
+    Some([words[0], words[1]].map(|it| u64::from_le_bytes(it) as usize))
+}
+
 /// The text of a [log](Outlet::Log).
 fn read_log(mut log: &[u8], messages: &[Message]) -> Text {
-    fn head(log: &mut &[u8]) -> Option<[usize; 2]> {
-        let words = log.split_off(..16)?.as_chunks().0;
-        Some([words[0], words[1]].map(|it| u64::from_le_bytes(it) as usize))
-    }
     let mut records = Vec::new();
     while let Some([iteration, number @ (1..)]) = head(&mut log) {
         let message = &messages[number - 1];

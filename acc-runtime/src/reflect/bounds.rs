@@ -78,6 +78,18 @@ pub trait PlainField {
 #[diagnostic::do_not_recommend]
 impl<T: DeviceType> PlainField for T {}
 
+/// A value that a loop may reduce.
+#[diagnostic::on_unimplemented(
+    message = "a parallel loop cannot reduce a `{Self}`",
+    label = "not plain data",
+    note = "your own type: derive `Clone`, `Copy` and `acc::DeviceType`; a type parameter: add the bound `acc::DeviceType`",
+    note = "an array: update its elements in place, as in `fold(|| vec![0; n], |mut sums, x| {{ sums[k] += x; sums }})`"
+)]
+pub trait Reducible {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeviceType> Reducible for T {}
+
 /// A type that may derive [`DeviceType`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `DeviceType`",

@@ -30,10 +30,22 @@ impl Target {
     }
 }
 
+/// # Safety
+/// `to` has room for a `Vec<T>`, and the bytes of `len` values that nothing owns lie at `from`.
+unsafe fn make_vector<T>(to: *mut u8, from: *const u8, len: usize) {
+    let mut vector = Vec::<T>::with_capacity(len);
+    // SAFETY: the caller's promise.
+    unsafe {
+        from.copy_to_nonoverlapping(vector.as_mut_ptr().cast(), len * size_of::<T>());
+        vector.set_len(len);
+        to.cast::<Vec<T>>().write(vector);
+    }
+}
+
 /// Implements [`KernelType`] for a pointer to `$target`, which `$follow` finds from the `$pointer`
 /// at `$at`.
 macro_rules! pointer {
-    ([$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, $sample:expr, |$at:ident, $writable:pat_param| $follow:expr) => {
+    ([$($generics:tt)*] $pointer:ty => $target:ty, $kind:ident, $sample:expr, |$at:ident, $writable:pat_param| $follow:expr $(, $make:expr)?) => {
         // SAFETY: the target is what the pointer borrows or owns, and is writable only if unique.
         unsafe impl<$($generics)*> KernelType for $pointer {
             const IS_TREE: bool = true;
@@ -47,6 +59,7 @@ macro_rules! pointer {
                         // SAFETY: the caller may borrow the pointer, mutably if it says so.
                         unsafe { $follow }
                     },
+                    make: None $(.or(Some($make as unsafe fn(*mut u8, *const u8, usize))))?,
                 }
             }
 
@@ -77,7 +90,7 @@ pointer!([T: KernelType] Vec<T> => [T], Owner, Some(Vec::new()), |at, writable| 
     len: (*at).len(),
     writable,
     owner: None,
-});
+}, make_vector::<T>);
 pointer!([C: KernelType] Managed<C> => C, Resident, C::sample().map(Managed::sample), |at, writable| {
     let (contents, mirror) = (*at).parts();
     Target {

@@ -38,6 +38,9 @@ pub enum Structure {
         kind: Pointer,
         /// Takes the pointer's address, and whether it may be borrowed mutably.
         follow: unsafe fn(*mut u8, bool) -> Target,
+        /// For a `Vec`, writes a new one to the first address. Its elements are a copy of the
+        /// bytes at the second, and this many.
+        make: Option<unsafe fn(*mut u8, *const u8, usize)>,
     },
     /// An `Option` or an enum.
     Variants {

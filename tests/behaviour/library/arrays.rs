@@ -3,7 +3,7 @@
 
 use super::slices::digest;
 use crate::support::launches_without_warning;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 
 fn grid() -> Array2<i32> {
     Array2::from_shape_fn((9, 8), |(j, i)| (j * j + 3 * i) as i32)
@@ -157,7 +157,7 @@ fn views(a: ArrayView2<i32>, k: usize) -> [i32; 13] {
 }
 
 #[acc::routine]
-fn computed(a: &Array2<f64>, k: usize) -> [f64; 9] {
+fn computed(a: &Array2<f64>, k: usize) -> [f64; 15] {
     let (row, column) = (a.row(k), a.column(k));
     let mut total = 0.0;
     row.for_each(|x| total += x);
@@ -177,6 +177,13 @@ fn computed(a: &Array2<f64>, k: usize) -> [f64; 9] {
             .mapv_into(f64::recip)[k],
         (row.exp().ln().sum() * 1e6).round(),
         column.to_vec().iter().rev().sum(),
+        (&a.slice(s![1..4, ..]) * &column - &a.slice(s![..3, k..=k])).sum(),
+        a.dot(&column)[k] - row.dot(a)[1],
+        row.var(1.0) + column.std(0.0) + (row.powf(1.5)[0] * 1e6).round(),
+        (Array2::<f64>::ones((2, 2)) + ndarray::arr1(&[total, 2.0]))[[1, 0]],
+        Array2::from_shape_fn((3, k + 1), |(j, i)| a[[i, j]])[[2, k]]
+            + Array1::from_vec(vec![1.0, total]).dot(&ArrayView1::from(&[2.0, 3.0][..])),
+        *row.slice(s![k]).into_scalar(),
     ]
 }
 
@@ -189,7 +196,7 @@ fn views_and_new_arrays() {
             Array2::from_shape_fn((11, 11), |(j, i)| 1.0 / (1 + j * j + i) as f64),
         );
         let view = grid.slice(s![..;-2, 1..;2]);
-        let mut got = vec![([0; 13], [0.0; 9]); 4];
+        let mut got = vec![([0; 13], [0.0; 15]); 4];
         #[acc::parallel_loop]
         for k in 0..4 {
             got[k] = (views(view, k), computed(&a, k));

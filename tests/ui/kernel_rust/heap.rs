@@ -24,14 +24,6 @@ pub fn boxes(a: &mut [f64]) {
 }
 
 #[acc::offload]
-pub fn lists(a: &mut [f64]) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        a[i] = vec![1.0, 2.0][i % 2];
-    }
-}
-
-#[acc::offload]
 pub fn nests(a: &mut [f64]) {
     #[acc::parallel_loop]
     for i in 0..a.len() {

@@ -6,7 +6,7 @@ pub fn links(a: &mut [u32], text: &str) {
     #[acc::parallel_loop]
     let _: u32 = text.chars().map(|c| c as u32).sum();
     #[acc::parallel_loop]
-    let _: Vec<u32> = a.iter().flat_map(|&x| 0..x).collect();
+    let _: Vec<u32> = a.iter().map_while(|x| x.checked_sub(1)).collect();
     #[acc::parallel_loop]
     let _ = a.iter().fold(0, |s, x| 2 * s + x);
     #[acc::parallel_loop]

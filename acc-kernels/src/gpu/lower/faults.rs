@@ -85,6 +85,7 @@ pub(super) fn check_calls(module: &mut Module) {
         location: module.kernel.location,
         message: Vec::new(),
         hoistable: false,
+        is_limit: false,
     };
     (module.kernel.faults).resize(first + module.kernel.functions.len() + 1, fault);
     if module.kernel.functions.is_empty() {

@@ -46,7 +46,12 @@ impl Evaluator<'_> {
     pub fn collect(&self, iter: &Iter, element: &Ty) -> Eval<View> {
         let room = self.most_items(iter)?;
         if room == Counted::endless() {
-            return self.refuse("`collect` must know how much room it needs: add a `take(n)`");
+            let place = self.state_cell(self.empty_vector(element))?;
+            let Some(vector) = self.own_vector(&place)? else {
+                return self.unexpected();
+            };
+            self.drive(iter, &mut |item| self.push_to(&vector, &item, None))?;
+            return self.view(&place);
         }
         let mut vector = self.allocate_vector(layout::private(element), room);
         let store = |at, item: &Val| self.store(&self.element(&vector, at), item);

@@ -12,6 +12,7 @@ mod shapes;
 mod slices;
 mod stand_ins;
 mod sums;
+mod vectors;
 
 pub use shapes::MOST_UNROLLED;
 pub use stand_ins::{Caller, blank};
@@ -65,6 +66,14 @@ impl Evaluator<'_> {
             Ok(Iter::Counted(Counted { source, len }).into())
         };
         match (call.name, args.as_slice()) {
+            ("new", []) | ("with_capacity", [_]) if let Some(Ty::Slice(element)) = call.result => {
+                Ok(self.empty_vector(element))
+            }
+            _ if call.result == Some(&Ty::Opaque("ndarray"))
+                && let Some(array) = self.new_ndarray(call.name, &args)? =>
+            {
+                Ok(Val::View(array))
+            }
             ("drop", [_]) => Ok(Val::UNIT),
             ("black_box" | "identity", [value]) => Ok(value.clone()),
             ("swap", [Val::Ref(first), Val::Ref(second)]) => self.swap(first, second),

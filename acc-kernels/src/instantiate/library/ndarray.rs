@@ -1,15 +1,16 @@
 //! The methods of `ndarray` that make views. Those that compute are stand-ins.
 //!
-//! An array that a kernel makes has one axis, and is a `Vec` whose axis has a stride.
+//! An array that a kernel makes is a `Vec` whose axes have strides, in row-major order.
 
 use super::Call;
 use crate::instantiate::builder::message;
 use crate::instantiate::indexing::Bounds;
 use crate::instantiate::iter::{Counted, Iter, Source, index_pattern};
+use crate::instantiate::layout::private;
 use crate::instantiate::number::Num;
 use crate::instantiate::value::{Axis, Place, Sort, Val, View, ViewKind};
 use crate::instantiate::{Eval, Evaluator};
-use crate::typed::Scalar;
+use crate::typed::{Scalar, Ty};
 
 impl View {
     /// Whether Rust knows it as an `ndarray` array or view.
@@ -72,6 +73,7 @@ impl Evaluator<'_> {
                     extent: self.min(rows, columns),
                     stride: Some(self.add(view.axes[0].step(), view.axes[1].step())),
                 }])),
+                ("into_scalar", [], []) => Val::Ref(Place::Memory(view.first.clone())),
                 ("view", [], _) => Val::View(view.clone()),
                 ("t", [], _) => {
                     Val::View(view.with_axes(view.axes.iter().rev().copied().collect()))
@@ -105,6 +107,103 @@ impl Evaluator<'_> {
                 _ => return self.unknown(call),
             },
         )
+    }
+
+    /// The value of the constructor `name`, if there is one for these arguments.
+    pub(super) fn new_ndarray(&self, name: &str, args: &[Val]) -> Eval<Option<View>> {
+        let (extents, items) = match (name, args) {
+            ("from_elem" | "from_shape_fn", [shape, item]) => {
+                let extents = self.plain(shape.clone())?.leaves();
+                let make = |position| match name {
+                    "from_elem" => Ok(item.clone()),
+                    _ => self.apply(item, self.indices_at(position, &extents)),
+                };
+                let count = extents
+                    .iter()
+                    .fold(Num::size(1), |all, &it| self.mul(all, it));
+                let mut element = None;
+                // This block is thrown away.
+                self.block(|| {
+                    self.storable(&make(self.fresh(Scalar::U64, None))?)
+                        .map(|ty| element = Some(ty))
+                })?;
+                let Some(element) = element else {
+                    return Ok(None);
+                };
+                let items = self.allocate_vector(private(&element), count);
+                self.repeat(count, |at| {
+                    self.store(&self.element(&items, at), &make(at)?)
+                })?;
+                (extents, items)
+            }
+            ("from", [slice @ Val::Ref(_)]) => {
+                let slice = self.view_of(slice.clone())?;
+                if slice.is_ndarray() || matches!(slice.first.ty, Ty::Array(..)) {
+                    return Ok(None);
+                }
+                (vec![slice.len()], slice.with_axes(slice.axes.clone()))
+            }
+            ("from_vec" | "from" | "from_iter" | "arr1", [items]) => {
+                if matches!(items, Val::View(it) if it.is_ndarray()) && name == "from" {
+                    return Ok(None);
+                }
+                let items = match self.iterate(items.clone())? {
+                    items if name == "arr1" => self.adapt("copied", items, &[])?,
+                    items => Some(items),
+                };
+                let Some(items) = items else { return Ok(None) };
+                let items = self.collect(&items, &self.item_type(&items)?)?;
+                if matches!(items.first.ty, Ty::Array(..)) {
+                    return Ok(None);
+                }
+                (vec![items.len()], items)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(self.row_major(items, &extents)))
+    }
+
+    fn indices_at(&self, mut position: Num, extents: &[Num]) -> Val {
+        let mut indices = Vec::new();
+        for &extent in extents.iter().skip(1).rev() {
+            indices.insert(0, self.rem(position, extent));
+            position = self.div(position, extent);
+        }
+        indices.insert(0, position);
+        index_pattern(indices)
+    }
+
+    /// The new array of this shape whose elements are `items`.
+    pub(super) fn row_major(&self, items: View, extents: &[Num]) -> View {
+        let (mut axes, mut stride) = (Vec::new(), Num::of(Scalar::I64, 1));
+        for &extent in extents.iter().rev() {
+            axes.insert(
+                0,
+                Axis {
+                    extent,
+                    stride: Some(stride),
+                },
+            );
+            stride = self.mul(stride, self.cast(extent, Scalar::I64));
+        }
+        View { axes, ..items }
+    }
+
+    /// The axes of the result of an operator.
+    pub(super) fn common_axes(&self, left: &View, right: &View) -> Vec<Axis> {
+        let (long, short) = match left.axes.len() < right.axes.len() {
+            true => (right, left),
+            false => (left, right),
+        };
+        let mut axes = long.axes.clone();
+        for (axis, other) in axes.iter_mut().rev().zip(short.axes.iter().rev()) {
+            axis.extent = self.select(
+                self.eq(axis.extent, Num::size(1)),
+                other.extent,
+                axis.extent,
+            );
+        }
+        axes
     }
 
     fn axis_number(&self, axis: &Val) -> Eval<Num> {

@@ -8,6 +8,8 @@
 //! | `tabulate(n, f)` | `[f(0), .., f(n - 1)]`, for a constant `n` |
 //! | `part(&a, k)` | a reference to field number `k` of `a`, whose fields are alike |
 //! | `collected(iter)`, `array1(iter)` | a new `Vec`, or a new `ndarray` of one axis |
+//! | `array_like(&a, iter)` | a new `ndarray` with the shape of `a` |
+//! | `broadcast_both(&a, &b)` | two `ndarray`s, repeated to one shape |
 //! | `as_run(&a)` | the elements of an `ndarray` that has no gaps, as a slice |
 //! | `broadcast_to(&a, &b)` | the `ndarray` `a`, repeated to fit the shape of `b` |
 
@@ -52,6 +54,18 @@ impl Evaluator<'_> {
                 let mut vector = self.collect(&items, &self.item_type(&items)?)?;
                 vector.axes[0].stride = (name == "array1").then(|| vector.axes[0].step());
                 Val::View(vector)
+            }
+            ("array_like", [like, items]) => {
+                let axes = self.view_of(like.clone())?.axes;
+                let items = self.iterate(items.clone())?;
+                let items = self.collect(&items, &self.item_type(&items)?)?;
+                Val::View(self.row_major(items, &Vec::from_iter(axes.iter().map(|it| it.extent))))
+            }
+            ("broadcast_both", [left, right]) => {
+                let (left, right) = (self.view_of(left.clone())?, self.view_of(right.clone())?);
+                let axes = self.common_axes(&left, &right);
+                let fit = |view| self.broadcast(view, &axes).map(Val::View);
+                Val::pair(fit(&left)?, fit(&right)?)
             }
             ("as_run", [array]) => {
                 let array = self.view_of(array.clone())?;

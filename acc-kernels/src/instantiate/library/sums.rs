@@ -51,10 +51,31 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn ndarray_dot(&self, call: &Call<'_>, left: &View, right: &View) -> Eval<Val> {
+        if let (&[rows, lane], [_], vector) | ([_], &[lane, rows], vector) = (
+            &left.axes[..],
+            &right.axes[..],
+            [right, left][left.axes.len() % 2],
+        ) {
+            let matrix = if left.axes.len() == 2 { left } else { right };
+            let product = self.allocate_vector(matrix.first.ty.clone(), rows.extent);
+            self.repeat(rows.extent, |at| {
+                let (first, axes) = (self.advance(&matrix.first, rows, at), vec![lane]);
+                let row = View {
+                    first,
+                    axes,
+                    kind: matrix.kind,
+                };
+                self.store(
+                    &self.element(&product, at),
+                    &self.ndarray_dot(call, &row, vector)?,
+                )
+            })?;
+            return Ok(Val::View(self.row_major(product, &[rows.extent])));
+        }
         let (Some(zero), &[first], &[second]) =
             (zeroed(&left.first.ty), &left.axes[..], &right.axes[..])
         else {
-            return self.refuse("a kernel has `dot` for one axis only: take a `row` or a `column`");
+            return self.refuse("a kernel cannot multiply two matrices with `dot`: take a `row` or a `column` of one");
         };
         let message = message![
             "ndarray: `dot` of the lengths ",

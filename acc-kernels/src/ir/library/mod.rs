@@ -160,6 +160,13 @@ pub fn role(name: &str) -> Option<Role> {
     named(name).map(|method| method.role).min()
 }
 
+/// Whether this is a method of `Vec` that changes its length, which a kernel may call on its own.
+/// These names are not among the kernels' others, since on many types they change nothing.
+pub fn resizes(name: &str) -> bool {
+    named(name).any(|method| method.role == Role::Resizes)
+        && !["remove", "retain", "drain", "append", "dedup"].contains(&name)
+}
+
 /// Whether some library type has a method or function of this name that kernels may call.
 pub fn is_supported(name: &str) -> bool {
     in_kernels(name).next().is_some()
@@ -208,9 +215,11 @@ pub fn generator_advice(path: &[String]) -> Option<&'static str> {
 /// What to write instead of a well-known method that kernels may not call, such as `push`.
 pub fn advice(name: &str) -> Option<&'static str> {
     Some(match name {
-        "push" | "pop" | "extend" | "extend_from_slice" | "resize" | "truncate" | "clear"
-        | "remove" | "swap_remove" | "retain" | "drain" | "append" | "dedup" | "with_capacity" => {
-            "size the `Vec` before the loop and assign its elements"
+        _ if resizes(name) => {
+            "only a `Vec` that the iteration has made can change its length: `map` to it and `collect`"
+        }
+        "remove" | "retain" | "drain" | "append" | "dedup" => {
+            "`filter` and `collect`, or use `swap_remove`, `extend` or `truncate`"
         }
         "unzip" | "partition" | "concat" => {
             "fill a `vec![x; n]` or an array in a `for` loop, or use `array::from_fn`"
@@ -228,9 +237,7 @@ pub fn advice(name: &str) -> Option<&'static str> {
         "lock" | "fetch_add" | "fetch_sub" | "fetch_max" | "fetch_min" | "borrow_mut" => {
             "update a plain variable under `#[acc::atomic]`, or use a `reduction`"
         }
-        "mapv" | "to_owned" | "sum_axis" => {
-            "a new `ndarray` has one axis there: take a `row`, or write it with `iter`"
-        }
+        "sum_axis" | "mean_axis" => "go over the `lanes` of that axis",
         _ => return None,
     })
 }

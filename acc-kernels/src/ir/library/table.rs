@@ -96,7 +96,7 @@ pub(super) const IN_KERNELS: &[Row] = &[
         min_by_key(1) max_by_key(1)"),
     Row(Iterator, Reads, Free, "once repeat->? repeat_n repeat_with(0) successors(_,1) zip"),
 
-    Row(Foreign, Reads, Constant, "i"),
+    Row(Foreign, Reads, Constant, "i pi two_pi frac_pi_2 frac_pi_4 e default_epsilon"),
     Row(Foreign, Reads, View, "fixed_rows->? fixed_view->?"),
     Row(Foreign, Reads, Source, "column_iter row_iter"),
     Row(Foreign, Changes, Source, "column_iter_mut row_iter_mut"),
@@ -111,8 +111,9 @@ pub(super) const IN_KERNELS: &[Row] = &[
         exact_chunks axis_chunks_iter"),
     Row(Ndarray, Changes, Source, "iter_mut indexed_iter_mut rows_mut columns_mut lanes_mut
         outer_iter_mut axis_iter_mut exact_chunks_mut axis_chunks_iter_mut"),
-    Row(Ndarray, Reads, Other, "sum dot mean fold(_,2) for_each(1) to_vec to_owned map(1) mapv(1)
-        mapv_into(1) abs sqrt exp ln pow2 powi"),
+    Row(Ndarray, Reads, Other, "into_scalar sum dot mean fold(_,2) for_each(1) to_vec to_owned map(1) mapv(1)
+        mapv_into(1) abs sqrt exp ln pow2 powi powf var std"),
+    Row(Ndarray, Reads, Free, "arr1->?"),
     Row(Ndarray, Changes, Other, "fill assign swap scaled_add zip_mut_with(_,2) map_inplace(1)
         mapv_inplace(1)"),
 ];

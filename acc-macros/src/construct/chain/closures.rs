@@ -84,11 +84,6 @@ impl Speller<'_, '_> {
     /// Puts `param` in the loop's pattern, in the place of the variables that `arg` consists of.
     fn bind_in_header(&self, stream: &mut Stream, param: &Pat, arg: &Expr) -> bool {
         // The names would then be in scope in the other closures too.
-        let means_another = |name: &Ident, argument: &Expr| {
-            let params = closure(argument).into_iter().flat_map(|it| &it.inputs);
-            mentions(argument, |it| it == name)
-                && params.flat_map(bound).all(|it| it.ident != *name)
-        };
         let is_safe = |name: &&syn::PatIdent| {
             !self
                 .arguments
@@ -116,7 +111,7 @@ impl Speller<'_, '_> {
         used
     }
 
-    fn has_effects(&self, closure: &ExprClosure) -> bool {
+    pub(super) fn has_effects(&self, closure: &ExprClosure) -> bool {
         let mut changed = self.changed_by(closure).into_iter();
         changed.any(|it| it.mutable || it.origin == Origin::OuterMutableReference)
             || mentions(closure, |word| word.to_string().contains("print"))
@@ -134,6 +129,12 @@ impl Speller<'_, '_> {
             }
         }
     }
+}
+
+/// Whether `argument` uses `name` for something else than a parameter of its own.
+pub fn means_another(name: &Ident, argument: &Expr) -> bool {
+    let params = closure(argument).into_iter().flat_map(|it| &it.inputs);
+    mentions(argument, |it| it == name) && params.flat_map(bound).all(|it| it.ident != *name)
 }
 
 /// Replaces each variable of `arg` in `pattern` with its part of `param`, if all are there.
@@ -154,7 +155,7 @@ fn substitute(pattern: &mut Pat, param: &Pat, arg: &Expr) -> bool {
 }
 
 /// Whether `?` may leave the closure.
-fn tries(closure: &ExprClosure) -> bool {
+pub fn tries(closure: &ExprClosure) -> bool {
     struct Finder(bool);
     impl Visit<'_> for Finder {
         fn visit_expr_try(&mut self, _: &syn::ExprTry) {

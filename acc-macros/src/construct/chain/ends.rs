@@ -3,7 +3,7 @@
 use super::closures::closure;
 use super::references::Form;
 use super::stream::Stream;
-use super::{Speller, Spelt, code, links, runtime, whole, zip};
+use super::{Speller, Spelt, code, folds, links, runtime, whole, zip};
 use crate::errors::error;
 use crate::known::{Known, primitive, scalar};
 use crate::names::{as_ident, unwrapped};
@@ -21,8 +21,67 @@ impl Speller<'_, '_> {
         if whole::is_statement(call, &self.walker.scope) {
             return self.whole(call);
         }
+        if let Some(chain) = self.search(call) {
+            return self.end(&chain);
+        }
+        if call.method == "collect"
+            && require_vec(call).is_ok()
+            && let Some(spelt) = self.collect_rectangle(call)?
+        {
+            return Ok(spelt);
+        }
+        if let ("reduce" | "reduce_with", Expr::MethodCall(fold)) =
+            (&*links::name(call), unwrapped(&call.receiver))
+            && let ("fold", [identity, function]) =
+                (&*links::name(fold), &Vec::from_iter(&fold.args)[..])
+            && folds::owns_array(identity)
+        {
+            let mut stream = self.stream(&fold.receiver)?;
+            if call.method == "reduce"
+                && let Some(Spelt { each, value }) =
+                    self.fold_of_arrays(&stream, identity, function, false)
+                && let [identity, merge] = Vec::from_iter(&call.args)[..]
+            {
+                let start = self.call(identity, Vec::new());
+                let value = self.call(merge, vec![start, value]);
+                return Ok(Spelt { each, value });
+            }
+            self.fold_each(&mut stream, identity, function, false);
+            return self.consume(stream, call, false);
+        }
         let stream = self.stream(&call.receiver)?;
         self.consume(stream, call, false)
+    }
+
+    /// rayon's `find_first` and its kin, as a chain that ends in the first or last of equal items.
+    fn search(&self, call: &ExprMethodCall) -> Option<ExprMethodCall> {
+        let (name, stream, test) = (call.method.to_string(), &call.receiver, call.args.first()?);
+        let (kind, which) = name.rsplit_once('_')?;
+        let found = match kind {
+            "find" => quote_spanned!(self.span=> filter(#test)),
+            "find_map" => quote_spanned!(self.span=> filter_map(#test)),
+            "position" => quote_spanned!(self.span=>
+                map(#test).enumerate().filter_map(|(__acc_at, __acc_is)| __acc_is.then_some(__acc_at))),
+            _ => return None,
+        };
+        let end = match which {
+            "first" | "any" => quote_spanned!(self.span=> min_by),
+            "last" => quote_spanned!(self.span=> max_by),
+            _ => return None,
+        };
+        Some(code!(self, #stream.#found.#end(|_, _| ::core::cmp::Ordering::Equal)))
+    }
+
+    /// A fold from what `identity` makes, if that owns an array.
+    pub(super) fn fold_of_arrays(
+        &mut self,
+        stream: &Stream,
+        identity: &Expr,
+        function: &Expr,
+        spread: bool,
+    ) -> Option<Spelt> {
+        let start = folds::owns_array(identity).then(|| self.call(identity, Vec::new()))?;
+        self.fold_in_place(stream, &start, function, spread)
     }
 
     /// `spread` gives a closure each part of the item as an argument of its own.
@@ -38,6 +97,28 @@ impl Speller<'_, '_> {
             ("for_each", [function]) => {
                 let body = self.apply(&mut stream, function, items);
                 self.spelt(&stream, body, quote!(()))
+            }
+            ("for_each_init", [init, function]) => {
+                self.map_init(&mut stream, init, function);
+                self.spelt(&stream, code!(self, ()), quote!(()))
+            }
+            // rayon too may go on after an error.
+            ("try_for_each", [function]) if links::is_of_rayon(call) => {
+                self.map(&mut stream, function);
+                let (result, error) = (&stream.item, self.fresh("error"));
+                let err = quote!(::core::result::Result::Err);
+                stream
+                    .statements
+                    .push(code!(self, let #err(#error) = #result else { continue; };));
+                stream.item = code!(self, #error);
+                let Spelt { each, value } = self.collect(&stream, quote!(::std::vec::Vec::new()));
+                let value = code!(self, #value.into_iter().next().map_or(::core::result::Result::Ok(()), #err));
+                Spelt { each, value }
+            }
+            ("collect", []) if links::is_of_rayon(call) && is_into(call, "Result Option") => {
+                let Spelt { each, value } = self.collect(&stream, quote!(::std::vec::Vec::new()));
+                let value = code!(self, #outcome.of(#value.into_iter().collect()));
+                Spelt { each, value }
             }
             ("collect", []) => {
                 require_vec(call)?;
@@ -57,7 +138,8 @@ impl Speller<'_, '_> {
                     [(); 2].map(|()| self.accumulator("collected", quote!(::std::vec::Vec::new())));
                 let item = self.name_item(&mut stream);
                 let pushes = code!(self, { #left.push(#item.0); #right.push(#item.1); });
-                self.spelt(&stream, pushes, quote!((#left, #right)))
+                let both = quote_spanned!(self.span=> #outcome.unzipped(#left, #right));
+                self.spelt(&stream, pushes, both)
             }
             ("sum" | "product", []) => self.total(stream, call),
             ("count", []) => {
@@ -76,20 +158,21 @@ impl Speller<'_, '_> {
             ("min" | "max", []) | ("min_by" | "max_by" | "min_by_key" | "max_by_key", [_]) => {
                 self.extreme(stream, call)?
             }
+            ("reduce", [identity, function])
+                if let Some(spelt) = self.fold_of_arrays(&stream, identity, function, false) =>
+            {
+                spelt
+            }
             ("reduce", [identity, function]) => self.reduce(stream, identity, function),
             ("reduce_with", [function]) => self.reduce_with(stream, function),
             ("reduce", [function]) if Operator::of(function, false).is_some() => {
                 self.reduce_with(stream, function)
             }
-            ("fold", [start, function]) => {
-                let operator = Operator::of(function, self.is_number(start));
-                self.fold(
-                    stream,
-                    operator.ok_or_else(|| links::unsupported(call))?,
-                    start,
-                    items,
-                )
-            }
+            ("fold", [start, function]) => match Operator::of(function, self.is_number(start)) {
+                Some(operator) => self.fold(stream, operator, start, items),
+                None => (self.fold_in_place(&stream, start, function, spread))
+                    .ok_or_else(|| links::unsupported(call))?,
+            },
             _ => return Err(links::unsupported(call)),
         })
     }
@@ -116,6 +199,9 @@ impl Speller<'_, '_> {
     }
 
     pub(super) fn collect(&mut self, stream: &Stream, empty: TokenStream) -> Spelt {
+        if !stream.inner.is_empty() {
+            return self.collect_by_rows(stream, empty);
+        }
         let (vec, item) = (self.accumulator("collected", empty), &stream.item);
         self.spelt(stream, code!(self, #vec.push(#item)), vec)
     }
@@ -248,20 +334,21 @@ fn written_type(end: &ExprMethodCall) -> Option<&Type> {
 fn require_vec(collect: &ExprMethodCall) -> syn::Result<()> {
     const OTHERS: &str =
         "String Option Result HashMap HashSet BTreeMap BTreeSet VecDeque BinaryHeap LinkedList";
-    match written_type(collect) {
-        Some(Type::Path(ty))
-            if (ty.path.segments.last())
-                .is_some_and(|it| OTHERS.split(' ').any(|name| it.ident == name)) =>
-        {
-            let help = "collect into a `Vec`, and convert that with `into_iter().collect()`";
-            Err(error(
-                &collect.method,
-                "a parallel chain can `collect` only into a `Vec`",
-                help,
-            ))
-        }
-        _ => Ok(()),
+    let help = "collect into a `Vec`, and convert that with `into_iter().collect()`";
+    match is_into(collect, OTHERS) {
+        true => Err(error(
+            &collect.method,
+            "a parallel chain can `collect` only into a `Vec`",
+            help,
+        )),
+        false => Ok(()),
     }
+}
+
+/// Whether the type that `collect` makes is written, and has one of these `names`.
+fn is_into(collect: &ExprMethodCall, names: &str) -> bool {
+    matches!(written_type(collect), Some(Type::Path(ty))
+        if (ty.path.segments.last()).is_some_and(|it| names.split(' ').any(|name| it.ident == name)))
 }
 
 /// Whether the path is such as `f64::max` or `std::f64::MAX`.
@@ -338,6 +425,14 @@ impl Operator {
     }
 }
 
+/// The reduction under which `name = value` is an update, if that is a sum, `max` or `min`.
+pub(super) fn symbol_of_update(name: &Ident, value: &Expr) -> Option<TokenStream> {
+    let symbol = Operator::of(&syn::parse_quote!(|#name| #value), true)?.symbol;
+    ["+", "max", "min"]
+        .contains(&&*symbol.to_string())
+        .then_some(symbol)
+}
+
 fn symbol_of(function: &str) -> Option<TokenStream> {
     match function {
         "max" => Some(quote!(max)),
@@ -371,7 +466,7 @@ fn is_operand(name: &Ident, value: &Expr, symbol: &TokenStream) -> bool {
 }
 
 /// The expression that gives a block its value.
-fn tail(expr: &mut Expr) -> Option<&mut Expr> {
+pub(super) fn tail(expr: &mut Expr) -> Option<&mut Expr> {
     match expr {
         Expr::Block(it) => match it.block.stmts.last_mut() {
             Some(Stmt::Expr(value, None)) if it.label.is_none() => tail(value),

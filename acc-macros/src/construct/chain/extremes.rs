@@ -19,13 +19,14 @@ impl Speller<'_, '_> {
         let (name, function) = (links::name(call), call.args.first());
         let (item, is_value) = (self.name_item(&mut stream), stream.form.is_value());
         let runs_twice = !is_value && stream.has_effects && !stream.statements.is_empty();
-        if runs_twice || !is_value && !self.clauses.is_empty() {
+        let is_nested = !stream.outer.is_empty() || !stream.inner.is_empty();
+        if runs_twice || !is_value && (is_nested || !self.clauses.is_empty()) {
             let problem = format!("`{name}` cannot give a reference after these adaptors");
             let help = "copy the value first, as in `copied()` or `map(|(i, x)| (i, *x))`";
             return Err(error(&call.method, problem, help));
         }
         let again = stream.clone();
-        let position = self.iteration(&mut stream);
+        let position = self.positions(&mut stream);
         let key = function.filter(|_| name.ends_with("_key"));
         let (compared, form) = match key {
             Some(key) => {
@@ -85,6 +86,30 @@ impl Speller<'_, '_> {
             }
         };
         Ok(self.spelt(&stream, code!(self, #best = #merge(#best, #entry)), value))
+    }
+
+    /// What orders the items of `stream`: a count for each of its loops.
+    fn positions(&mut self, stream: &mut Stream) -> proc_macro2::TokenStream {
+        let outer = stream
+            .outer
+            .iter_mut()
+            .map(|(pattern, header)| (pattern, header));
+        let inner = stream
+            .inner
+            .iter_mut()
+            .map(|it| (&mut it.pattern, &mut it.header));
+        let loops = outer.chain([(&mut stream.pattern, &mut stream.header)]);
+        let parallel = loops.map(|it| (it, quote!()));
+        let mut positions = Vec::new();
+        for ((pattern, header), iterator) in
+            parallel.chain(inner.map(|it| (it, quote!(.into_iter()))))
+        {
+            let position = self.fresh("position");
+            *pattern = code!(self, (#position, #pattern));
+            *header = code!(self, #header #iterator.enumerate());
+            positions.push(position);
+        }
+        quote!((#(#positions),*))
     }
 
     /// A variable that is `None`, of the type that `entry` has in the loop over `stream`.

@@ -46,10 +46,29 @@ fn is_rayon_s(call: &ExprMethodCall) -> bool {
     call.method != name(call)
 }
 
+/// Whether `call` is a link of one of rayon's chains.
+pub fn is_of_rayon(call: &ExprMethodCall) -> bool {
+    spine(call).any(is_rayon_s)
+}
+
+pub fn is_link(call: &ExprMethodCall) -> bool {
+    is_source(call) || is_adaptor(call)
+}
+
+/// Whether nothing says that `collect` makes anything but a `Vec`.
+pub fn is_into_vec(collect: &ExprMethodCall) -> bool {
+    let first = collect.turbofish.iter().flat_map(|it| &it.args).next();
+    first.is_none_or(|it| {
+        matches!(it, syn::GenericArgument::Type(syn::Type::Path(ty))
+        if ty.path.segments.last().is_some_and(|it| it.ident == "Vec"))
+    })
+}
+
 fn is_adaptor(call: &ExprMethodCall) -> bool {
     match call.method.to_string().as_str() {
         "map" | "filter" | "filter_map" | "zip_eq" | "and" | "and_broadcast" => true,
-        "fold" => spine(call).any(is_rayon_s),
+        "flat_map" | "flat_map_iter" | "flatten" | "flatten_iter" | "cartesian_product" => true,
+        "fold" | "fold_with" | "map_init" => is_of_rayon(call),
         name => SCHEDULING.contains(&name) || library::role(name) == Some(Role::Adaptor),
     }
 }
@@ -70,7 +89,7 @@ pub fn is_stream(expr: &Expr, scope: &Scope) -> bool {
     match unwrapped(expr) {
         Expr::Range(_) => true,
         Expr::Path(_) => scope.known(unwrapped(expr)) == Known::Range,
-        Expr::Macro(call) => is_macro(&call.mac, "izip"),
+        Expr::Macro(call) => is_macro(&call.mac, "izip") || is_macro(&call.mac, "iproduct"),
         Expr::Call(call) => {
             zip::is_start(call)
                 || call.args.len() == 2 && function(call).is_some_and(|it| it == "zip")
@@ -132,7 +151,7 @@ pub fn collect_argument(expr: &mut Expr, scope: &Scope) {
     };
     if let Some(stream @ Expr::MethodCall(_)) = argument
         && is_stream(stream, scope)
-        && crate::tokens::any_word(stream, |word| word == "map" || word == "filter_map")
+        && crate::tokens::any_word(stream, |word| word.to_string().contains("map"))
     {
         let span = crate::tokens::generated_at(crate::lower::Extent::of(stream).last);
         *stream = syn::parse_quote_spanned!(span=> #stream.collect::<::std::vec::Vec<_>>());
@@ -242,27 +261,23 @@ pub fn no_source(start: &Expr) -> syn::Error {
 pub fn unsupported(call: &ExprMethodCall) -> syn::Error {
     let name = call.method.to_string();
     let help = match name.as_str() {
-        "flat_map" | "flat_map_iter" | "flatten" | "flatten_iter" | "cartesian_product" => {
-            "write nested `for` loops under `collapse(2)`, or `map` over one range and divide its index"
-        }
-        "fold" | "fold_with" | "rfold" | "reduce" | "try_fold" | "try_reduce" => {
+        "fold" | "rfold" | "reduce" | "try_fold" | "try_reduce" => {
             "write `map` and then `sum`, `max_by` or rayon's `reduce`, or a `for` loop with a `reduction`"
         }
         "scan" => "write a `for` loop with the clause `scan(+: total)`",
         "take_while" | "skip_while" | "map_while" => {
             "write `filter` if every item may be tested, or find the bound first and `take` or `skip`"
         }
-        "find" | "find_map" | "position" | "find_first" | "find_any" | "position_first"
-        | "position_any" | "next" | "nth" => {
+        "find" | "find_map" | "position" | "next" | "nth" => {
             "write `enumerate`, `filter` and `min_by_key` on the index, or `any`"
         }
-        "last" | "rfind" | "rposition" | "find_last" | "position_last" => {
+        "last" | "rfind" | "rposition" => {
             "write `enumerate`, `filter` and `max_by_key` on the index"
         }
         "chain" | "interleave" | "cycle" => {
             "give each part a chain of its own, or `map` over a range"
         }
-        "for_each_init" | "for_each_with" | "map_init" | "map_with" => {
+        "for_each_with" | "map_with" => {
             "write `for_each` or `map`, and make the state inside the closure; `acc::Rng::new(seed, i)` gives random numbers"
         }
         "try_for_each" | "while_some" => "write `all` or `any`, and act on the result afterwards",

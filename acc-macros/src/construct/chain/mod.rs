@@ -20,8 +20,10 @@
 mod closures;
 mod ends;
 mod extremes;
+mod folds;
 mod inner;
 mod links;
+mod nests;
 mod references;
 mod sort;
 mod stream;
@@ -41,7 +43,7 @@ use syn::parse::Parser;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Expr, Ident, Stmt};
 
-pub(super) use inner::make_sequential;
+pub use inner::{make_routine_sequential, make_sequential};
 pub(super) use links::{holds_a_chain, leaves_kernel_rust};
 pub(super) use variables::inline_sources;
 
@@ -58,6 +60,8 @@ struct Speller<'w, 'a> {
     before: Vec<Stmt>,
     /// The reductions that the loop needs.
     clauses: TokenStream,
+    /// How many loops are collapsed.
+    depth: usize,
     /// The arguments of all the chain's calls.
     arguments: Vec<Expr>,
     /// The variable whose type is that of the chain's value.
@@ -220,6 +224,7 @@ impl Walker<'_> {
             return true;
         }
         links::collect_argument(expr, &self.scope);
+        zip::open_from_shape_fn(expr);
         let Some(mut chain) = links::chain(expr, &self.scope) else {
             return false;
         };
@@ -262,12 +267,17 @@ impl Walker<'_> {
             walker: self,
             before: Vec::new(),
             clauses: TokenStream::new(),
+            depth: 1,
             arguments: links::arguments(chain),
             outcome: outcome.clone(),
             span,
         };
         let spelt = speller.end(chain);
-        let (mut statements, clauses) = (speller.before, speller.clauses);
+        let (mut statements, mut clauses) = (speller.before, speller.clauses);
+        if speller.depth > 1 {
+            let depth = syn::Index::from(speller.depth);
+            clauses.extend(quote!(collapse(#depth),));
+        }
         let spelt = spelt.map(|Spelt { mut each, value }| {
             directive.add_clauses(clauses, self.errors);
             self.directed(&mut each, Some(directive));

@@ -3,6 +3,7 @@
 //! An adaptor that goes by position joins the header, also where it follows a `map`.
 
 use super::links::{self, SCHEDULING};
+use super::nests::Inner;
 use super::references::Form;
 use super::{Speller, code, zip};
 use crate::errors::error;
@@ -24,6 +25,8 @@ pub struct Stream {
     /// The patterns and headers of collapsed loops around that one, outermost first.
     pub outer: Vec<(Pat, Expr)>,
     pub statements: Vec<Stmt>,
+    /// The plain loops among those, outermost first.
+    pub inner: Vec<Inner>,
     /// Variables, or tuples of them.
     pub item: Expr,
     pub form: Form,
@@ -41,6 +44,7 @@ impl Speller<'_, '_> {
             pattern: code!(self, #item),
             header,
             outer: Vec::new(),
+            inner: Vec::new(),
             statements: Vec::new(),
             item: code!(self, #item),
             form,
@@ -51,13 +55,28 @@ impl Speller<'_, '_> {
 
     /// The loop over `stream`, whose body ends in `last`.
     pub(super) fn each(&self, stream: &Stream, last: Vec<Stmt>) -> Expr {
-        let Stream {
+        self.around(stream, &self.body(stream, last))
+    }
+
+    /// What the innermost parallel loop over `stream` does.
+    pub(super) fn body(&self, stream: &Stream, last: Vec<Stmt>) -> Vec<Stmt> {
+        let mut body = [stream.statements.clone(), last].concat();
+        for Inner {
+            position,
             pattern,
             header,
-            statements,
-            ..
-        } = stream;
-        let innermost = code!(self, for #pattern in #header { #(#statements)* #(#last)* });
+        } in stream.inner.iter().rev()
+        {
+            let inside = body.split_off(*position);
+            body.push(code!(self, for #pattern in #header { #(#inside)* };));
+        }
+        body
+    }
+
+    /// The parallel loops over `stream`, around `body`.
+    pub(super) fn around(&self, stream: &Stream, body: &[Stmt]) -> Expr {
+        let (pattern, header) = (&stream.pattern, &stream.header);
+        let innermost = code!(self, for #pattern in #header { #(#body)* });
         let around = |inner: Expr, (pattern, header): &(Pat, Expr)| code!(self, for #pattern in #header { #inner });
         stream.outer.iter().rfold(innermost, around)
     }
@@ -74,6 +93,25 @@ impl Speller<'_, '_> {
                     only if only.len() == 1 => self.stream(&only[0]),
                     parts => self.zipped(&parts),
                 }
+            }
+            Expr::Macro(call) if links::is_macro(&call.mac, "iproduct") => {
+                let parser = Punctuated::<Expr, Token![,]>::parse_terminated;
+                let (mut all, mut items, mut forms) = (None, Vec::new(), Vec::new());
+                for part in call.mac.parse_body_with(parser)? {
+                    let next = self.stream(&part)?;
+                    items.push(next.item.clone());
+                    forms.push(next.form.clone());
+                    all = Some(match all {
+                        Some(outer) => self.product(outer, next, &part)?,
+                        None => next,
+                    });
+                }
+                let (item, form) = (code!(self, (#(#items,)*)), Form::Tuple(forms));
+                Ok(Stream {
+                    item,
+                    form,
+                    ..all.ok_or_else(|| links::no_source(expr))?
+                })
             }
             _ if zip::is_zip(expr) => self.zip(expr, None).map(|it| it.stream),
             _ if let Some(items) = links::listed(expr, scope) => self.stream(items),
@@ -166,7 +204,10 @@ impl Speller<'_, '_> {
         streams: Vec<Stream>,
         at: impl quote::ToTokens,
     ) -> syn::Result<Stream> {
-        if streams.iter().any(|it| it.is_filtered) {
+        if streams
+            .iter()
+            .any(|it| it.is_filtered || !it.outer.is_empty())
+        {
             return Err(after_a_filter(at, "zip"));
         }
         let items = streams.iter().map(|it| &it.item);
@@ -188,12 +229,30 @@ impl Speller<'_, '_> {
     fn adapted(&mut self, call: &ExprMethodCall) -> syn::Result<Stream> {
         let (mut stream, name) = (self.stream(&call.receiver)?, links::name(call));
         let is_plain = stream.statements.is_empty() && as_ident(&stream.item).is_some();
+        // A position in the innermost header is none among the items.
+        let is_nested = !stream.outer.is_empty() || !stream.inner.is_empty();
         let in_header = self.method(&stream.header, call.method.clone(), call.args.clone());
         match (name.as_str(), &Vec::from_iter(&call.args)[..]) {
             (name, _) if SCHEDULING.contains(&name) => {}
             ("map", [function]) => self.map(&mut stream, function),
             ("fold", [identity, function]) => {
                 self.fold_each(&mut stream, identity, function, false)
+            }
+            ("fold_with", [start, function]) => {
+                let start = self.variable("start", start);
+                self.fold_each(
+                    &mut stream,
+                    &code!(self, || #start.clone()),
+                    function,
+                    false,
+                )
+            }
+            ("map_init", [init, function]) => self.map_init(&mut stream, init, function),
+            ("flat_map" | "flat_map_iter", [function]) => return self.flat_map(stream, function),
+            ("flatten" | "flatten_iter", []) => return Ok(self.flatten(stream)),
+            ("cartesian_product", [other]) => {
+                let other = self.stream(other)?;
+                return self.product(stream, other, &call.method);
             }
             ("filter", [predicate]) => {
                 let item = self.name_item(&mut stream);
@@ -223,7 +282,7 @@ impl Speller<'_, '_> {
             }
             ("enumerate", []) => {
                 stream.form = Form::Tuple(vec![Form::Value, stream.form]);
-                if is_plain {
+                if is_plain && !is_nested {
                     stream.header = in_header;
                 } else {
                     let (position, item) = (self.position(&mut stream), &stream.item);
@@ -237,8 +296,8 @@ impl Speller<'_, '_> {
                 }
                 return self.side_by_side(vec![stream, other], &call.method);
             }
-            ("rev", []) if self.clauses.is_empty() => stream.header = in_header,
-            ("rev" | "skip" | "take" | "step_by", _) if stream.is_filtered => {
+            ("rev", []) if self.clauses.is_empty() && !is_nested => stream.header = in_header,
+            ("rev" | "skip" | "take" | "step_by", _) if stream.is_filtered || is_nested => {
                 return Err(after_a_filter(&call.method, &name));
             }
             ("skip" | "step_by", _) if stream.has_effects && !stream.statements.is_empty() => {
@@ -257,7 +316,7 @@ impl Speller<'_, '_> {
 
     /// A variable that counts the items of `stream`.
     fn position(&mut self, stream: &mut Stream) -> Ident {
-        if !stream.is_filtered {
+        if !stream.is_filtered && stream.outer.is_empty() {
             return self.iteration(stream);
         }
         let (count, position) = (
@@ -295,6 +354,17 @@ impl Speller<'_, '_> {
         let form = stream.form.mapped_by(function);
         let value = self.apply(stream, function, vec![stream.item.clone()]);
         self.set_item(stream, value, form);
+    }
+
+    /// rayon may make the state anew for any item, so here it does for each.
+    pub(super) fn map_init(&mut self, stream: &mut Stream, init: &Expr, function: &Expr) {
+        let (state, value) = (self.fresh("state"), self.call(init, Vec::new()));
+        let args = vec![code!(self, &mut #state), stream.item.clone()];
+        let mapped = self.apply(stream, function, args);
+        stream
+            .statements
+            .push(code!(self, let mut #state = #value;));
+        self.set_item(stream, mapped, Form::Value);
     }
 
     /// rayon's `fold` may start anew at any item, so here it does at each.
@@ -342,11 +412,10 @@ impl Stream {
 }
 
 fn after_a_filter(at: impl quote::ToTokens, name: &str) -> syn::Error {
-    let help =
-        format!("write `{name}` before the filter, or `collect` first and start a second chain");
+    let help = format!("write `{name}` before that, or `collect` first and start a second chain");
     error(
         at,
-        format!("a parallel chain cannot use `{name}` after a filter"),
+        format!("a parallel chain cannot use `{name}` after a filter or a `flat_map`"),
         help,
     )
 }

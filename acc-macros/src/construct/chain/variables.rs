@@ -30,7 +30,18 @@ pub fn inline_sources(block: &mut Block) {
             }
             _ => false,
         };
-        let user = after.iter_mut().find(|it| !is_inert(it));
+        let is_steady = links::listed(&value, &Scope::default())
+            .is_some_and(|it| queries::is_pure(it) && !mentions(it, |word| word == "get"));
+        let leaves_it = |statement: &Stmt| {
+            let mut names = queries::changes(&syn::parse_quote!({ #statement }));
+            if let Stmt::Local(local) = statement {
+                names.extend(bound(&local.pat).iter().map(|it| it.ident.clone()));
+            }
+            occurrences(&name, statement) == 0 && !mentions(&value, |word| names.contains(word))
+        };
+        let user = after
+            .iter_mut()
+            .find(|it| !(is_inert(it) || is_steady && leaves_it(it)));
         if let Some(user) = user.filter(|it| uses == 1 && has_directive(it)) {
             let mut inliner = Inliner(name, Some(value));
             inliner.visit_stmt_mut(user);

@@ -14,7 +14,7 @@ pub fn is_statement(call: &ExprMethodCall, scope: &Scope) -> bool {
     let arity = match links::name(call).as_str() {
         "fill" | "copy_from_slice" | "clone_from_slice" | "assign" => 1,
         "map_inplace" | "mapv_inplace" | "mapv" => 1,
-        "zip_mut_with" => 2,
+        "zip_mut_with" | "map_axis" => 2,
         _ => return false,
     };
     let variable = as_ident(&call.receiver).and_then(|name| scope.get(name));
@@ -49,6 +49,10 @@ impl Speller<'_, '_> {
         let mut array = unwrapped(&call.receiver).clone();
         let confirm = confirm(call);
         self.unhooked(quote!(if false { #confirm; loop {} }));
+        if let ("map_axis", Some(function)) = (&*name, call.args.last()) {
+            return self
+                .end(&code!(self, Zip::from(#array.lanes(#argument)).map_collect(#function)));
+        }
         let mut stream = self.elements(&array, name != "mapv");
         self.hoist(&mut stream.header);
         if let Expr::MethodCall(source) = &stream.header {

@@ -86,6 +86,40 @@ pub fn of_azip(call: &syn::Macro) -> Option<ExprMethodCall> {
     is_azip(call).then(|| call.parse_body_with(parse).ok())?
 }
 
+/// Makes `Array::from_shape_fn(shape, f)` an array of what a chain collects.
+pub fn open_from_shape_fn(expr: &mut Expr) {
+    let Expr::Call(call) = expr else { return };
+    let (Expr::Path(callee), [shape, function]) = (&*call.func, &Vec::from_iter(&call.args)[..])
+    else {
+        return;
+    };
+    let mut callee = callee.clone();
+    let Some(name) = (callee.path.segments.last_mut()).filter(|it| it.ident == "from_shape_fn")
+    else {
+        return;
+    };
+    let span = generated_at(name.ident.span());
+    name.ident = Ident::new("from_shape_vec", span);
+    let rank = match closure(function).and_then(|it| it.inputs.first()) {
+        Some(Pat::Tuple(indices)) => indices.elems.len(),
+        _ if let Expr::Tuple(extents) = shape => extents.elems.len(),
+        _ => 1,
+    };
+    let each =
+        |role| Vec::from_iter((0..rank).map(|it| format_ident!("__acc_{role}{it}", span = span)));
+    let (indices, extents, chain) = (each("i"), each("n"), runtime());
+    let mut stream = quote_spanned!(span=> (#(#indices),*));
+    for (axis, (index, extent)) in indices.iter().zip(&extents).enumerate().rev() {
+        let adaptor = Ident::new(if axis + 1 == rank { "map" } else { "flat_map" }, span);
+        stream = quote_spanned!(span=> (0..#extent).#adaptor(move |#index| #stream));
+    }
+    let attrs = &call.attrs;
+    *expr = syn::parse_quote_spanned!(span=> #(#attrs)* ({
+        let (__acc_shape, [#(#extents),*]) = #chain::extents(#shape);
+        #callee(__acc_shape, #stream.map(#function).collect::<::std::vec::Vec<_>>()).unwrap()
+    }));
+}
+
 /// `index (i, j)` has been read as one pattern, and of `index i` only the first word.
 fn index_pattern(read: Option<Pat>, rest: ParseStream<'_>) -> syn::Result<Pat> {
     match read {
@@ -205,16 +239,16 @@ impl Speller<'_, '_> {
                 &source.receiver,
                 (source.method == "iter_mut").then(|| quote!(mut)),
             );
-            quote_spanned!(self.span=> &#mutability #array[[#(#indices),*]])
+            quote_spanned!(self.span=> &#mutability (#array)[[#(#indices),*]])
         });
         let item = code!(self, ((#(#indices,)*), #(#elements,)*));
         let (pattern, header) = outer.remove(rank - 1);
-        let depth = syn::Index::from(rank);
-        self.clauses.extend(quote!(collapse(#depth),));
+        self.depth = rank;
         Stream {
             pattern,
             header,
             outer,
+            inner: Vec::new(),
             statements: Vec::new(),
             item,
             form: Form::Value,
@@ -310,6 +344,9 @@ impl Speller<'_, '_> {
                 Ok(Spelt { each, value })
             }
             ("fold", [identity, fold, reduce]) => {
+                if let Some(spelt) = self.fold_of_arrays(&stream, identity, fold, true) {
+                    return Ok(spelt);
+                }
                 self.fold_each(&mut stream, identity, fold, true);
                 Ok(self.reduce(stream, identity, reduce))
             }

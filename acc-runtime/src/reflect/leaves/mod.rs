@@ -227,6 +227,7 @@ impl<'a> Leaves<'a> {
                 target,
                 kind,
                 follow,
+                ..
             } => {
                 let targets = items(runs).map(|item| {
                     if item.address.is_null() {
