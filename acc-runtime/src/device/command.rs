@@ -9,6 +9,7 @@ use std::sync::Arc;
 const WIDEST_ACCESS: u64 = 16;
 
 /// A plan, bound to one launch's values and memory. A nest has at least one iteration.
+#[derive(Clone)]
 pub(crate) struct Command {
     /// The directive.
     pub(crate) site: Site,

@@ -70,9 +70,7 @@ impl Joints {
         }
         let table = &mut *lock(&self.0);
         let sightings = match table.sequences.get(&key) {
-            Some(Sequence::Tried(Ok(joint))) => {
-                return joint.refusal.get().cloned().map_or(Ok(joint.clone()), Err);
-            }
+            Some(Sequence::Tried(Ok(joint))) => return joint.stands().map(|()| joint.clone()),
             Some(Sequence::Tried(refused)) => return refused.clone(),
             Some(Sequence::Counted(sightings)) => sightings + 1,
             None => 1,
@@ -162,6 +160,11 @@ impl Joint {
         }
         self.launches.store(launches + 1, Relaxed);
         Ok(plan)
+    }
+
+    /// Fails once it has been refused.
+    pub(super) fn stands(&self) -> Result<(), Refusal> {
+        self.refusal.get().cloned().map_or(Ok(()), Err)
     }
 
     /// Keeps its parts apart from now on.

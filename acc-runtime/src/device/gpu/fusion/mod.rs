@@ -9,6 +9,7 @@
 
 mod contest;
 mod joints;
+mod memo;
 mod policy;
 
 use super::backlog::Backlog;
@@ -19,7 +20,7 @@ use crate::trace;
 use acc_kernels::facts::LaunchValues;
 use acc_kernels::fuse::{self, MOST_PARTS};
 use contest::{Contest, Way};
-use joints::Joint;
+use memo::{Earlier, Fusion, Memo};
 use policy::Refusal;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use smallvec::SmallVec;
@@ -34,7 +35,8 @@ pub(super) struct Group<D: Driver> {
     device: &'static Shared<D>,
     members: Vec<Member<D>>,
     /// For several members, their kernel and its launch.
-    joined: Option<(Arc<Joint>, Box<Command>)>,
+    joined: Option<Arc<Fusion>>,
+    memo: Memo,
     /// The digests of sequences that were refused for good, which spare them a second look.
     hopeless: FxHashSet<u64>,
     /// By the address of their joint, which is never freed.
@@ -64,6 +66,7 @@ impl<D: Driver> Group<D> {
             device,
             members: Vec::new(),
             joined: None,
+            memo: Memo::default(),
             hopeless: FxHashSet::default(),
             contests: FxHashMap::default(),
         }
@@ -88,7 +91,27 @@ impl<D: Driver> Group<D> {
         self.members.len() == 1
     }
 
-    fn join(&mut self, next: &Member<D>) -> Result<(Arc<Joint>, Box<Command>), Refusal> {
+    fn earlier(&self) -> Earlier<'_> {
+        (self.joined.as_ref())
+            .map_or_else(|| Earlier::Alone(&self.members[0].command), Earlier::Fused)
+    }
+
+    fn join(&mut self, next: &Member<D>) -> Result<Arc<Fusion>, Refusal> {
+        if let Some(known) = self.memo.get(self.earlier(), &next.command)
+            && next.ready.trial.is_none()
+            && self.members[0].ready.trial.is_none()
+            && known.joint.stands().is_ok()
+        {
+            return Ok(known.clone());
+        }
+        let fusion = Arc::new(self.join_anew(next)?);
+        let mut memo = std::mem::take(&mut self.memo);
+        memo.insert(self.earlier(), &next.command, &fusion);
+        self.memo = memo;
+        Ok(fusion)
+    }
+
+    fn join_anew(&mut self, next: &Member<D>) -> Result<Fusion, Refusal> {
         let all = || self.members.iter().chain([next]);
         let digest = digest(all().map(|it| &*it.command));
         if self.hopeless.contains(&digest) {
@@ -97,16 +120,7 @@ impl<D: Driver> Group<D> {
         policy::allows(&self.members, next)?;
         let mut buffers = Buffers::default();
         all().try_for_each(|it| buffers.add(&it.command))?;
-        let (mut parts, mut numbers) = (SmallVec::<[_; MOST_PARTS]>::new(), &buffers.numbers[..]);
-        for Member { command, .. } in all() {
-            let own;
-            (own, numbers) = numbers.split_at(command.buffers.len());
-            parts.push(fuse::Part {
-                kernel: &command.plan.instance.kernel,
-                params: &command.params,
-                buffers: own,
-            });
-        }
+        let parts = parts(all(), &buffers.numbers);
         let instances = all().map(|it| &it.command.plan.instance);
         let joint = (self.device.joints.get(instances, &parts)).inspect_err(|why| {
             if self.hopeless.len() == MOST_HOPELESS {
@@ -145,20 +159,25 @@ impl<D: Driver> Group<D> {
             params,
             buffers: buffers.bindings,
         };
-        Ok((joint, Box::new(command)))
+        drop(parts);
+        Ok(Fusion {
+            joint,
+            command,
+            numbers: buffers.numbers,
+        })
     }
 
     /// Hands the launches to `backlog`, as one if they have come often enough to be compiled so.
     pub(super) fn close(&mut self, backlog: &mut Backlog<D>) {
         let joints = &self.device.joints;
-        if let Some((joint, command)) = self.joined.take()
-            && joints.is_worth_compiling(&joint, || backlog.send())
-            && let Err(why) = self.close_joined(&joint, &command, backlog)
+        if let Some(fusion) = self.joined.take()
+            && joints.is_worth_compiling(&fusion.joint, || backlog.send())
+            && let Err(why) = self.close_joined(&fusion, backlog)
         {
             if let [.., earlier, last] = &self.members[..] {
                 why.report(earlier.command.site, last.command.site);
             }
-            joint.refuse(why);
+            fusion.joint.refuse(why);
         }
         self.close_apart(backlog);
     }
@@ -166,10 +185,18 @@ impl<D: Driver> Group<D> {
     /// Leaves no member, unless it fails.
     fn close_joined(
         &mut self,
-        joint: &Arc<Joint>,
-        command: &Command,
+        Fusion {
+            joint,
+            command,
+            numbers,
+        }: &Fusion,
         backlog: &mut Backlog<D>,
     ) -> Result<(), Refusal> {
+        let params = joint.params(&parts(&self.members, numbers)).collect();
+        let command = &Command {
+            params,
+            ..command.clone()
+        };
         let ready = self.ready(command, backlog)?;
         let (key, mut round) = (Arc::as_ptr(joint).addr(), None);
         // The emulator's times say nothing about a GPU's.
@@ -230,6 +257,23 @@ impl<D: Driver> Group<D> {
         room.map(|()| ready)
             .map_err(|it| Refusal::Failed(it.0.into()))
     }
+}
+
+/// `numbers` says which of the joined kernel's buffers each of theirs is.
+fn parts<'a, D: Driver>(
+    members: impl IntoIterator<Item = &'a Member<D>>,
+    mut numbers: &'a [usize],
+) -> SmallVec<[fuse::Part<'a>; MOST_PARTS]> {
+    let part = |Member { command, .. }: &'a Member<D>| {
+        let buffers;
+        (buffers, numbers) = numbers.split_at(command.buffers.len());
+        fuse::Part {
+            kernel: &command.plan.instance.kernel,
+            params: &command.params,
+            buffers,
+        }
+    };
+    members.into_iter().map(part).collect()
 }
 
 /// Of the kernels and their arrays.
