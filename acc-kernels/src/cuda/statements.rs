@@ -3,7 +3,7 @@
 use super::printer::Printer;
 use super::spelling::type_name;
 use super::{Support, atomics};
-use crate::typed::{AtomicOp, Stmt};
+use crate::typed::{AtomicOp, Stmt, escapes};
 
 impl Printer<'_> {
     pub(super) fn statements(&mut self, statements: &[Stmt]) {
@@ -59,6 +59,11 @@ impl Printer<'_> {
                 let (ty, trips) = self
                     .get_narrow(counter.trips)
                     .map_or(("u64", self.get(counter.trips)), |it| ("i32", it));
+                // The unroller of NVRTC 12 and 13 takes a second exit such as `first + k < first` to
+                // end the loop after one trip.
+                if escapes(body) {
+                    self.line("#pragma unroll 1");
+                }
                 self.braces(
                     &format!("for ({ty} {step} = 0; {step} < {trips}; {step}++)"),
                     |it| {

@@ -25,4 +25,4 @@ pub use stand_ins::*;
 pub use tree::*;
 pub use ty::*;
 pub use verify::verify;
-pub use visit::{contains, each_block, walk, walk_mut};
+pub use visit::{contains, each_block, escapes, walk, walk_mut};

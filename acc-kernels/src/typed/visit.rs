@@ -1,6 +1,9 @@
 //! The parts of statements, for passes that treat all of them alike.
 
-use super::{Block, Constant, Kernel, Operand, Parallel, Reduction, Reg, Scalar, Stmt, Value};
+use super::{
+    Block, BlockId, Constant, Kernel, Operand, Parallel, Reduction, Reg, Scalar, Stmt, Value,
+};
+use rustc_hash::FxHashSet;
 
 /// Visits every statement of `block`, at any depth, before those inside it.
 pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
@@ -40,6 +43,17 @@ impl From<Reg> for Operand {
     fn from(register: Reg) -> Self {
         Self::Reg(register)
     }
+}
+
+/// Whether `block` may leave a block around it.
+pub fn escapes(block: &[Stmt]) -> bool {
+    let (mut own, mut escapes) = (FxHashSet::<BlockId>::default(), false);
+    walk(block, &mut |statement| match statement {
+        Stmt::Block { id, .. } => drop(own.insert(*id)),
+        Stmt::Leave(id) => escapes |= !own.contains(id),
+        _ => {}
+    });
+    escapes
 }
 
 impl Operand {

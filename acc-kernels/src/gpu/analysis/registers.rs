@@ -1,6 +1,6 @@
 //! Which registers a block sets and reads, and what depends on what.
 
-use crate::typed::{BinaryOp, BlockId, Intrinsic, Kernel, Math, Reg, Stmt, Value, walk};
+use crate::typed::{BinaryOp, Intrinsic, Kernel, Math, Reg, Stmt, Value, escapes, walk};
 use rustc_hash::FxHashSet;
 
 pub(crate) type Registers = FxHashSet<Reg>;
@@ -56,17 +56,6 @@ pub(crate) fn carried(body: &[Stmt]) -> Registers {
     let mut found = Registers::default();
     scan(body, &mut assigned(body), &mut found);
     found
-}
-
-/// Whether `block` may leave a block around it.
-pub(crate) fn escapes(block: &[Stmt]) -> bool {
-    let (mut own, mut escapes) = (FxHashSet::<BlockId>::default(), false);
-    walk(block, &mut |statement| match statement {
-        Stmt::Block { id, .. } => drop(own.insert(*id)),
-        Stmt::Leave(id) => escapes |= !own.contains(id),
-        _ => {}
-    });
-    escapes
 }
 
 /// Adds to `marked` every register of `block` whose value can depend on one that is in it, by
