@@ -37,7 +37,7 @@ impl<K: DeviceType + Ord + AsPrimitive<u64>> Keys<K> {
     /// The keys in order.
     pub fn sorted(&self) -> Array<K> {
         match Self::is_for_radix() {
-            true => radix::sort::<K, false, 2048>(self.take()).0,
+            true => radix::sort::<K, false>(self.take()).0,
             false => self.0.sorted(),
         }
     }
@@ -45,7 +45,7 @@ impl<K: DeviceType + Ord + AsPrimitive<u64>> Keys<K> {
     /// For each place in the order, where its key is now.
     pub fn order(&self) -> Array<u32> {
         match Self::is_for_radix() {
-            true => radix::sort::<K, true, 1024>(self.take()).1,
+            true => radix::sort::<K, true>(self.take()).1,
             false => self.0.order(),
         }
     }
