@@ -44,8 +44,9 @@ macro_rules! agrees {
         }
         let mut got: Vec<usize> = (0..$length).map(|at| at * 7919 % 1009).collect();
         let mut want = got.clone();
-        offloaded(&mut got, $(black_box($value)),*);
-        plain(&mut want, $($value),*);
+        $(let $name = $value;)*
+        offloaded(&mut got, $(black_box($name)),*);
+        plain(&mut want, $($name),*);
         assert_eq!(got, want);
     }};
 }

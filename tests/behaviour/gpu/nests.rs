@@ -292,9 +292,30 @@ fn an_array_larger_than_shared_memory_has_its_start_privatised() {
         acc::DeviceKind::Nvidia => 40_000,
         _ => 8000,
     };
+    let keys = noise(super::filling(150), bins as u32);
     agrees("flat", &["each block accumulates"], || {
         let mut sums = vec![1.0; bins];
-        weigh(&mut sums, &noise(super::filling(150), bins as u32));
+        weigh(&mut sums, &keys);
         sums
+    });
+}
+
+#[test]
+fn an_update_in_place_goes_round_its_pivot() {
+    #[acc::parallel_loop(collapse(2))]
+    fn eliminate(a: &mut [f32], n: usize, k: usize) {
+        for i in 0..n {
+            for j in 0..n {
+                if i == k || j == k {
+                    continue;
+                }
+                a[i * n + j] -= 0.01 * a[i * n + k] * a[k * n + j];
+            }
+        }
+    }
+    agrees("tiled", &["at a time"], || {
+        let mut a = floats(76 * 76);
+        (0..76).step_by(3).for_each(|k| eliminate(&mut a, 76, k));
+        a
     });
 }

@@ -25,7 +25,13 @@ fn a_size_that_keeps_changing_stops_causing_compilations() {
         return test();
     }
     if let Some(sources) = sources_of("variants", test) {
-        assert!((2..=5).contains(&sources.len()), "{}", sources.len());
+        // A GPU also compiles the schedules that it times.
+        let most = if acc::device_type() == acc::DeviceKind::Nvidia {
+            12
+        } else {
+            5
+        };
+        assert!((2..=most).contains(&sources.len()), "{}", sources.len());
         assert!(sources.iter().all(|it| it.contains("residues_6(")));
     }
 }
@@ -55,7 +61,7 @@ fn a_missing_compiler_is_named_with_the_cure() {
     stderr_of(&missing, || {
         let message = panic_of(|| check_residues(10, 3));
         assert!(
-            message.contains("=missing: ") && message.contains("or unset it"),
+            message.contains("=missing: ") && message.contains("or unset"),
             "{message}"
         );
     });

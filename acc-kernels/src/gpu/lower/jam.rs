@@ -4,12 +4,14 @@
 //! the same for all of them, an inner loop above all, is written once. What must see them in order,
 //! such as the update of an accumulator, goes into a *tail* that each runs in turn.
 
-use crate::gpu::analysis::{Registers, Spaces, assigned, escapes, spread, used};
+use crate::gpu::analysis::{
+    AccessKind, MemoryOp, Registers, Spaces, assigned, escapes, spread, used,
+};
 use crate::gpu::builder::Builder;
-use crate::gpu::module::Module;
+use crate::gpu::module::{Module, truth};
 use crate::typed::{
-    Block, BlockId, Intrinsic, LocalId, Operand, Reg, Scalar, Space, Stmt, Value, contains, walk,
-    walk_mut,
+    BinaryOp, Block, BlockId, Intrinsic, LocalId, Operand, Reg, Scalar, Space, Stmt, Value,
+    contains, walk, walk_mut,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::slice::from_ref;
@@ -20,6 +22,8 @@ pub(super) struct Parts {
     pub(super) tail: Block,
     /// The registers that pass from each iteration to the next. Only `tail` names them.
     pub(super) carried: Registers,
+    /// The conditions of the head's [guards](Jam::is_guard).
+    pub(super) guards: Registers,
 }
 
 impl Parts {
@@ -69,6 +73,7 @@ impl Parts {
             tail.push(statement.clone());
         }
         Self {
+            guards: guards(module, spaces, &head),
             head,
             tail,
             carried,
@@ -231,7 +236,6 @@ impl<'a> Jam<'a> {
     fn together(&self, module: &mut Module, block: &[Stmt]) -> Block {
         module.build(|b| {
             for statement in block {
-                let own = from_ref(statement);
                 let inner = statement.blocks();
                 let is_common = !self.varies(statement)
                     && !has_effect_each_time(statement)
@@ -256,10 +260,39 @@ impl<'a> Jam<'a> {
                         b.set(self.copies[0].register(results[0]), answer);
                     }
                     _ if is_common => self.once(b, statement),
-                    _ => self.copies.iter().for_each(|it| b.extend(it.apply(own))),
+                    Stmt::If {
+                        condition,
+                        then,
+                        otherwise,
+                    } if self.is_guard(statement) => {
+                        let (arm, is_taken) = match otherwise.is_empty() {
+                            true => (then, true),
+                            false => (otherwise, false),
+                        };
+                        let each = self
+                            .copies
+                            .iter()
+                            .map(|it| b.eq(it.operand(*condition), truth(is_taken)));
+                        let each: Vec<_> = each.collect();
+                        let (all, arm) = (b.all(each), self.together(b, arm));
+                        b.either(all, |b| b.extend(arm), |b| self.apart(b, statement));
+                    }
+                    _ => self.apart(b, statement),
                 }
             }
         })
+    }
+
+    fn apart(&self, b: &mut Builder<'_>, statement: &Stmt) {
+        (self.copies.iter()).for_each(|it| b.extend(it.apply(from_ref(statement))));
+    }
+
+    /// Whether it is a branch that all the copies are likely to take, around an update in place.
+    /// One after another, each copy's loads would wait for the stores before them.
+    fn is_guard(&self, statement: &Stmt) -> bool {
+        matches!(statement, Stmt::If { condition: Operand::Reg(it), .. } if self.parts.guards.contains(it))
+            && statement.blocks().iter().any(|it| it.is_empty())
+            && !escapes(from_ref(statement))
     }
 
     fn once(&self, b: &mut Builder<'_>, statement: &Stmt) {
@@ -291,6 +324,43 @@ impl<'a> Jam<'a> {
         }
         b.push(first);
     }
+}
+
+/// The conditions in `body` that only compare sums of counters, and guard loads and stores of one
+/// array. Peeling the edges usually settles them.
+fn guards(module: &Module, spaces: &Spaces, body: &[Stmt]) -> Registers {
+    let (mut irregular, mut guards) = (Registers::default(), Registers::default());
+    walk(body, &mut |statement| match statement {
+        Stmt::Assign {
+            to,
+            value: Value::Binary(BinaryOp::BitAnd, ..),
+        } if module.ty(*to) == Scalar::Bool => {}
+        Stmt::Assign {
+            to,
+            value: Value::Load(_) | Value::Binary(BinaryOp::Rem | BinaryOp::BitAnd, ..),
+        } => _ = irregular.insert(*to),
+        Stmt::Atomic { .. } | Stmt::Call { .. } => irregular.extend(statement.writes()),
+        _ => {}
+    });
+    spread(body, &mut irregular);
+    walk(body, &mut |statement| {
+        if let Stmt::If {
+            condition: Operand::Reg(condition),
+            ..
+        } = *statement
+            && !irregular.contains(&condition)
+        {
+            let (own, kernel) = (from_ref(statement), &module.kernel);
+            let written = spaces.written(kernel, own);
+            let reads_it = |it: &Stmt| {
+                let load = MemoryOp::of(kernel, it).filter(|it| it.kind == AccessKind::Load);
+                let space = load.and_then(|it| spaces.only(it.address));
+                space.is_some_and(|it| matches!(it, Space::Buffer(_)) && written.contains(&it))
+            };
+            guards.extend(contains(own, &reads_it).then_some(condition));
+        }
+    });
+    guards
 }
 
 /// Whether it must run for each copy, even with the same operands.

@@ -11,6 +11,9 @@ use crate::gpu::module::{Interval, Module, truth};
 use crate::typed::{BinaryOp, Operand, Reg, Scalar, Value};
 use rustc_hash::FxHashMap;
 
+/// A sum is taken to avoid one value if it is likely to range over this many.
+const MANY_VALUES: i64 = 16;
+
 /// What may be assumed, where, and what has been.
 #[derive(Default)]
 pub(crate) struct Speculation {
@@ -20,6 +23,8 @@ pub(crate) struct Speculation {
     pub(crate) likely: FxHashMap<Reg, Interval>,
     /// Sums of those registers that have been taken not to be negative.
     pub(crate) assumed: Vec<Poly>,
+    /// Sums that have been taken to lie outside an interval, as a row does that is not the pivot's.
+    pub(crate) avoided: Vec<(Poly, Interval)>,
 }
 
 impl Speculation {
@@ -31,7 +36,7 @@ impl Speculation {
         Self {
             branch,
             likely: likely.collect(),
-            assumed: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -65,6 +70,27 @@ impl Speculation {
             Some(known) => known.constant = known.constant.min(sum.constant),
             None => self.assumed.push(sum),
         }
+    }
+
+    /// Takes `sum` not to be zero, if it varies widely and with more than one register. A counter
+    /// against a constant is better taken to stay on one side.
+    fn avoid(&mut self, sum: &Poly) -> Option<()> {
+        let (least, most) = sum.bounds(|atom| self.likely.get(&atom).copied())?;
+        (sum.terms.len() > 1 && most.checked_sub(least)? >= MANY_VALUES).then_some(())?;
+        let (terms, value) = (
+            sum.clone().shifted(sum.constant.checked_neg()?),
+            -sum.constant,
+        );
+        let is_near = |(low, high): Interval| value.abs_diff(low).min(value.abs_diff(high)) <= 1;
+        match self
+            .avoided
+            .iter_mut()
+            .find(|it| it.0 == terms && (is_near(it.1) || (it.1.0..=it.1.1).contains(&value)))
+        {
+            Some((_, known)) => *known = (known.0.min(value), known.1.max(value)),
+            None => self.avoided.push((terms, (value, value))),
+        }
+        Some(())
     }
 }
 
@@ -108,6 +134,9 @@ impl Decider<'_> {
             };
         }
         let (x, y) = (self.exact(a)?, self.exact(b)?);
+        if matches!(op, Eq | Ne) && self.is_avoided(&x, &y) {
+            return Some(Outcome::Is(truth(op == Ne)));
+        }
         let mut is_below = |x: &Exact, y: &Exact, by: i64| {
             let gap = y.form.clone().plus(-1, &x.form).shifted(-by);
             self.all_hold(signs([x, y]).chain([gap]))
@@ -131,6 +160,14 @@ impl Decider<'_> {
             Shr => self.divide(&x.form, 1 << y.form.as_constant()?.min(62), true),
             _ => None,
         }
+    }
+
+    /// Whether they are taken to differ, where no bound shows that they do.
+    fn is_avoided(&mut self, x: &Exact, y: &Exact) -> bool {
+        let gap = x.form.clone().plus(-1, &y.form);
+        let bounds = self.forms.bounds(self.module, &gap);
+        bounds.is_some_and(|it| (it.0..=it.1).contains(&0))
+            && (self.speculation.as_mut()).is_some_and(|it| it.avoid(&gap).is_some())
     }
 
     fn exact(&self, operand: Operand) -> Option<Exact> {

@@ -11,7 +11,7 @@ use crate::typed::{BinaryOp, Constant, Operand, Reg, Stmt, Value, contains, walk
 const FREE_VARIANTS: usize = 3;
 
 /// Below this many statements for each of the GPU's threads, a launch is too short to repay a
-/// compilation for its own sizes.
+/// compilation for its own sizes. One of a series needs an eighth of that.
 const WORK_FOR_CONSTANTS: u64 = 512;
 
 /// The bytes of a private array that may stay in registers.
@@ -90,8 +90,12 @@ fn constants(request: &Request<'_>) -> Vec<Option<u128>> {
         },
         _ => false,
     };
-    let is_long =
-        request.is_exhaustive || request.facts.work / request.target.threads >= WORK_FOR_CONSTANTS;
+    let least = if request.is_in_a_series() {
+        WORK_FOR_CONSTANTS / 8
+    } else {
+        WORK_FOR_CONSTANTS
+    };
+    let is_long = request.is_exhaustive || request.facts.work / request.target.threads >= least;
     if !is_long || loops.len() < 2 && !contains(&kernel.body, &has_shape) {
         return vec![None; kernel.params.len()];
     }

@@ -49,7 +49,8 @@ const MOST_OF_A_TILE: usize = 2;
 /// The most candidates that are worth timing, besides the literal schedule.
 const MOST_TRIALS: usize = 8;
 
-/// A launch of fewer cycles is too short to time, or to repay more compilations.
+/// A launch of fewer cycles is too short to time, or to repay more compilations. One of a series
+/// needs a quarter of that.
 const CYCLES_FOR_TRIALS: f64 = 40_000.0;
 
 /// The most iterations that are numbered in 32 bits.
@@ -82,6 +83,14 @@ pub struct Request<'a> {
     pub is_exhaustive: bool,
     /// A schedule of the same nest, whose order of reduction this one should follow.
     pub like: Option<&'a Schedule>,
+}
+
+impl Request<'_> {
+    /// Whether its facts leave a bound or an offset open, which shows that many launches have come.
+    fn is_in_a_series(&self) -> bool {
+        let mut params = self.summary.key_params.iter().zip(&self.facts.fixed);
+        params.any(|(is_key, is_fixed)| *is_key && !is_fixed)
+    }
 }
 
 /// Why a kernel cannot run on a GPU.
@@ -257,7 +266,7 @@ pub fn plan(
         .reductions()
         .iter()
         .any(|it| rounds(&normal.kernel, it));
-    choose_trials(&mut candidates, nest_rounds, lanes_round);
+    choose_trials(request, &mut candidates, nest_rounds, lanes_round);
     let iterations = alone.iterations;
     let admitted = match candidates
         .iter()
@@ -313,12 +322,18 @@ fn rounds(kernel: &Kernel, reduction: &Reduction) -> bool {
     reduction.is_own || contains(&reduction.combine, &computes) && !is_plain_extreme
 }
 
-fn choose_trials(candidates: &mut [Candidate], nest_rounds: bool, lanes_round: bool) {
+fn choose_trials(
+    request: &Request<'_>,
+    candidates: &mut [Candidate],
+    nest_rounds: bool,
+    lanes_round: bool,
+) {
     let (first, cycles) = (
         candidates[0].variant.schedule.clone(),
         candidates[0].cost.cycles(),
     );
     let order = |it: &Team| (it.lanes, it.worker_lanes, it.run, it.parts(), it.longest);
+    let least = CYCLES_FOR_TRIALS / if request.is_in_a_series() { 4.0 } else { 1.0 };
     let mut room = MOST_TRIALS;
     for candidate in candidates {
         let schedule = &candidate.variant.schedule;
@@ -327,7 +342,7 @@ fn choose_trials(candidates: &mut [Candidate], nest_rounds: bool, lanes_round: b
         let is_literal = candidate.family == Family::Literal;
         let has_a_chance = candidate.cost.cycles() <= cycles * if is_literal { 8.0 } else { 4.0 };
         candidate.is_worth_a_trial =
-            cycles >= CYCLES_FOR_TRIALS && keeps_bits && has_a_chance && (room > 0 || is_literal);
+            cycles >= least && keeps_bits && has_a_chance && (room > 0 || is_literal);
         room -= usize::from(candidate.is_worth_a_trial && !is_literal);
     }
 }

@@ -7,8 +7,10 @@ const THREADS: u32 = 256;
 
 /// The runs and rounds of a thread, and the most weight that an iteration may have for them. Long
 /// runs make wide accesses and few shuffles. Short ones make the stores of a compaction adjoin.
-const SHAPES: [(u32, u32, u64); 5] = [
+const SHAPES: [(u32, u32, u64); 7] = [
     (4, 4, 24),
+    (4, 8, 24),
+    (1, 16, 24),
     (2, 8, 24),
     (1, 8, 48),
     (4, 1, 100),

@@ -6,12 +6,15 @@ use crate::gpu::analysis::{
 };
 use crate::gpu::module::{Module, Storage};
 use crate::gpu::optimise::Speculation;
-use crate::gpu::{Arrival, WARP};
+use crate::gpu::{Arrival, WARP, WIDE_BYTES};
 use crate::typed::{Counter, Operand, Reg, Scalar, Space, Stmt, Value, walk};
 use rustc_hash::FxHashMap;
 
 /// The trips that a loop is taken to make where nothing tells.
 const GUESSED_TRIPS: u64 = WARP as u64;
+
+/// How often a branch that has looked at an element is taken to replace it.
+const IMPROVEMENTS: f64 = 0.1;
 
 /// The most loops whose counters are followed into addresses.
 const MOST_LOOPS: usize = 64;
@@ -46,7 +49,7 @@ pub(super) struct Row {
     pub(super) space: Option<Space>,
     /// Its offset, with this launch's values for the parameters.
     pub(super) offset: Poly,
-    /// The offset is of the form that it seems to be for the compiler too.
+    /// The compiler can tell how it is aligned, without those values.
     pub(super) is_compiled_in: bool,
     /// The counters of the inner loops around it, outermost first.
     pub(super) loops: Vec<Reg>,
@@ -131,6 +134,23 @@ impl<'a> AccessTable<'a> {
             loaded,
         };
         self.visit(&interior, body, (&mut Vec::new(), 1.0, false));
+        let loads = self
+            .rows
+            .iter()
+            .filter(|it| it.is_load() && !it.is_conditional);
+        let loaded: Vec<_> = loads.map(|it| (it.space, it.offset.clone())).collect();
+        for row in self
+            .rows
+            .iter_mut()
+            .filter(|it| it.is_conditional && it.access.kind == AccessKind::Store)
+        {
+            if loaded
+                .iter()
+                .any(|it| it.0 == row.space && it.1 == row.offset)
+            {
+                row.times *= IMPROVEMENTS;
+            }
+        }
     }
 
     fn visit(
@@ -284,13 +304,13 @@ struct Interior<'a> {
 
 impl Interior<'_> {
     fn usual(&self, form: &Poly) -> Poly {
-        form.substituted(|atom| {
-            let is_counter = self.module.loops().iter().any(|it| it.register == atom);
-            let usual = self.module.notes[atom.index()]
-                .usual
-                .filter(|it| it.0 == it.1 && !is_counter);
-            usual.map(|it| it.0)
-        })
+        form.substituted(|atom| self.usual_value(atom))
+    }
+
+    fn usual_value(&self, atom: Reg) -> Option<i64> {
+        let is_counter = self.module.loops().iter().any(|it| it.register == atom);
+        let (least, most) = self.module.notes[atom.index()].usual?;
+        (least == most && !is_counter).then_some(least)
     }
 
     fn row(&self, access: MemoryOp) -> Option<Row> {
@@ -305,10 +325,13 @@ impl Interior<'_> {
         let (root, mut form) = self.forms.address(access.address).filter(|_| !is_free)?;
         form = root.map_or(form.clone(), |it| form.plus(1, &it.into()));
         let offset = self.usual(&form);
+        let hidden =
+            form.filtered(|term, _| term.registers().any(|it| self.usual_value(it).is_some()));
+        let wide = i64::from(WIDE_BYTES);
         Some(Row {
             access,
             space,
-            is_compiled_in: offset == form,
+            is_compiled_in: hidden.terms.iter().all(|it| it.1 % wide == 0),
             offset,
             loops: Vec::new(),
             times: 1.0,

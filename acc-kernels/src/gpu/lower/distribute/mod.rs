@@ -300,6 +300,12 @@ impl Edges {
                     let sum = b.poly(assumed);
                     conditions.push(b.le(constant(Scalar::I64, 0), sum));
                 }
+                for (avoided, (low, high)) in &self.speculation.avoided {
+                    let sum = b.poly(avoided);
+                    let [low, high] = [low, high].map(|&it| constant(Scalar::I64, it));
+                    let sides = [b.lt(sum, low), b.lt(high, sum)];
+                    conditions.push(b.or(sides[0], sides[1]));
+                }
                 let all = b.all(conditions);
                 b.set(to, all);
             }

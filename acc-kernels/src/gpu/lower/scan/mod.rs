@@ -110,6 +110,7 @@ impl<'a> Scan<'a> {
                 head,
                 tail,
                 carried,
+                guards: Default::default(),
             },
             read,
             unread,
