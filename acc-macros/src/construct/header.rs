@@ -8,9 +8,17 @@ use crate::names::{as_ident, is_capitalised, unwrapped};
 use crate::scope::bound;
 use crate::tokens;
 use crate::tokens::mentions;
+use acc_kernels::ir::Origin;
 use acc_kernels::ir::library::{self, Owner, Role};
 use quote::{format_ident, quote};
 use syn::{Expr, Ident, Stmt};
+
+/// The role of a variable from [`Walker::lend`].
+const LENT: &str = "lent";
+
+pub(super) fn is_lent(expr: &Expr) -> bool {
+    as_ident(expr).is_some_and(|it| it.to_string().starts_with(&format!("__acc_{LENT}")))
+}
 
 fn is_source_method(name: &str) -> bool {
     library::role(name) == Some(Role::Source)
@@ -64,6 +72,8 @@ struct Hoister<'w, 'a> {
     assigned: Vec<Expr>,
     /// The hoisted headers of the loops around this one.
     headers: Vec<Expr>,
+    /// The body may write through the items.
+    may_lend: bool,
     bounds: Vec<InnerBound>,
     lets: Vec<Stmt>,
 }
@@ -75,6 +85,7 @@ impl<'a> Walker<'a> {
             indices: Vec::new(),
             assigned: Vec::new(),
             headers: Vec::new(),
+            may_lend: false,
             bounds: Vec::new(),
             lets: Vec::new(),
         }
@@ -87,11 +98,33 @@ impl<'a> Walker<'a> {
         hoister.lets
     }
 
+    /// Whether `expr` is a place of which nothing tells how its elements are borrowed.
+    pub(super) fn may_be_lent(&self, expr: &Expr) -> bool {
+        let variable = as_ident(expr).map(|name| self.scope.get(name));
+        place_path(expr).is_some()
+            && self.scope.known(expr) == Known::Unknown
+            && variable.is_none_or(|it| it.is_some_and(|it| it.origin == Origin::Outer))
+    }
+
+    /// A variable for a container that a loop takes by value, and that may be a `&mut` or a
+    /// mutable view. The host must run the statement.
+    pub(super) fn lend(&mut self, container: &Expr) -> (Ident, Stmt) {
+        let name = self.temporary(LENT, Extent::of(container).first);
+        let statement = self.on_host(syn::parse_quote!(let mut #name = #container;));
+        self.scope.declare_lent(&name);
+        (name, statement)
+    }
+
     /// As [`Self::hoist_header`], for the `depth` outer loops of a nest.
     pub(super) fn hoist_headers(&mut self, outer: &mut syn::ExprForLoop, depth: u32) -> Vec<Stmt> {
         let mut hoister = self.hoister();
         for level in 0..queries::nest(outer, depth).len() {
             if let Some(each) = queries::nested_mut(outer, level) {
+                let changed = queries::changes(&each.body);
+                hoister.may_lend = depth == 1
+                    && bound(&each.pat)
+                        .iter()
+                        .any(|it| changed.contains(&it.ident));
                 hoister.iterator(&mut each.expr);
                 hoister.headers.push((*each.expr).clone());
                 if level == 0 && depth > 1 {
@@ -135,6 +168,11 @@ impl Hoister<'_, '_> {
                         self.number(arg)
                     }
                 }
+            }
+            _ if self.may_lend && self.walker.may_be_lent(expr) => {
+                let (name, statement) = self.walker.lend(expr);
+                self.lets.push(statement);
+                *expr = syn::parse_quote!(#name);
             }
             _ => {}
         }
@@ -183,8 +221,29 @@ impl Hoister<'_, '_> {
             Expr::MethodCall(call) if call.method == "read" || call.method == "write" => {}
             Expr::Array(_) => {}
             _ if place_path(expr).is_some() => {}
-            Expr::MethodCall(_) | Expr::Call(_) => self.hoist(expr, quote!(#mutability), quote!()),
+            Expr::MethodCall(_) | Expr::Call(_) => {
+                self.keep_owners(expr);
+                self.hoist(expr, quote!(#mutability), quote!())
+            }
             _ => self.hoist(expr, quote!(), quote!(&#mutability)),
+        }
+    }
+
+    /// Names each temporary of which `view` is a view, so that it lasts as it does in a header.
+    fn keep_owners(&mut self, view: &mut Expr) {
+        let Expr::MethodCall(call) = view else { return };
+        let name = call.method.to_string();
+        let is_view = library::role(&name) == Some(Role::View) || name == "broadcast";
+        if is_view || name == "unwrap" || name == "expect" {
+            self.keep_owners(&mut call.receiver);
+        }
+        let is_temporary = match &*call.receiver {
+            Expr::MethodCall(owner) => owner.method != "read" && owner.method != "write",
+            owner => matches!(owner, Expr::Call(_)),
+        };
+        if is_view && is_temporary {
+            let mutability = library::changes_receiver(&name).then(|| quote!(mut));
+            self.hoist(&mut call.receiver, quote!(#mutability), quote!());
         }
     }
 
@@ -263,9 +322,7 @@ impl Hoister<'_, '_> {
         match unwrapped(expr) {
             Expr::Lit(_) => true,
             Expr::Path(path) => match as_ident(expr).and_then(|name| scope.get(name)) {
-                Some(binding) => {
-                    !binding.mutable && binding.origin == acc_kernels::ir::Origin::Outer
-                }
+                Some(binding) => !binding.mutable && binding.origin == Origin::Outer,
                 None => path
                     .path
                     .segments

@@ -39,7 +39,10 @@ impl Lowering<'_> {
         };
         let name = last.unraw().to_string();
         let is_constant = call.args.is_empty() && library::is_constant_function(&name);
-        if is_capitalised(last) && !name.contains('_') && !is_constant {
+        if (is_capitalised(last) || paths::is_sized(last) && !is_associated(&path))
+            && !name.contains('_')
+            && !is_constant
+        {
             return self.constructor(&path, call, pending);
         }
         let from_library = is_associated(&path)

@@ -36,7 +36,22 @@ pub(super) fn is_variant(path: &syn::Path, variant: &str) -> bool {
 pub(super) fn is_associated(path: &ExprPath) -> bool {
     let owner = path.path.segments.iter().rev().nth(1);
     path.qself.is_some()
-        || owner.is_some_and(|it| is_capitalised(&it.ident) || is_primitive(&it.ident))
+        || owner.is_some_and(|it| {
+            is_capitalised(&it.ident) || is_primitive(&it.ident) || is_sized(&it.ident)
+        })
+}
+
+/// Whether it is named as number types are that std lacks: `c64`, `bf16`, `f32x8`.
+pub(super) fn is_sized(name: &syn::Ident) -> bool {
+    let name = name.to_string();
+    let Some(rest) = ["i", "u", "f", "bf", "c"]
+        .iter()
+        .find_map(|it| name.strip_prefix(it))
+    else {
+        return false;
+    };
+    let (bits, lanes) = rest.split_once('x').unwrap_or((rest, "1"));
+    ["8", "16", "32", "64", "128"].contains(&bits) && lanes.parse::<u8>().is_ok()
 }
 
 pub(super) fn is_primitive(name: &syn::Ident) -> bool {

@@ -173,6 +173,16 @@ impl Scope {
         }
     }
 
+    /// Declares `name` again, as what a loop may write through. Its type decides whether it does.
+    pub fn declare_lent(&mut self, name: &Ident) {
+        let pat = syn::parse_quote!(mut #name);
+        let Pat::Ident(pat) = &pat else { return };
+        self.add(Binding {
+            origin: Origin::OuterMutableReference,
+            ..self.binding(pat, None, None)
+        });
+    }
+
     /// Declares the variables of a `let` that has no value.
     pub fn declare_deferred(&mut self, pat: &Pat) {
         match pat {

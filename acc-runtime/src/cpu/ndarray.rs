@@ -3,6 +3,7 @@
 use super::header::Zip;
 use super::project::ProjectMut;
 use super::sources::Lend;
+use super::view::{Like, Pointer};
 use super::{Duplicate, Header, IntoHeader, Project, Stash};
 use crate::reflect::{DeviceType, Storage};
 use ndarray::{
@@ -105,6 +106,24 @@ where
 
     fn into_header(self) -> Self::Header {
         self.__acc_iter_mut()
+    }
+}
+
+impl<A, D: Dimension> Like<ArrayViewMut<'_, A, D>> {
+    /// The view once more, for a header that takes it by value.
+    ///
+    /// # Safety
+    /// `storage` is valid, and no element is in use through two views at once.
+    #[inline(always)]
+    pub unsafe fn value<'a>(
+        &self,
+        storage: impl Pointer<ArrayViewMut<'a, A, D>>,
+    ) -> ArrayViewMut<'a, A, D> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let view = &*storage.for_reading();
+            view_at(view.as_ptr().cast_mut(), view.raw_dim(), view.strides())
+        }
     }
 }
 

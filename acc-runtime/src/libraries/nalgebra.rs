@@ -99,23 +99,37 @@ indexed! {
     [T, const D: usize] Rotation<T, D>, (D, D);
 }
 
+fn by_columns(rank: usize, (rows, columns): (usize, usize)) -> Geometry {
+    let mut geometry = Geometry {
+        rank,
+        ..Geometry::default()
+    };
+    geometry.extents[..2].copy_from_slice(&[rows, columns]);
+    geometry.strides[..2].copy_from_slice(&[1, rows as isize]);
+    geometry
+}
+
 macro_rules! dynamic {
     ($($type:ty => $name:literal, $rank:literal;)*) => {$(
         // SAFETY: `measure` gives the span and geometry below.
-        unsafe impl<T: DeviceType> KernelType for $type {
+        unsafe impl<T: KernelType> KernelType for $type {
             fn structure() -> Structure {
+                // The bound is no stricter so that a generic struct may hold a matrix.
+                let Structure::Plain(element) = T::structure() else {
+                    return Structure::opaque::<Self>();
+                };
                 let foreign = match is_number::<T>() {
                     true => &typed::Foreign { name: $name, fields: &["elements"] },
                     false => &typed::Foreign { name: concat!($name, "Data"), fields: &["elements"] },
                 };
                 Structure::Strided {
-                    shape: Shape::Strided { element: T::kernel_type(), rank: $rank, within: Some(foreign) },
+                    shape: Shape::Strided { element, rank: $rank, within: Some(foreign) },
                     measure: |at, writable| {
                         let matrix = at.cast::<Self>();
                         // SAFETY: the caller may borrow the matrix, mutably if it says so.
                         unsafe {
-                            let span = if writable { (*matrix).span_mut() } else { (*matrix).span() };
-                            (span, (*matrix).geometry())
+                            let first = if writable { (*matrix).as_mut_ptr() } else { (*matrix).as_ptr().cast_mut() };
+                            (ByteSpan::of_elements(first, (*matrix).len()), by_columns($rank, (*matrix).shape()))
                         }
                     },
                 }
@@ -135,10 +149,7 @@ macro_rules! dynamic {
             }
 
             fn geometry(&self) -> Geometry {
-                let mut geometry = Geometry { rank: $rank, ..Geometry::default() };
-                geometry.extents[..2].copy_from_slice(&[self.nrows(), self.ncols()]);
-                geometry.strides[..2].copy_from_slice(&[1, self.nrows() as isize]);
-                geometry
+                by_columns($rank, self.shape())
             }
         }
 

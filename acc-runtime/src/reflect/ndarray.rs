@@ -2,9 +2,14 @@
 
 use super::{ByteSpan, DeviceData, DeviceType, Geometry, KernelType, Structure};
 use acc_kernels::typed::Shape;
-use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, CowArray, Data, Dim, Dimension};
+use ndarray::{ArcArray, Array, ArrayBase, ArrayRef, CowArray, Data, Dimension};
 
 fn geometry_of<A, D: Dimension>(array: &ArrayRef<A, D>) -> Geometry {
+    let most = Geometry::default().extents.len();
+    assert!(
+        array.ndim() <= most,
+        "acc: a kernel's `ndarray` has at most {most} axes"
+    );
     let mut geometry = Geometry {
         rank: array.ndim(),
         ..Geometry::default()
@@ -33,15 +38,31 @@ fn span_of<A, D: Dimension>(array: &ArrayRef<A, D>, first: *const A) -> ByteSpan
     }
 }
 
+/// An element that is plain data, where rustc does not know that.
+#[repr(transparent)]
+struct Bits<A>(A);
+
+impl<A> Clone for Bits<A> {
+    fn clone(&self) -> Self {
+        // SAFETY: plain data owns nothing.
+        unsafe { std::ptr::read(self) }
+    }
+}
+
 /// The first element, which is no longer shared if the array copies on a write.
-fn first_to_write<T, A: DeviceType, D: Dimension>(array: &mut T, first: *const A) -> *const A {
+///
+/// # Safety
+/// An `A` is plain data.
+unsafe fn first_to_write<T: ?Sized, A, D: Dimension>(array: &mut T, first: *const A) -> *const A {
     let array = std::ptr::from_mut(array);
-    // SAFETY: each cast is to the array's own type.
+    // SAFETY: each cast is to the array's own type, but for a transparent wrapper.
     unsafe {
         if typeid::of::<T>() == typeid::of::<ArcArray<A, D>>() {
-            (*array.cast::<ArcArray<A, D>>()).as_mut_ptr()
+            (*array.cast::<ArcArray<Bits<A>, D>>()).as_mut_ptr().cast()
         } else if typeid::of::<T>() == typeid::of::<CowArray<'_, A, D>>() {
-            (*array.cast::<CowArray<'_, A, D>>()).as_mut_ptr()
+            (*array.cast::<CowArray<'_, Bits<A>, D>>())
+                .as_mut_ptr()
+                .cast()
         } else {
             first
         }
@@ -59,24 +80,29 @@ fn as_type<From, To>(value: From) -> Option<To> {
 macro_rules! strided {
     ($array:ty, [$($storage:tt)*], |$this:ident| $first_to_write:expr, |$at:ident| $header:expr $(, $sample:item)?) => {
         // SAFETY: `measure` gives the span and geometry below.
-        unsafe impl<A: DeviceType, const N: usize, $($storage)*> KernelType for $array
-        where
-            Dim<[usize; N]>: Dimension,
-        {
+        unsafe impl<A: KernelType, D: Dimension, $($storage)*> KernelType for $array {
             const IS_TREE: bool = true;
 
             $($sample)?
 
             fn structure() -> Structure {
+                // The bound is no stricter so that a generic struct may hold an array.
+                let Structure::Plain(element) = A::structure() else {
+                    return Structure::opaque::<Self>();
+                };
                 Structure::Strided {
-                    shape: Shape::Strided { element: A::kernel_type(), rank: N, within: None },
+                    shape: Shape::Strided { element, rank: D::NDIM.unwrap_or(Geometry::ANY_RANK), within: None },
                     measure: |$at, writable| {
                         let array: *mut Self = $header;
                         // SAFETY: the caller may borrow the array, mutably if it says so.
-                        unsafe {
-                            let span = if writable { (*array).span_mut() } else { (*array).span() };
-                            (span, (*array).geometry())
-                        }
+                        let first = match unsafe { writable.then(|| &mut *array) } {
+                            Some($this) => $first_to_write,
+                            // SAFETY: as above.
+                            None => unsafe { &*array }.as_ptr(),
+                        };
+                        // SAFETY: as above.
+                        let array = unsafe { &*array };
+                        (span_of(array, first), geometry_of(array))
                     },
                 }
             }
@@ -84,10 +110,7 @@ macro_rules! strided {
 
         // SAFETY: the span and geometry are ndarray's own account of the elements. rustc lets no
         // kernel write those of a shared view.
-        unsafe impl<A: DeviceType, const N: usize, $($storage)*> DeviceData for $array
-        where
-            Dim<[usize; N]>: Dimension,
-        {
+        unsafe impl<A: DeviceType, D: Dimension, $($storage)*> DeviceData for $array {
             const IS_HEADER: bool = true;
 
             fn span(&self) -> ByteSpan {
@@ -108,15 +131,16 @@ macro_rules! strided {
 }
 
 strided!(
-    ArrayBase<S, Dim<[usize; N]>, A>,
+    ArrayBase<S, D, A>,
     [S: Data<Elem = A>],
     |array| {
         let first = array.as_ptr();
-        first_to_write::<_, A, Dim<[usize; N]>>(array, first)
+        // SAFETY: only an array of plain data is measured.
+        unsafe { first_to_write::<_, A, D>(array, first) }
     },
     |at| at.cast(),
     fn sample() -> Option<Self> {
-        let empty = || Array::<A, _>::from_shape_vec(Dim::<[usize; N]>::default(), Vec::new()).ok();
+        let empty = || Array::<A, _>::from_shape_vec(D::default(), Vec::new()).ok();
         let leaked = || empty().map(Box::new).map(Box::leak);
         as_type(empty()?)
             .or_else(|| as_type(leaked()?.view()))
@@ -125,7 +149,7 @@ strided!(
 );
 // The tail of an `ArrayRef` is an empty slice.
 strided!(
-    ArrayRef<A, Dim<[usize; N]>>,
+    ArrayRef<A, D>,
     [],
     |array| array.as_mut_ptr(),
     |at| std::ptr::slice_from_raw_parts_mut(at, 0) as *mut Self

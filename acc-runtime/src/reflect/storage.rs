@@ -33,6 +33,11 @@ pub struct Geometry {
     pub origin: usize,
 }
 
+impl Geometry {
+    /// The rank in the structure of an `ArrayD`, which each launch reads from the array.
+    pub(crate) const ANY_RANK: usize = usize::MAX;
+}
+
 /// Data that a kernel may capture, make, or pass to a routine.
 ///
 /// Every [`DeviceType`](super::DeviceType) has it, and so have slices, `Vec`s, arrays, tuples and

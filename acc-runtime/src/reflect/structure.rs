@@ -231,7 +231,10 @@ impl Structure {
                 element, len: None, ..
             } if element.is_plain() => Shape::Slice(element.ty()),
             Self::Pointer { target, .. } => target.shape(name),
-            Self::Strided { shape, .. } => shape.clone(),
+            Self::Strided {
+                shape: shape @ Shape::Strided { rank, .. },
+                ..
+            } if *rank != Geometry::ANY_RANK => shape.clone(),
             _ => Shape::Tree {
                 tree: Arc::new(Tree::Opaque {
                     name,

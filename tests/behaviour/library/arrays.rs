@@ -244,3 +244,48 @@ fn parallel_loops_go_over_parts() {
     }
     launches_without_warning(compare);
 }
+
+#[test]
+fn the_number_of_axes_need_not_be_written() {
+    #[derive(acc::DeviceData)]
+    struct Field<T, D: ndarray::Dimension> {
+        cells: ndarray::Array<T, D>,
+    }
+    #[acc::offload]
+    fn double<D: ndarray::Dimension>(field: &mut Field<i32, D>) {
+        #[acc::parallel_loop]
+        for x in field.cells.iter_mut() {
+            *x *= 2;
+        }
+    }
+    fn compare<D: ndarray::Dimension>(cells: ndarray::Array<i32, D>) {
+        let want = &cells * 2;
+        let mut field = Field { cells };
+        double(&mut field);
+        assert_eq!(field.cells, want);
+    }
+    launches_without_warning(|| {
+        compare(grid());
+        compare(grid().into_dyn());
+        compare(grid().row(1).to_owned().into_dyn());
+    });
+}
+
+#[test]
+fn a_loop_takes_a_mutable_view_by_value() {
+    #[acc::offload]
+    fn compare() {
+        let mut got = grid();
+        let (upper, lower) = got.view_mut().split_at(Axis(0), 4);
+        #[acc::parallel_loop]
+        for x in upper {
+            *x = 1;
+        }
+        #[acc::parallel_loop]
+        ndarray::Zip::from(lower)
+            .and(grid().slice(s![4.., ..]))
+            .for_each(|x, y| *x -= y);
+        assert_eq!(got.sum(), 32);
+    }
+    launches_without_warning(compare);
+}

@@ -117,6 +117,19 @@ impl Speller<'_, '_> {
             || mentions(closure, |word| word.to_string().contains("print"))
     }
 
+    /// Whether a closure of the chain may write through a parameter.
+    pub(super) fn may_write_items(&self) -> bool {
+        self.arguments
+            .iter()
+            .any(|argument| match closure(argument) {
+                Some(closure) => {
+                    let changes = queries::changes(&code!(self, { #closure }));
+                    (closure.inputs.iter().flat_map(bound)).any(|it| changes.contains(&it.ident))
+                }
+                None => false,
+            })
+    }
+
     /// A `move` closure changes its own copy of a variable.
     pub(super) fn copy_moved(&mut self, closure: &ExprClosure) {
         if closure.capture.is_none() {

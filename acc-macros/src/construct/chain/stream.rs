@@ -150,6 +150,7 @@ impl Speller<'_, '_> {
         let scope = &self.walker.scope;
         let variable = as_ident(expr).and_then(|name| scope.get(name));
         let is_owned = matches!(scope.known(expr), Known::Numbers(_) | Known::Elements);
+        let is_place = crate::directive::place_path(expr).is_some();
         let whole = match variable.map(|it| (it.origin, it.declared)) {
             Some((Origin::OuterSharedReference, _)) => return self.elements(expr, false),
             Some((Origin::OuterMutableReference, _)) => return self.elements(expr, true),
@@ -157,7 +158,12 @@ impl Speller<'_, '_> {
                 let view = self.accumulator("view", expr);
                 return self.elements(&code!(self, #view), true);
             }
-            _ if crate::directive::place_path(expr).is_some() => expr.clone(),
+            _ if (!is_place || self.walker.may_be_lent(expr)) && self.may_write_items() => {
+                let (name, statement) = self.walker.lend(expr);
+                self.before.push(statement);
+                code!(self, #name)
+            }
+            _ if is_place => expr.clone(),
             _ => {
                 let value = self.variable("source", expr);
                 code!(self, #value)

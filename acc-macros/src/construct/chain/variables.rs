@@ -112,7 +112,7 @@ impl VisitMut for Inliner {
         if !self.is_listed() || links::name(call) == "into_iter" {
             self.iterated(&mut call.receiver);
         }
-        if call.method == "zip" && !self.is_listed() {
+        if (call.method == "zip" || call.method == "zip_eq") && !self.is_listed() {
             call.args.iter_mut().for_each(|it| self.iterated(it));
         }
         visit_mut::visit_expr_method_call_mut(self, call);

@@ -147,6 +147,11 @@ fn elements_of(stream: &Stream) -> Option<&ExprMethodCall> {
         .filter(|it| ["iter", "iter_mut", "into_iter"].contains(&&*links::name(it)))
 }
 
+/// As [`elements_of`], if the name of its method tells whether they may be written.
+fn indexable(stream: &Stream) -> Option<&ExprMethodCall> {
+    elements_of(stream).filter(|it| !crate::construct::header::is_lent(&it.receiver))
+}
+
 /// A read-only producer with the shape of `stream`. Making it touches no element.
 fn producer(stream: &Stream) -> Option<TokenStream> {
     let ExprMethodCall {
@@ -174,7 +179,7 @@ impl Speller<'_, '_> {
         let is_indexed = self.producers(expr, &shape, &mut streams)?;
         let stream = match rank {
             _ if !is_indexed => self.side_by_side(streams, expr)?,
-            Some(rank @ 2..) if streams.iter().all(|it| elements_of(it).is_some()) => {
+            Some(rank @ 2..) if streams.iter().all(|it| indexable(it).is_some()) => {
                 self.nest(streams, &shape, rank)
             }
             _ => self.indexed(streams, &shape, rank, expr)?,
@@ -268,7 +273,7 @@ impl Speller<'_, '_> {
         let counter = self.fresh("index");
         let of_elements = streams
             .iter_mut()
-            .find_map(|it| Some((elements_of(it)?.clone(), it)));
+            .find_map(|it| Some((indexable(it)?.clone(), it)));
         let is_counted = of_elements.is_some();
         if let Some((
             ExprMethodCall {
