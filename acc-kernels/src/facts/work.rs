@@ -15,6 +15,8 @@ use rustc_hash::FxHashMap;
 pub(super) const USUAL_TRIPS: u64 = 100;
 /// What lies further behind the trip counts than this many steps counts as data.
 const MOST_STEPS: usize = 48;
+/// Most kernels have no more, and each of their launches clears only this much room.
+const FEW_STEPS: usize = 4;
 
 /// The position of an earlier [`Step`], or nothing for data.
 type Slot = Option<u8>;
@@ -67,17 +69,20 @@ impl Work {
 
     /// For a launch with these parameters.
     pub fn at(&self, params: &[u128]) -> u64 {
-        self.launch.total(&self.values(params))
+        match self.steps.len() {
+            ..=FEW_STEPS => self.launch.total(&self.values::<FEW_STEPS>(params)),
+            _ => self.launch.total(&self.values::<MOST_STEPS>(params)),
+        }
     }
 
     /// How often the innermost loops run in all. One whose trip count is data counts as running once.
     pub fn iterations(&self, params: &[u128]) -> u64 {
-        self.launch.iterations(&self.values(params))
+        self.launch.iterations(&self.values::<MOST_STEPS>(params))
     }
 
     #[inline(always)]
-    fn values(&self, params: &[u128]) -> [Option<i64>; MOST_STEPS] {
-        let mut values = [None; MOST_STEPS];
+    fn values<const N: usize>(&self, params: &[u128]) -> [Option<i64>; N] {
+        let mut values = [None; N];
         for (position, step) in self.steps.iter().enumerate() {
             values[position] = step.evaluate(params, &values);
         }

@@ -346,6 +346,7 @@ impl<'a> Bindings<'a> {
             at: Position { copy: 0, offset: 0 },
             work,
             overwritten,
+            steady_at: None,
         }
     }
 

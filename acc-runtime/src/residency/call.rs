@@ -429,11 +429,14 @@ impl<'a> Offer<'a> {
         else {
             return false;
         };
+        if self.form.is_borrow || value.is_reference() || self.it.owner.is_some() {
+            return true;
+        }
         let mut is_holder = !value.needs_drop;
         if let Some(links) = self.it.links {
             links.each(self.it.path, |link| is_holder &= link.tie == Tie::Possible);
         }
-        self.form.is_borrow || value.is_reference() || is_holder || self.it.owner.is_some()
+        is_holder
     }
 
     fn lend_to(

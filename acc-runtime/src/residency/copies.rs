@@ -126,6 +126,11 @@ impl Copies {
         pieces.chunk_by(|a, b| a.1 == b.1).map(of_one).collect()
     }
 
+    #[inline]
+    pub(super) fn get(&self, copy: usize) -> Option<&DeviceCopy> {
+        self.slots.get(copy)?.as_ref()
+    }
+
     /// Edits a copy, if it is still there.
     #[inline]
     pub(super) fn edit<R>(

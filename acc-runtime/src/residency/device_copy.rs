@@ -197,6 +197,20 @@ impl DeviceCopy {
         self.buffer = None;
     }
 
+    /// Its buffer, if preparing and recording `work` would change nothing, as in a time loop.
+    #[inline]
+    pub(super) fn steady_buffer(&self, queue: &Arc<dyn Queue>, work: &Work) -> Option<&Buffer> {
+        let keeps_values = work.written.is_empty()
+            || self.stale.simply_covers(&work.written)
+                && self.staged.is_empty()
+                && self.edition.is_none();
+        let is_steady = keeps_values
+            && self.single_elements == 0
+            && self.fresh.simply_covers(&work.touched)
+            && self.pending.covers(queue, work);
+        self.buffer.as_ref().filter(|_| is_steady)
+    }
+
     /// Makes room for `work`, uploads what it needs apart from `overwritten`, and orders the queue
     /// after conflicting work. `cause` is why the device lacks values.
     ///

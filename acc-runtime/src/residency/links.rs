@@ -13,6 +13,21 @@ use crate::trace::{Cause, Expression, Reason};
 use std::any::TypeId;
 use std::cell::RefCell;
 
+/// What follows `start` in `path`. Most paths are empty, and those skip the call to `memcmp`.
+#[inline]
+pub(super) fn path_below<'p>(path: &'p str, start: &str) -> Option<&'p str> {
+    if start.is_empty() {
+        Some(path)
+    } else {
+        path.strip_prefix(start)
+    }
+}
+
+#[inline]
+fn is_within(path: &str, start: &str) -> bool {
+    path_below(path, start).is_some()
+}
+
 /// What host code may do to a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -108,15 +123,15 @@ impl Link {
     /// Whether the place `path` may lead to the mirror.
     #[inline]
     pub(super) fn concerns(&self, path: &str) -> bool {
-        self.tie == Tie::Possible || path.starts_with(self.reach) || self.reach.starts_with(path)
+        self.tie == Tie::Possible || is_within(path, self.reach) || is_within(self.reach, path)
     }
 
     /// Whether the mirror surely stands for all of the place `path`, and for `below` that.
     #[inline]
     pub(super) fn covers(&self, path: &str, below: &str) -> bool {
-        let is_above = match self.path.strip_prefix(path) {
-            Some(rest) => below.starts_with(rest),
-            None => path.starts_with(self.path),
+        let is_above = match path_below(self.path, path) {
+            Some(rest) => is_within(below, rest),
+            None => is_within(path, self.path),
         };
         is_above && self.tie != Tie::Possible && !self.mirror.is_closed()
     }
@@ -284,6 +299,7 @@ impl Links {
         self.list.borrow().is_empty()
     }
 
+    #[inline]
     pub(super) fn each(&self, path: &str, visit: impl FnMut(&Link)) {
         let list = self.list.borrow();
         list.iter().filter(|it| it.concerns(path)).for_each(visit);
@@ -305,12 +321,16 @@ impl Links {
             // Its destructor is host code that no hook precedes.
             return carried.for_each(|link| link.use_all(true, cause));
         }
-        let mut new = LinkList::new();
-        carried.for_each(|link| new.push(link.clone()));
-        new.retain_mut(|link| link.narrow(value));
-        if new
-            .iter()
-            .any(|it| it.tie == Tie::Borrowed && it.window.is_some())
+        let mut new = LinkList::with_capacity(carried.size_hint().1.unwrap_or(0).min(1));
+        for link in carried {
+            if !new.push_mut(link.clone()).narrow(value) {
+                new.pop();
+            }
+        }
+        if new.len() > 1
+            && new
+                .iter()
+                .any(|it| it.tie == Tie::Borrowed && it.window.is_some())
         {
             let hull = value.bytes().hull;
             new.retain(|it| it.tie == Tie::Borrowed || it.mirror.covers(&hull));

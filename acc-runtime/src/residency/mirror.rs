@@ -6,7 +6,7 @@ use super::device_copy::{DeviceCopy, Target};
 use super::pending::Work;
 use super::placement::Placement;
 use super::ranges::{self, Addresses, EVERYTHING, Offsets};
-use crate::device::{Edition, Queue, raise};
+use crate::device::{self, Edition, Queue, raise};
 use crate::mutex::lock;
 use crate::site::Site;
 use crate::trace::{Cause, Reason};
@@ -36,6 +36,8 @@ struct Shared {
     generation: AtomicUsize,
     /// How many launches on the CPU are using it through its owner.
     holds: AtomicUsize,
+    /// Counts the edits of the state, each before it begins.
+    edits: AtomicUsize,
     /// The clause that made it.
     clause: Option<Clause>,
 }
@@ -78,6 +80,8 @@ pub(super) struct Prepared {
     pub(super) at: Position,
     pub(super) work: Work,
     pub(super) overwritten: Offsets,
+    /// The mirror's count of edits, if the work needs no record as long as that stays.
+    pub(super) steady_at: Option<usize>,
 }
 
 impl Prepared {
@@ -125,6 +129,7 @@ impl Mirror {
     #[inline]
     pub(super) fn edit<R>(&self, edit: impl FnOnce(&mut State) -> R) -> R {
         let mut open = Open(lock(&self.0.state), &self.0.digest);
+        self.0.edits.fetch_add(1, Ordering::SeqCst);
         let (result, panic) = (edit(&mut open.0), open.0.copies.panic.take());
         drop(open);
         raise(panic);
@@ -305,6 +310,11 @@ impl Mirror {
         footprint: &Footprint,
     ) -> Option<Prepared> {
         self.set_present(true);
+        if let Wanted::Part { run, .. } = wanted
+            && let Some(prepared) = self.steady(on, run, footprint)
+        {
+            return Some(prepared);
+        }
         self.edit(|state| {
             let cause = state.last_write.unwrap_or(self.opening(on.site));
             let found = match wanted {
@@ -321,7 +331,24 @@ impl Mirror {
                 at,
                 work,
                 overwritten,
+                steady_at: None,
             })
+        })
+    }
+
+    /// As [`Self::prepare`], where that would change nothing.
+    #[inline]
+    fn steady(&self, on: Target<'_>, run: &Addresses, footprint: &Footprint) -> Option<Prepared> {
+        let state = lock(&self.0.state);
+        let at = state.copies.covering(run)?;
+        let (work, overwritten) = Prepared::work(footprint, at.offset);
+        let buffer = state.copies.get(at.copy)?.steady_buffer(on.queue, &work)?;
+        device::same(buffer.device, on.device).then(|| Prepared {
+            buffer: buffer.clone(),
+            at,
+            work,
+            overwritten,
+            steady_at: Some(self.0.edits.load(Ordering::SeqCst)),
         })
     }
 
@@ -363,6 +390,9 @@ impl Mirror {
         queue: &Arc<dyn Queue>,
         defined: &Offsets,
     ) -> bool {
+        if !done.work.may_panic && done.steady_at == Some(self.0.edits.load(Ordering::SeqCst)) {
+            return true;
+        }
         let record = |copy: &mut DeviceCopy| copy.record(&done.buffer, queue, &done.work, defined);
         self.edit(|state| state.copies.edit(done.at.copy, record)) == Some(true)
     }

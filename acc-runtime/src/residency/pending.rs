@@ -60,6 +60,18 @@ pub(super) struct Pending {
 }
 
 impl Pending {
+    /// Whether ordering and recording `work` on `queue` would change nothing.
+    #[inline]
+    pub(super) fn covers(&self, queue: &Arc<dyn Queue>, work: &Work) -> bool {
+        let [only] = &self.records[..] else {
+            return false;
+        };
+        Arc::ptr_eq(&only.queue, queue)
+            && only.follower.is_none()
+            && ranges::covers(&only.work.touched, &work.touched)
+            && (work.written.is_empty() || ranges::covers(&only.work.written, &work.written))
+    }
+
     pub(super) fn record(&mut self, queue: &Arc<dyn Queue>, work: Work) {
         let mut records = self.records.iter_mut();
         match records.find(|record| Arc::ptr_eq(&record.queue, queue)) {

@@ -5,7 +5,7 @@
 
 use super::copies::{Bytes, HostAccess};
 use super::interception;
-use super::links::{Anchor, Intent, Link, LinkList, Links, Tie};
+use super::links::{Anchor, Intent, Link, LinkList, Links, Tie, path_below};
 use super::mirror::Mirror;
 use super::part::{is_library_index, is_range};
 use super::ranges::{Addresses, EVERYTHING};
@@ -274,17 +274,12 @@ impl<'l> Use<'l> {
         if link.tie == Tie::Possible {
             return;
         }
-        let below = link
-            .path
-            .strip_prefix(self.path)
-            .filter(|_| self.step == Step::None);
+        let below = path_below(link.path, self.path).filter(|_| self.step == Step::None);
         (link.tie, link.anchor) = (Tie::Borrowed, anchor.clone());
         link.is_whole &= !self.is_behind_pointer;
         if let Some(below) = below {
-            (link.path, link.reach) = (
-                below,
-                link.reach.strip_prefix(self.path).unwrap_or_default(),
-            );
+            (link.path, link.reach) =
+                (below, path_below(link.reach, self.path).unwrap_or_default());
         } else if self.path.starts_with(link.path) {
             (link.path, link.reach, link.is_whole) = ("", "", false);
         } else {
