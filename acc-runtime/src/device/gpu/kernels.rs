@@ -358,6 +358,9 @@ impl<D: Driver> Shared<D> {
         dump(&source, "cu", || {
             (source.support() + &source.for_reader()).into_bytes()
         })?;
+        dump(&source, "ir", || {
+            passes(instance, plan, position).into_bytes()
+        })?;
         let function = self.driver.compile(&source, instance)?;
         module.discard_code();
         let mut instances = lock(&self.instances);
@@ -371,6 +374,20 @@ impl<D: Driver> Shared<D> {
             number: instances.len() as u64,
         })
     }
+}
+
+/// The typed kernel, and what each pass that changes it makes of it.
+fn passes(instance: &Instance, plan: &gpu::Plan, position: usize) -> String {
+    let mut last = instance.kernel.to_string();
+    let mut text = format!("== instantiate\n{last}");
+    plan.lower(position, &mut |pass, module| {
+        let printed = module.kernel.to_string();
+        if printed != last {
+            text += &format!("== {pass}\n{printed}");
+            last = printed;
+        }
+    });
+    text
 }
 
 /// Tells `ACC_INFO` how a race has ended.
