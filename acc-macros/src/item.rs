@@ -85,6 +85,12 @@ fn impl_block(mut block: ItemImpl, all_routines: bool, errors: &mut Errors) -> T
     };
     let written = block.clone();
     let (mirrors, routines) = routine::members(&mut block, all_routines, errors);
+    if block.trait_.is_some() && !routines.is_empty() {
+        // A routine's first statement would make the canonical body look like another.
+        block.attrs.push(syn::parse_quote! {
+            #[allow(clippy::non_canonical_clone_impl, clippy::non_canonical_partial_ord_impl)]
+        });
+    }
     for (position, item) in block.items.iter_mut().enumerate() {
         if let (ImplItem::Fn(member), false) = (item, routines.contains(&position)) {
             offload(

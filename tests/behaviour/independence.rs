@@ -44,7 +44,7 @@ macro_rules! agrees {
         }
         let mut got: Vec<usize> = (0..$length).map(|at| at * 7919 % 1009).collect();
         let mut want = got.clone();
-        $(let $name = $value;)*
+        let [$($name),*]: [usize; _] = [$($value),*];
         offloaded(&mut got, $(black_box($name)),*);
         plain(&mut want, $($name),*);
         assert_eq!(got, want);

@@ -186,6 +186,7 @@ fn schedule(axes: Vec<Axis>) -> Schedule {
         routes: vec![Route::Direct; 3],
         merges_atomics: false,
         resident_blocks: 1,
+        grid: None,
     }
 }
 

@@ -49,6 +49,7 @@ fn restrict(coarse: &mut [f64], r: &[f64], m: usize, n: usize) {
 }
 
 #[acc::parallel_loop(collapse(2), fma)]
+#[allow(clippy::manual_div_ceil, reason = "the peer spells it so")]
 fn prolong(u: &mut [f64], coarse: &[f64], m: usize, n: usize) {
     for i in 1..n - 1 {
         for j in 1..n - 1 {
