@@ -166,24 +166,23 @@ impl Evaluator<'_> {
                 let part = starts_with(path, &capture.place).then(|| part_of(whole, fields))??;
                 Some((InputId(id), part))
             });
-        let mut offsets = Vec::new();
-        let mut note = |ty, offset| {
-            offsets.push(offset);
-            Num::of(ty, 0)
-        };
-        let (input, shape) = match found {
-            Some((input, (ty, at))) => (input, layout::assemble(ty, at, &mut note)),
-            None => return self.unexpected(),
-        };
-        if !shape.is_some_and(|shape| shape.has_shape_of(value)) {
+        let found =
+            found.and_then(|(input, (ty, at))| Some((input, layout::spots(ty, at, value)?)));
+        let Some((input, spots)) = found else {
             return self.unexpected();
-        }
-        let registers = value.leaves().into_iter().filter_map(Num::register);
-        let outputs = registers.zip(offsets).map(|(register, offset)| Output {
-            register,
-            input,
-            offset,
-        });
+        };
+        let registers = value.leaves().into_iter().map(Num::register);
+        let Some(registers) = registers.collect::<Option<Vec<_>>>() else {
+            return self.unexpected();
+        };
+        let outputs = registers
+            .into_iter()
+            .zip(spots)
+            .map(|(register, spot)| Output {
+                register,
+                input,
+                spot,
+            });
         self.kernel.borrow_mut().results.extend(outputs);
         Ok(())
     }

@@ -4,7 +4,9 @@ use super::number::Num;
 use super::trees::united;
 use super::value::{Home, Memory, Place, Sort, Val, View};
 use super::variants::{RESULT, variant_value};
-use crate::typed::{Constant, Field, Optional, Record, RecordKind, Scalar, Ty, Variant, Variants};
+use crate::typed::{
+    Constant, Field, Optional, Record, RecordKind, Scalar, Spot, Tag, Ty, Variant, Variants,
+};
 use std::sync::Arc;
 
 /// An array with more scalars than this never lives in registers.
@@ -313,6 +315,63 @@ pub fn assemble(ty: &Ty, at: usize, leaf: &mut dyn FnMut(Scalar, usize) -> Num) 
         ),
         _ => return None,
     })
+}
+
+/// Where the host keeps each scalar of `value`, if that is a `ty` at byte `at`.
+pub fn spots(ty: &Ty, at: usize, value: &Val) -> Option<Vec<Spot>> {
+    let parts = |types: &mut dyn Iterator<Item = (&Ty, usize)>| {
+        let each = types.zip(value.children());
+        let each = each.map(|((ty, offset), part)| spots(ty, at + offset, part));
+        Some(each.collect::<Option<Vec<_>>>()?.concat())
+    };
+    // A variant that is never present may lack its fields.
+    let variant = |(offset, bytes), codes, (ty, start), value: &Val| {
+        let Val::Optional { payload, .. } = value else {
+            return None;
+        };
+        let rest = payload
+            .as_ref()
+            .map_or(Some(Vec::new()), |it| spots(&ty, at + start, it))?;
+        let (offset, fields) = (at + offset, rest.len());
+        let tag = Some(Tag {
+            bytes,
+            codes,
+            fields,
+        });
+        Some([vec![Spot { offset, tag }], rest].concat())
+    };
+    match (ty, value) {
+        (Ty::Record(record), Val::Compound(_, all)) if all.len() == record.fields.len() => {
+            parts(&mut record.fields.iter().map(|it| (&it.ty, it.offset)))
+        }
+        (Ty::Array(element, len), Val::Compound(_, all)) if all.len() == *len => {
+            parts(&mut (0..*len).map(|k| (&**element, k * size(element))))
+        }
+        (Ty::Optional(optional), _) => {
+            let (tag, codes, start) = match (optional.payload_offset, optional.niche) {
+                (Some(start), _) => ((0, start.min(size_of::<u128>())), [Some(0), Some(1)], start),
+                (_, Some(it)) => (
+                    (it.offset, it.none.ty.size()),
+                    [Some(it.none.bits), None],
+                    0,
+                ),
+                (None, None) => return None,
+            };
+            variant(tag, codes, (optional.payload.clone(), start), value)
+        }
+        (Ty::Variants(sum), Val::Compound(_, all)) if all.len() == sum.variants.len() => {
+            let tag = (sum.tag?, sum.tag_type().map_or(0, Scalar::size));
+            let each = sum.variants.iter().zip(all).map(|(it, value)| {
+                let codes = [None, it.code.map(|code| code.bits)];
+                variant(tag, codes, (Ty::Record(it.fields.clone()), 0), value)
+            });
+            Some(each.collect::<Option<Vec<_>>>()?.concat())
+        }
+        (Ty::Scalar(_) | Ty::Char | Ty::Enum(..), _) => zeroed(ty)?
+            .has_shape_of(value)
+            .then(|| vec![Spot::plain(at)]),
+        _ => None,
+    }
 }
 
 /// The constant that `bytes` hold.

@@ -1,7 +1,7 @@
 //! `print!` and `panic!`. A kernel hands over the values, and the host formats them with Rust's own code.
 
 use super::builder::Part;
-use super::layout::{assemble, size};
+use super::layout::{size, spots};
 use super::number::Num;
 use super::value::{Home, Memory, Val, View};
 use super::{Eval, Evaluator, Stop};
@@ -54,18 +54,14 @@ impl<'p> Evaluator<'p> {
         if size(ty) > MOST_FAULT_VALUES * size_of::<u128>() {
             return Ok(None);
         }
-        let (value, mut offsets) = (self.plain(value.clone())?, Vec::new());
-        let shape = assemble(ty, 0, &mut |scalar, at| {
-            offsets.push(at);
-            Num::of(scalar, 0)
-        });
-        if !shape.is_some_and(|it| it.has_shape_of(&value)) {
+        let value = self.plain(value.clone())?;
+        let Some(spots) = spots(ty, 0, &value) else {
             return Ok(None);
-        }
+        };
         let whole = Formatted {
             formatter: *formatter,
             bytes: size(ty),
-            offsets,
+            spots,
             sizes: sizes.len(),
         };
         Ok(Some(Part::Formatted(

@@ -46,7 +46,7 @@ impl Display for Kernel {
         }
         for output in &self.results {
             let register = text.register(output.register);
-            let (input, offset) = (output.input.0, output.offset);
+            let (input, offset) = (output.input.0, output.spot.offset);
             text.line(format_args!("input {input} at {offset} = {register}"))?;
         }
         Ok(())

@@ -267,6 +267,6 @@ pub struct Output {
     pub register: Reg,
     /// A [`Shape::Value`](super::Shape::Value).
     pub input: InputId,
-    /// The byte offset in it.
-    pub offset: usize,
+    /// Where in it.
+    pub spot: super::Spot,
 }

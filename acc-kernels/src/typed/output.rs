@@ -4,7 +4,7 @@ use super::{Constant, Fault, FaultPart, Kernel};
 use crate::ir::Stream;
 
 /// How many values a fault's record holds.
-pub const MOST_FAULT_VALUES: usize = 4;
+pub const MOST_FAULT_VALUES: usize = 16;
 
 /// A buffer that starts empty. The kernel writes each byte at most once, and only reads its header.
 ///
@@ -79,9 +79,56 @@ pub struct Formatted {
     /// Its size.
     pub bytes: usize,
     /// Where each of its scalars lies.
-    pub offsets: Vec<usize>,
+    pub spots: Vec<Spot>,
     /// How many of a width and a precision follow them.
     pub sizes: usize,
+}
+
+/// Where a scalar of a value lies in the host's memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spot {
+    /// In bytes.
+    pub offset: usize,
+    /// The scalar only says whether a variant is present, and this is its tag.
+    pub tag: Option<Tag>,
+}
+
+/// How a variant of an enum or an `Option` is marked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tag {
+    /// Its size.
+    pub bytes: usize,
+    /// What is written if the variant is absent, and if it is present.
+    pub codes: [Option<u128>; 2],
+    /// How many of the scalars that follow are the variant's fields.
+    pub fields: usize,
+}
+
+impl Spot {
+    /// A scalar that is stored as it is.
+    pub fn plain(offset: usize) -> Self {
+        Self { offset, tag: None }
+    }
+
+    /// Gives `write` each offset and the bytes that belong there.
+    pub fn store(
+        mut scalars: impl Iterator<Item = (Self, Constant)>,
+        mut write: impl FnMut(usize, &[u8]),
+    ) {
+        while let Some((spot, Constant { ty, bits })) = scalars.next() {
+            let Some(tag) = spot.tag else {
+                write(spot.offset, &bits.to_le_bytes()[..ty.size()]);
+                continue;
+            };
+            let is_present = bits as u8 != 0;
+            if let Some(code) = tag.codes[usize::from(is_present)] {
+                write(spot.offset, &code.to_le_bytes()[..tag.bytes]);
+            }
+            if !is_present {
+                scalars.by_ref().take(tag.fields).for_each(drop);
+            }
+        }
+    }
 }
 
 impl Kernel {
@@ -112,15 +159,15 @@ impl Fault {
                 FaultPart::Value(_) => text.extend(values.next().map(|it| it.to_string())),
                 FaultPart::Formatted(whole) => {
                     let (mut bytes, mut sizes) = (vec![0; whole.bytes], [0; 2]);
-                    for (&at, Constant { ty, bits }) in whole.offsets.iter().zip(&mut values) {
-                        bytes[at..][..ty.size()].copy_from_slice(&bits.to_le_bytes()[..ty.size()]);
-                    }
+                    Spot::store(whole.spots.iter().copied().zip(&mut values), |at, part| {
+                        bytes[at..][..part.len()].copy_from_slice(part);
+                    });
                     for (size, value) in sizes[..whole.sizes].iter_mut().zip(&mut values) {
                         *size = value.bits as usize;
                     }
                     parts
                         .by_ref()
-                        .take(whole.offsets.len() + whole.sizes)
+                        .take(whole.spots.len() + whole.sizes)
                         .for_each(drop);
                     text += &whole.formatter.0(&bytes, sizes);
                 }

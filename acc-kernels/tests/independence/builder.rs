@@ -294,7 +294,7 @@ impl Builder {
         kernel.results.push(Output {
             register: accumulator,
             input: InputId(0),
-            offset: 0,
+            spot: acc_kernels::typed::Spot::plain(0),
         });
         let reductions = &mut kernel.nest.as_mut().unwrap().parallel.reductions;
         reductions.push(Reduction {

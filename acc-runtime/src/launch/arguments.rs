@@ -10,7 +10,7 @@ use crate::reflect::{ByteSpan, Column, Geometry};
 use crate::residency::{Bindings, Bytes, Home, HostArray, Mirror, Snapshot};
 use crate::site::Site;
 use acc_kernels::facts::Footprint;
-use acc_kernels::typed::{Kernel, ParamSource, Shape};
+use acc_kernels::typed::{Constant, Kernel, ParamSource, Shape, Spot};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -375,24 +375,28 @@ impl<'a> Arguments<'a> {
                 unsafe { packed.scatter(argument.span, argument.geometry) };
             }
         }
-        for (result, bits) in kernel.results.iter().zip(results) {
-            let (argument, size) = (
-                &self.each[result.input.index()],
-                kernel.registers[result.register.index()].ty.size(),
-            );
-            assert!(
-                result.offset + size <= argument.len(),
-                "a result lies outside its variable"
-            );
+        let mut results = results.iter();
+        for outputs in kernel.results.chunk_by(|a, b| a.input == b.input) {
+            let argument = &self.each[outputs[0].input.index()];
             argument.use_on_host(true);
-            // SAFETY: the bytes lie in a value that `fill` checked is borrowed mutably.
-            unsafe {
-                argument
-                    .span
-                    .address
-                    .add(result.offset)
-                    .copy_from(bits.to_le_bytes().as_ptr(), size)
-            };
+            let scalars = outputs.iter().zip(&mut results).map(|(output, &bits)| {
+                let ty = kernel.registers[output.register.index()].ty;
+                (output.spot, Constant { ty, bits })
+            });
+            Spot::store(scalars, |offset, bytes| {
+                assert!(
+                    offset + bytes.len() <= argument.len(),
+                    "a result lies outside its variable"
+                );
+                // SAFETY: the bytes lie in a value that `fill` checked is borrowed mutably.
+                unsafe {
+                    argument
+                        .span
+                        .address
+                        .add(offset)
+                        .copy_from(bytes.as_ptr(), bytes.len())
+                };
+            });
         }
     }
 

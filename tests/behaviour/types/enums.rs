@@ -314,3 +314,36 @@ fn results_are_made_passed_on_and_taken_apart() {
         );
     });
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, acc::DeviceType)]
+enum Nearest {
+    Nothing,
+    At(u16, Option<Side>),
+}
+
+#[acc::routine]
+fn nearer(a: Nearest, b: Nearest) -> Nearest {
+    match (a, b) {
+        (Nearest::At(x, _), Nearest::At(y, _)) if y < x => b,
+        (Nearest::Nothing, _) => b,
+        _ => a,
+    }
+}
+
+#[test]
+#[acc::offload]
+fn enums_are_the_results_of_reductions() {
+    launches_without_warning(|| {
+        let (mut nearest, mut least, mut side) = (Nearest::Nothing, 99, Some(Side::Left));
+        #[acc::parallel_loop(reduction(nearer: nearest), reduction(minloc: least))]
+        for i in 0..3000u16 {
+            let gap = i.abs_diff(1234);
+            nearest = nearer(nearest, Nearest::At(gap, (gap == 0).then_some(Side::Right)));
+            if gap < least {
+                least = gap;
+                side = (gap > 0).then_some(Side::Right);
+            }
+        }
+        assert_eq!((nearest, side), (Nearest::At(0, Some(Side::Right)), None));
+    });
+}
