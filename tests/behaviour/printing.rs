@@ -125,3 +125,23 @@ fn a_panic_is_formatted_by_rust() {
         "{message}"
     );
 }
+
+#[acc::routine]
+fn name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Wall => "wall",
+        Kind::Air => "äir",
+    }
+}
+
+#[test]
+#[acc::offload]
+fn a_kernel_chooses_among_strings() {
+    let said = stderr_of(&[], || {
+        #[acc::parallel_loop]
+        for kind in [Kind::Wall, Kind::Air] {
+            eprint!("{0:>5}{0:?}", name(kind));
+        }
+    });
+    said.inspect(|said| assert_eq!(said, " wall\"wall\"  äir\"äir\""));
+}

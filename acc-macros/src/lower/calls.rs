@@ -268,10 +268,7 @@ impl Lowering<'_> {
             }
             _ => Expect::Nothing,
         };
-        let args = call.args.iter_mut().map(|arg| match &*name {
-            "ok_or" => self.error(arg),
-            _ => self.expecting(arg, expect),
-        });
+        let args = call.args.iter_mut().map(|arg| self.expecting(arg, expect));
         let args: Vec<_> = args.collect();
         let tied = call
             .args

@@ -42,9 +42,14 @@ impl Lowering<'_> {
                 }
             },
             Lit::ByteStr(_) => return self.constant(literal, "a byte string".to_owned()),
+            // A kernel holds a string as its bytes.
+            Lit::Str(text) => {
+                let bytes = quote::quote!(#text.as_bytes());
+                return self.constant(&bytes, "a string".to_owned());
+            }
             _ => {
-                let help = "use an enum or a byte string, or keep the text outside the loop";
-                return self.refuse(literal, "a kernel cannot use strings", help);
+                let help = "use a string or a byte string";
+                return self.refuse(literal, "a kernel cannot use this literal", help);
             }
         })
     }

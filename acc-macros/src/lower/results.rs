@@ -3,8 +3,7 @@
 use super::expr::Pending;
 use super::{Lowering, paths};
 use crate::typing::Edit;
-use acc_kernels::ir::{Expr, ExprKind, FieldValue};
-use syn::Expr as Syntax;
+use acc_kernels::ir::{ExprKind, FieldValue};
 
 impl Lowering<'_> {
     /// `Ok(x)` or `Err(e)`, whose other type may be one that kernels cannot name.
@@ -17,11 +16,7 @@ impl Lowering<'_> {
         let name = paths::last_name(path);
         let fields = call.args.iter_mut().map(|value| FieldValue {
             name: "0".to_owned(),
-            value: if name == "Err" {
-                self.error(value)
-            } else {
-                self.expr(value)
-            },
+            value: self.expr(value),
         });
         let (fields, tie) = (fields.collect(), self.out.typing.tie());
         pending.edits.extend([Edit::Constructor, Edit::Place(tie)]);
@@ -32,19 +27,6 @@ impl Lowering<'_> {
             fields,
             rest: None,
         }
-    }
-
-    /// An error, which may be a string: a kernel holds that as its bytes.
-    pub(super) fn error(&mut self, value: &mut Syntax) -> Expr {
-        let Syntax::Lit(syn::ExprLit {
-            lit: syn::Lit::Str(text),
-            ..
-        }) = value
-        else {
-            return self.expr(value);
-        };
-        let bytes = self.constant(&quote::quote!(#text.as_bytes()), "a string".to_owned());
-        self.settle(value, bytes, Pending::default())
     }
 
     pub(super) fn question_mark(

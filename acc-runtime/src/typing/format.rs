@@ -54,6 +54,16 @@ macro_rules! run_of_elements {
 
 run_of_elements!([T], Vec<T>);
 
+impl Shown for str {
+    fn stored() -> Ty {
+        <[u8]>::stored()
+    }
+
+    unsafe fn with(bytes: &[u8], show: impl FnOnce(&str) -> String) -> String {
+        show(&String::from_utf8_lossy(bytes))
+    }
+}
+
 /// Asks for the formatting that the closure `C` does.
 pub struct Formatting<C, T: ?Sized>(PhantomData<(C, *const T)>);
 

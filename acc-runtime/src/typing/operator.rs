@@ -273,6 +273,9 @@ where
     Write: Indexer<S, R>,
 {
     fn ask(describer: &mut Describer) -> Answer {
+        if typeid::of::<S>() == typeid::of::<str>() {
+            return Answer::Refusal("a kernel cannot cut a string: use a byte string");
+        }
         K::learn(&mut Vec::new());
         match Read::answer(describer) {
             read @ Answer::Routine(_) => Answer::Indexers {

@@ -35,7 +35,7 @@ pub fn nests(a: &mut [f64]) {
 pub fn strings(a: &mut [f64]) {
     #[acc::parallel_loop]
     for i in 0..a.len() {
-        a[i] = "one".len() as f64;
+        a[i] = (c"one", 1.0).1;
     }
 }
 
