@@ -231,3 +231,35 @@ fn what_a_region_writes_between_its_loops_survives_copyin() {
         (&[5, 5, 5, 1][..], &[15, 11, 7, 3][..])
     );
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, acc::DeviceType)]
+enum Status {
+    Running,
+    Done(u32),
+}
+
+#[acc::offload]
+fn decay<T: num_traits::Float + acc::DeviceType>(start: T, offload: bool) -> Status {
+    let (mut u, mut status, mut step) = ([start; 200], Status::Running, 0);
+    #[acc::parallel(if(offload))]
+    {
+        while let Status::Running = status {
+            let mut peak = T::zero();
+            #[acc::for_loop(reduction(max: peak))]
+            for x in &mut u {
+                *x = *x / (T::one() + T::one());
+                peak = peak.max(*x);
+            }
+            step += 1;
+            if peak < T::epsilon() {
+                status = Status::Done(step);
+            }
+        }
+    }
+    status
+}
+
+#[test]
+fn a_region_may_be_generic_and_use_enums() {
+    takes_one_launch(&[3.0f32], decay);
+}

@@ -92,6 +92,7 @@ pub fn region(
     capitals::mark_variables(code);
     let mut lowering = Lowering::new(outer, errors);
     lowering.out.typing.tentative = construct.offered_loops.is_some();
+    lowering.out.typing.is_generic = lowering.out.typing.tentative;
     lowering.offered_loops = construct.offered_loops.as_deref().unwrap_or_default();
     let (last, before) = match code.stmts.split_last_mut() {
         Some((syn::Stmt::Expr(last, _), before)) => (Some(last), before),

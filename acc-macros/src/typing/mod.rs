@@ -80,7 +80,7 @@ pub struct Typing {
     lookups: parts::Lookups,
     around: HashMap<Site, parts::Around>,
     called: Vec<called::Called>,
-    /// The code has type parameters that need not be known to be data.
+    /// The code has types that need not be known to be data, such as type parameters.
     pub is_generic: bool,
 }
 
@@ -119,7 +119,7 @@ impl Typing {
 
     /// The tied type. One that kernels may not have is an error at `blame`.
     pub fn type_of(&mut self, tie: Tie, blame: Option<Span>) -> Slot {
-        if self.tentative || self.is_generic {
+        if self.is_generic {
             return self.any_type_of(tie);
         }
         let span = blame.unwrap_or_else(Span::call_site);

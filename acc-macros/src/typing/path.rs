@@ -141,7 +141,15 @@ impl Typing {
         };
         let (text, result) = (name.unraw().to_string(), call.signature.result);
         let probe = self.path_probe(call);
-        let Some(owner) = call.owner(&text) else {
+        // What only looks like a type may be a trait, or lack its parameters.
+        let is_sure = |owner: &TokenStream| {
+            let name = owner.to_string();
+            name == "Self" || scalar(&name).is_some()
+        };
+        let Some(owner) = call
+            .owner(&text)
+            .filter(|it| !self.tentative || is_sure(it))
+        else {
             return self.answer_with(Self::path_call(call, &text, no_mirror(), probe));
         };
         let module = self.module(call.called(Form::Associated, name, turbofish));

@@ -86,7 +86,7 @@ impl<'a, 'w> Screen<'a, 'w> {
         }
     }
 
-    fn visit_callee(&mut self, callee: &Expr, has_arguments: bool) {
+    fn visit_callee(&mut self, callee: &Expr) {
         let Expr::Path(syn::ExprPath {
             qself: None, path, ..
         }) = unwrapped(callee)
@@ -94,10 +94,18 @@ impl<'a, 'w> Screen<'a, 'w> {
             return self.is_safe = false;
         };
         let names: Vec<_> = path.segments.iter().map(|it| &it.ident).collect();
-        let is_plain = |name: &&Ident| !is_capitalised(name) || *name == "Self" || *name == "Some";
-        self.is_safe &= names.iter().all(is_plain)
+        // Any other capitalised name may be a function, which the lowering takes for a constructor.
+        let is_clear = match names[..] {
+            [.., owner, last] if is_capitalised(owner) => {
+                !is_capitalised(last) || last.to_string().contains(char::is_lowercase)
+            }
+            [.., last] => {
+                !is_capitalised(last) || ["Some", "Ok", "Err"].iter().any(|it| last == it)
+            }
+            [] => false,
+        };
+        self.is_safe &= is_clear
             && path.segments.iter().all(|it| it.arguments.is_none())
-            && (has_arguments || names.len() == 1)
             && as_ident(callee).is_none_or(|it| self.walker.scope.get(it).is_none());
         if let Some(name) = names.last().filter(|it| !is_capitalised(it)) {
             self.note_call(name);
@@ -131,7 +139,7 @@ impl VisitMut for Screen<'_, '_> {
                     .for_each(|last| self.visit_path(expr, &last));
             }
             Expr::Call(call) => {
-                self.visit_callee(&call.func, !call.args.is_empty());
+                self.visit_callee(&call.func);
                 return call.args.iter_mut().for_each(|it| self.visit_expr_mut(it));
             }
             Expr::Repeat(array) => return self.visit_expr_mut(&mut array.expr),
@@ -159,13 +167,12 @@ impl VisitMut for Screen<'_, '_> {
     }
 
     fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-        self.is_safe &= match &*pattern {
-            Pat::Ident(it) => !is_capitalised(&it.ident) || it.ident == "None",
-            Pat::TupleStruct(it) => it.path.is_ident("Some"),
-            Pat::Path(_) | Pat::Struct(_) | Pat::Range(_) | Pat::Const(_) | Pat::Macro(_) => false,
-            _ => true,
-        };
-        visit_mut::visit_pat_mut(self, pattern);
+        match pattern {
+            Pat::Const(_) | Pat::Macro(_) => self.is_safe = false,
+            // Their constants stay where they are.
+            Pat::Path(_) | Pat::Range(_) => {}
+            _ => visit_mut::visit_pat_mut(self, pattern),
+        }
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {
