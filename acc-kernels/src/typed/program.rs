@@ -1,7 +1,7 @@
 //! A region with everything that it refers to, for one choice of its type parameters.
 
 use super::{Formatter, Impls, StandIns, Tree, Ty};
-use crate::ir::{Body, ExprKind, Region, handle, walk};
+use crate::ir::{Body, ExprKind, Region, handle, library, walk};
 use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
@@ -34,6 +34,29 @@ pub struct Program {
 }
 
 impl Program {
+    /// A method in the nest's headers that has the name of an array's iterator, but is another.
+    /// The CPU's code for a header goes by that name, so it cannot stand in for the kernel.
+    pub fn false_source(&self) -> Option<&str> {
+        let mut found = None;
+        for each in walk::nest(walk::construct(&self.region.body.code)?) {
+            walk::descendants(&each.iterator, &mut |expr| {
+                let ExprKind::Method { callee, name, .. } = &expr.kind else {
+                    return;
+                };
+                let answer = match self.context.answers.get(callee.index()) {
+                    Some(Answer::Beyond { callee, .. }) => Some(&**callee),
+                    answer => answer,
+                };
+                if library::role(name) == Some(library::Role::Source)
+                    && matches!(answer, Some(Answer::Refusal(_)))
+                {
+                    found = Some(name.as_str());
+                }
+            });
+        }
+        found
+    }
+
     /// Whether the region or a routine has a `print!`.
     pub fn prints(&self) -> bool {
         let mut found = false;

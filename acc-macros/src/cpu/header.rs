@@ -6,9 +6,9 @@ use super::roots::{Ends, Holding};
 use super::runtime;
 use acc_kernels::ir::library::{self, Role};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
-use syn::Expr;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
+use syn::{Expr, FnArg, Signature};
 
 /// Whether `Header` has this adaptor under the same name.
 fn is_adaptor(name: &str) -> bool {
@@ -18,6 +18,25 @@ fn is_adaptor(name: &str) -> bool {
 /// Whether the runtime mirrors this method of containers with a prefix.
 fn is_source(name: &str) -> bool {
     library::role(name) == Some(Role::Source) && library::is_supported(name) && name != "into_iter"
+}
+
+/// For a routine that has the name of a source, the method by which a header calls it.
+pub fn source_twin(routine: &Signature) -> Option<TokenStream> {
+    let (name, mut twin) = (&routine.ident, routine.clone());
+    (is_source(&name.to_string()) && routine.receiver().is_some()).then_some(())?;
+    twin.ident = format_ident!("__acc_{name}");
+    let mut arguments = Vec::new();
+    for input in &mut twin.inputs {
+        arguments.push(match input {
+            FnArg::Receiver(it) => it.self_token.to_token_stream(),
+            FnArg::Typed(it) => {
+                let name = format_ident!("argument{}", arguments.len());
+                *it.pat = syn::parse_quote!(#name);
+                quote!(#name)
+            }
+        });
+    }
+    Some(quote!(#twin { Self::#name(#(#arguments),*) }))
 }
 
 impl Rewriter<'_> {
@@ -31,8 +50,11 @@ impl Rewriter<'_> {
                     Some(_) => "iter_mut",
                     None => "iter",
                 };
-                let source = self.source_method(*borrow.expr, method, borrow.and_token.span);
-                quote!(#source())
+                let (mut container, cpu) = (*borrow.expr, runtime());
+                self.project(&mut container);
+                let (and, mutability) = (borrow.and_token, borrow.mutability);
+                let method = format_ident!("__acc_{method}", span = and.span);
+                quote!(#cpu::Lent(#and #mutability #container).#method())
             }
             Expr::MethodCall(call) if is_header_method(&call.method.to_string()) => {
                 let (method, name) = (&call.method, call.method.to_string());
@@ -50,7 +72,11 @@ impl Rewriter<'_> {
                     "zip" => self.header(argument),
                     _ => self.argument(argument),
                 });
-                quote!(#callee(#(#arguments),*))
+                let (cpu, header) = (runtime(), quote!(#callee(#(#arguments),*)));
+                match is_source(&name) {
+                    true => quote_spanned!(method.span()=> #cpu::IntoHeader::into_header(#header)),
+                    false => header,
+                }
             }
             other => {
                 let (cpu, value) = (runtime(), self.argument(other));

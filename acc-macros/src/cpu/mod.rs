@@ -7,6 +7,7 @@
 mod arrays;
 mod atomic;
 mod header;
+pub use header::source_twin;
 mod inner;
 mod joins;
 mod loops;

@@ -71,9 +71,26 @@ impl Rewriter<'_> {
         }
         let ident = &root.ident;
         match root.access {
-            Holding::Owned | Holding::Moved => Expr::Verbatim(quote!(#ident)),
+            // An overflow is reported where its left operand stands.
+            Holding::Owned => Expr::Verbatim(quote_spanned!(ends.first=> (#ident))),
+            Holding::Moved => Expr::Verbatim(quote!(#ident)),
             _ => deref(ends.first, quote_spanned!(ends.last=> (#ident))),
         }
+    }
+
+    /// What `stars` derefs of the user's place lead to. Only the user's own `Deref` leaves the storage.
+    fn starred(&mut self, root: &Root, stars: usize, ends: Ends) -> Expr {
+        let storage = self.storage(root, ends);
+        let is_pointer = !matches!(root.access, Holding::Owned | Holding::Moved);
+        let Some(like) = root.like.as_ref().filter(|_| is_pointer && stars > 0) else {
+            return storage;
+        };
+        let (cpu, ident) = (runtime(), &root.ident);
+        let mut at = quote!(#cpu::Starred(#like, #ident));
+        for _ in 0..stars {
+            at = quote_spanned!(ends.first=> (&&&&#at).__acc_star());
+        }
+        deref(ends.first, quote_spanned!(ends.last=> (#at.1)))
     }
 
     /// The value of the user's place: a reference to the storage if that place is one.
@@ -140,7 +157,7 @@ impl Rewriter<'_> {
     pub fn project(&mut self, expr: &mut Expr) -> Option<Rooted> {
         let ends = Ends::of(expr);
         if let Some(root) = self.exact_root(expr) {
-            *expr = self.storage(&root, ends);
+            *expr = self.starred(&root, stars(expr), ends);
             return Some(Rooted {
                 name: self.name(&root.place),
                 is_whole: true,
@@ -222,11 +239,15 @@ pub fn is_place(expr: &Expr) -> bool {
 }
 
 fn is_deref(expr: &Expr) -> bool {
+    stars(expr) > 0
+}
+
+fn stars(expr: &Expr) -> usize {
     match expr {
-        Expr::Paren(paren) => is_deref(&paren.expr),
-        Expr::Group(group) => is_deref(&group.expr),
-        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
-        _ => false,
+        Expr::Paren(paren) => stars(&paren.expr),
+        Expr::Group(group) => stars(&group.expr),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => 1 + stars(&unary.expr),
+        _ => 0,
     }
 }
 

@@ -71,7 +71,7 @@ impl<'a> Rewriter<'a> {
     /// places, which no closure may do while the holders live, and those that may stand in one.
     pub fn reach_captures(&mut self) -> (TokenStream, TokenStream) {
         let (cpu, mut outside) = (runtime(), quote!());
-        let mut inside = quote!(use #cpu::{At as _, AtMut as _};);
+        let mut inside = quote!(use #cpu::{At as _, AtMut as _, Star as _};);
         for (root, captured) in self.roots.iter().zip(&mut self.captures) {
             if !std::mem::take(&mut captured.is_used) {
                 continue;

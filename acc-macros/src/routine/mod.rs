@@ -159,7 +159,9 @@ impl Function<'_> {
             prologue::add(self.attributes, self.signature, self.body, reached);
         }
         let (function, allow) = (mirror.function(&name, body), allow_all());
-        quote!(#conditions #[doc(hidden)] #allow #visibility #function)
+        let twin = crate::cpu::source_twin(self.signature).into_iter();
+        let before = quote!(#conditions #[doc(hidden)] #allow #visibility);
+        quote!(#before #function #(#before #twin)*)
     }
 
     /// Makes a routine of a function of the trait `path`, beside those with the hashes `siblings`.

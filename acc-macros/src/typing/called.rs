@@ -11,7 +11,11 @@ use syn::{AngleBracketedGenericArguments as Turbofish, GenericArgument};
 
 /// The name of the mirror of an associated function.
 pub fn mirror(name: &Ident) -> Ident {
-    format_ident!("__acc_{}", name.unraw(), span = generated_at(name.span()))
+    format_ident!(
+        "__acc_mirror_{}",
+        name.unraw(),
+        span = generated_at(name.span())
+    )
 }
 
 /// How a callee is named.

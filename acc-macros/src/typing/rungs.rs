@@ -3,6 +3,7 @@
 use acc_kernels::ir::library::{self, Owner};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
+use std::collections::BTreeSet;
 
 /// The trait of `std::ops` that has the method `name`.
 pub fn operator_trait(name: &str) -> Option<Ident> {
@@ -45,6 +46,8 @@ fn bounds(name: &str) -> Vec<&'static str> {
         name.starts_with("to_") && library::has(Owner::NumTraits, name),
         &["ToPrimitive"],
     );
+    let steps = "next nth find find_map position any all";
+    add(steps.split(' ').any(|it| it == name), &["IteratorStep"]);
     add(
         library::has(Owner::Iterator, name) && name != "into_iter",
         &["Iterator"],
@@ -80,10 +83,16 @@ pub(super) fn ladder(name: &str) -> TokenStream {
         quote!(method::bound::#name)
     };
     let mut rungs = vec![rung("First")];
+    if is_listed || library::resizes(name) {
+        let owners = classes(name).into_iter().map(|it| it.1);
+        let modes: BTreeSet<_> = owners.filter(|&mode| mode != "OfNumber").collect();
+        rungs.extend(modes.into_iter().map(|mode| {
+            let mode = format_ident!("{mode}");
+            quote!(method::rung::Inherent<method::#mode>)
+        }));
+    }
     if is_listed {
-        rungs.extend(["Inherent", "Hidden", "Number"].map(rung));
-    } else if library::resizes(name) {
-        rungs.push(rung("Inherent"));
+        rungs.extend(["Hidden", "Number"].map(rung));
     }
     rungs.extend(["ByValue", "Shared", "Unique"].map(|mode| {
         let mode = format_ident!("{mode}");
@@ -113,53 +122,41 @@ pub(super) fn ladder(name: &str) -> TokenStream {
         .rfold(quote!(()), |rest, rung| quote!((#rung, #rest)))
 }
 
-/// An `impl` of the runtime's `Has` for each sort of type that has an inherent method `name`.
-pub(super) fn owners(name: &str) -> TokenStream {
+/// The sorts of type that have an inherent method `name`, each with the mode of its rivals.
+fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
     let has = |owners: &[Owner]| owners.iter().any(|&owner| library::has(owner, name));
     let among = |names: &str| names.split(' ').any(|it| it == name);
-    let of_number = match name.contains("ascii") || name == "total_cmp" {
-        true => quote!(Untested),
-        false => quote!(OfNumber),
-    };
-    let untested = quote!(Untested);
+    let unless = |is_untested: bool, mode| if is_untested { "Untested" } else { mode };
+    let of_number = unless(name.contains("ascii") || name == "total_cmp", "OfNumber");
+    let has_no_test = foreign_rung(name) == "Foreign";
+    let is_of_floats = has(&[Owner::Float, Owner::StdFloat, Owner::Number]);
+    let is_of_integers = has(&[Owner::Integer, Owner::Character, Owner::Number]);
+    let is_of_slices =
+        has(&[Owner::Slice]) && !among("map start end into_iter each_ref each_mut as_ref as_mut");
+    let is_of_arrays = among("map as_slice as_mut_slice each_ref each_mut");
+    let is_of_vectors = among("len is_empty as_slice as_mut_slice") || library::resizes(name);
+    let (is_of_options, is_of_ndarrays) = (has(&[Owner::Optional]), has(&[Owner::Ndarray]));
     let classes = [
-        (
-            has(&[Owner::Float, Owner::StdFloat, Owner::Number]),
-            quote!(Floats),
-            &of_number,
-        ),
-        (
-            has(&[Owner::Integer, Owner::Character, Owner::Number]),
-            quote!(Integers),
-            &of_number,
-        ),
-        (
-            has(&[Owner::Slice])
-                && !among("map start end into_iter each_ref each_mut as_ref as_mut"),
-            quote!(Slices),
-            &untested,
-        ),
-        (
-            among("map as_slice as_mut_slice each_ref each_mut"),
-            quote!(Arrays),
-            &untested,
-        ),
-        (
-            among("len is_empty as_slice as_mut_slice") || library::resizes(name),
-            quote!(Vectors),
-            &untested,
-        ),
-        (
-            among("contains is_empty start end"),
-            quote!(Ranges),
-            &untested,
-        ),
-        (has(&[Owner::Optional]), quote!(Options), &untested),
-        (has(&[Owner::Ndarray]), quote!(Ndarrays), &untested),
+        (is_of_floats, "Floats", of_number),
+        (is_of_integers, "Integers", of_number),
+        (is_of_slices, "Slices", "Untested"),
+        (is_of_arrays, "Arrays", "Untested"),
+        (is_of_vectors, "Vectors", "Untested"),
+        (among("contains is_empty start end"), "Ranges", "Untested"),
+        (is_of_options, "Options", unless(has_no_test, "OfForeign")),
+        (is_of_ndarrays, "NdarrayRefs", "Untested"),
+        (is_of_ndarrays, "Ndarrays", unless(has_no_test, "OfNdarray")),
     ];
-    let impls = classes.into_iter().filter(|it| it.0).map(
-        |(_, class, mode)| quote!(impl method::Has<classes::#class> for Name { type Mode = method::#mode; }),
-    );
+    let found = classes.into_iter().filter(|it| it.0);
+    found.map(|(_, class, mode)| (class, mode)).collect()
+}
+
+/// An `impl` of the runtime's `Has` for each of the [`classes`].
+pub(super) fn owners(name: &str) -> TokenStream {
+    let impls = classes(name).into_iter().map(|(class, mode)| {
+        let (class, mode) = (format_ident!("{class}"), format_ident!("{mode}"));
+        quote!(impl method::Has<classes::#class> for Name { type Mode = method::#mode; })
+    });
     impls.collect()
 }
 

@@ -1,8 +1,9 @@
 //! Where a loop's header starts: ranges and slices.
 
 use super::Header;
+use crate::typing::Derived;
 use std::marker::PhantomData;
-use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::ops::{Deref, DerefMut, Range, RangeFrom, RangeInclusive};
 use std::ptr;
 
 /// `IntoIterator` for the header of a parallel loop.
@@ -16,6 +17,16 @@ pub trait IntoHeader {
 
     /// Converts it.
     fn into_header(self) -> Self::Header;
+}
+
+#[diagnostic::do_not_recommend]
+impl<H: Header> IntoHeader for H {
+    type Header = H;
+
+    #[inline(always)]
+    fn into_header(self) -> H {
+        self
+    }
 }
 
 /// An integer that a range counts.
@@ -343,6 +354,55 @@ macro_rules! borrowed {
 }
 
 borrowed!([T] [T], [T] Vec<T>, [T, const N: usize] [T; N]);
+
+impl<'a, T> IntoHeader for std::slice::Iter<'a, T> {
+    type Header = Each<T, &'a T>;
+
+    #[inline(always)]
+    fn into_header(self) -> Self::Header {
+        self.as_slice().into_header()
+    }
+}
+
+impl<'a, T> IntoHeader for std::slice::IterMut<'a, T> {
+    type Header = Each<T, &'a mut T>;
+
+    #[inline(always)]
+    fn into_header(self) -> Self::Header {
+        self.into_slice().into_header()
+    }
+}
+
+/// `&x` or `&mut x` as a header. The user's own type has its `IntoIterator`, and any other leads
+/// to an array.
+pub struct Lent<R>(pub R);
+
+#[allow(missing_docs, reason = "each stands before the array's method")]
+impl<R: Derived + IntoIterator<IntoIter: IntoHeader>> Lent<R> {
+    pub fn __acc_iter(self) -> <R::IntoIter as IntoHeader>::Header {
+        self.0.into_iter().into_header()
+    }
+
+    pub fn __acc_iter_mut(self) -> <R::IntoIter as IntoHeader>::Header {
+        self.0.into_iter().into_header()
+    }
+}
+
+impl<R> Deref for Lent<R> {
+    type Target = R;
+
+    #[inline(always)]
+    fn deref(&self) -> &R {
+        &self.0
+    }
+}
+
+impl<R> DerefMut for Lent<R> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut R {
+        &mut self.0
+    }
+}
 
 /// An array or `Vec` that the loop takes by value.
 pub struct Owned<C, T>(C, PhantomData<T>);

@@ -53,6 +53,16 @@ impl Translation {
                     behind_reference,
                 }
             });
+            if let Some(name) = program.false_source() {
+                let (file, line) = (
+                    program.context.file,
+                    program.region.body.positions[program.region.body.code.site.index()].line,
+                );
+                panic!(
+                    "{file}:{line}: the `{name}` in this loop's header is no routine, and not the \
+                     array's: put `#[acc::routine]` on the type's own `impl`, or name the array"
+                );
+            }
             let rounding = match (program.region.fast_math(), contract) {
                 (true, _) => typed::Rounding::Approximate,
                 (false, true) => typed::Rounding::Fused,

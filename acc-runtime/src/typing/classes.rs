@@ -62,7 +62,9 @@ classes! {
     Ranges: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
     Options: [T] Option<T>, [T, E] Result<T, E>;
     #[cfg(feature = "ndarray")]
-    Ndarrays: [A, D] ndarray::ArrayRef<A, D>, [R: ndarray::RawData<Elem = A>, A, D] ndarray::ArrayBase<R, D, A>;
+    NdarrayRefs: [A, D] ndarray::ArrayRef<A, D>;
+    #[cfg(feature = "ndarray")]
+    Ndarrays: [R: ndarray::RawData<Elem = A>, A, D] ndarray::ArrayBase<R, D, A>;
 }
 
 /// A slice, or a container from which method lookup goes on to one.

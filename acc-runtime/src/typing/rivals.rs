@@ -143,8 +143,12 @@ pub struct Probed;
 pub struct OfNumber;
 /// The method of a slice, on an array or a `Vec`.
 pub struct OfSlice;
-/// A method of another crate's type. How it takes `self` is not known.
+/// An inherent method of which it is not known how it takes `self`.
 pub struct OfForeign;
+/// A method of an ndarray, which may belong to what the array derefs to.
+pub struct OfNdarray;
+/// A method of `Iterator` that takes `&mut self`.
+pub struct OfStep;
 /// Another method of the library.
 pub struct Untested;
 
@@ -176,6 +180,22 @@ macro_rules! of_foreign {
 }
 
 of_foreign!(ByValue: Yes No, Shared: No Yes, Unique: Yes No, Twice: No Yes, Far: Yes No);
+
+impl<D> Rivals<D> for OfNdarray {
+    type Receiver = No;
+    type Whole = Yes;
+    type Value = Yes;
+    type Reference = Yes;
+    const IS_OPEN: bool = true;
+}
+
+impl<D> Rivals<D> for OfStep {
+    type Receiver = No;
+    type Whole = No;
+    type Value = Yes;
+    type Reference = Yes;
+    const IS_OPEN: bool = true;
+}
 
 impl<D> Rivals<D> for Untested {
     type Receiver = No;

@@ -190,6 +190,9 @@ rungs! {
     /// `sum` or `product`, which is the function `O` of the result.
     Total<O> [I, D] D, I, () => Guess<Forwards<O, T, S::Item>, Untested, No, At<N, R, D, S, A, T>>
         where { S: std::iter::Iterator };
+    /// `Iterator`, where the method takes `&mut self`.
+    IteratorStep [I, D] D, I, () => Guess<OfIterator<S, T>, crate::typing::rivals::OfStep, No, At<N, R, D, S, A, T>>
+        where { S: std::iter::Iterator + Sized };
     /// `Iterator`.
     Iterator [I, D] D, I, () => Guess<OfIterator<S, T>, Untested, No, At<N, R, D, S, A, T>>
         where { S: std::iter::Iterator };

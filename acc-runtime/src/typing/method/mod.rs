@@ -7,7 +7,7 @@
 pub mod bound;
 pub mod rung;
 
-pub use super::rivals::{OfNumber, Untested};
+pub use super::rivals::{OfForeign, OfNdarray, OfNumber, Untested};
 
 use super::probe::{Call, Invoke, Probe};
 use super::rivals::{ByValue, Decoy, Depth, Flag, No, Rivals};

@@ -89,9 +89,9 @@ pub(super) use rungs;
 rungs! {
     /// An inherent routine at the first step.
     First [C, D] D, Found<C, D>, () => Guess<Found<C, D>, D, No, At<N, R, D, S, A, T>>;
-    /// An inherent method of the library's containers.
-    Inherent [I, D] D, I, () => Guess<Library, Untested, No, At<N, R, D, S, A, T>>
-        where { S: Owns<N, Untested> };
+    /// An inherent method of the library's containers, with these rivals.
+    Inherent<Mode> [I, D] D, I, () => Guess<Library, Mode, No, At<N, R, D, S, A, T>>
+        where { S: Owns<N, Mode> };
     /// A trait's routine on a number that has a method of that name.
     Hidden [I, D, M] D, I, M => Guess<OfTraitOrNumber, Probed, Yes, At<N, R, D, S, A, T>>
         where { S: Owns<N, OfNumber>, N::Key: registry::Marked<M, S, rivals::ByValue, A, T> };

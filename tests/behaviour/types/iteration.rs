@@ -1,0 +1,87 @@
+//! Structs that lead to their arrays by `Deref`, `iter` and `IntoIterator`.
+
+use crate::support::{launches_without_warning, panic_of};
+use std::ops::{Deref, Index};
+use std::slice::{Iter, IterMut};
+
+/// Its own ways in pass over the first cell, and those of its target do not.
+#[derive(acc::DeviceData)]
+struct Padded(Vec<u32>);
+
+#[acc::routine]
+impl Deref for Padded {
+    type Target = [u32];
+
+    fn deref(&self) -> &[u32] {
+        &self.0
+    }
+}
+
+#[acc::routine]
+impl Index<usize> for Padded {
+    type Output = u32;
+
+    fn index(&self, at: usize) -> &u32 {
+        &self.0[at + 1]
+    }
+}
+
+#[acc::routine]
+impl<'a> IntoIterator for &'a Padded {
+    type Item = &'a u32;
+    type IntoIter = Iter<'a, u32>;
+
+    fn into_iter(self) -> Iter<'a, u32> {
+        self.0[1..].iter()
+    }
+}
+
+#[acc::routine]
+impl Padded {
+    fn iter_mut(&mut self) -> IterMut<'_, u32> {
+        self.0[1..].iter_mut()
+    }
+
+    fn resolve(&self, at: usize) -> u32 {
+        self[at] + 1
+    }
+}
+
+impl Padded {
+    fn iter(&self) -> Iter<'_, u32> {
+        self.into_iter()
+    }
+}
+
+#[test]
+#[acc::offload]
+fn the_types_own_ways_come_before_its_targets() {
+    launches_without_warning(|| {
+        let (mut cells, mut seen) = (Padded(vec![1, 2, 3]), [[0; 4]; 3]);
+        #[acc::parallel_loop]
+        for cell in cells.iter_mut() {
+            *cell *= 10;
+        }
+        #[acc::parallel_loop]
+        for (i, cell) in (0..3).zip(&cells) {
+            seen[i] = [*cell, cells[i], (*cells)[i], cells.resolve(i)];
+        }
+        assert_eq!(seen, [[20, 20, 1, 21], [30, 30, 20, 31], [0; 4]]);
+    });
+}
+
+#[test]
+#[acc::offload]
+fn a_header_that_only_looks_like_the_arrays_stops_the_program() {
+    let (cells, mut sum) = (Padded(vec![1, 2, 3]), 0);
+    let message = panic_of(|| {
+        #[acc::parallel_loop(reduction(+: sum))]
+        for cell in cells.iter() {
+            sum += cell;
+        }
+    });
+    assert!(
+        message.contains("the `iter` in this loop's header"),
+        "{message}"
+    );
+}
