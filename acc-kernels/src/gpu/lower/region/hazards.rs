@@ -1,6 +1,7 @@
 //! Which threads may have touched which memory, and so where a region needs a barrier.
 
 use super::each_own;
+use super::lattice::Elements;
 use crate::facts::whole::Spanning;
 use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Poly, Registers, Spaces, assigned};
 use crate::gpu::module::Module;
@@ -16,15 +17,6 @@ enum Toucher {
     /// The iteration of a loop whose own element it is.
     Owner(Elements),
     Anyone,
-}
-
-/// Each point of a nest with these trip counts has the bytes from `start + point . steps` on.
-#[derive(Clone, PartialEq)]
-struct Elements {
-    trips: Vec<Poly>,
-    steps: Vec<Poly>,
-    start: Poly,
-    bytes: i64,
 }
 
 #[derive(Clone, PartialEq)]
@@ -57,7 +49,12 @@ impl Hazards {
         let races = |a: &Hazard, b: &Hazard| {
             a.space == b.space
                 && (a.writes || b.writes)
-                && (a.by != b.by || a.by == Toucher::Anyone)
+                && match (&a.by, &b.by) {
+                    (Toucher::Owner(one), Toucher::Owner(other)) => {
+                        one != other && !one.are_apart_from(other)
+                    }
+                    (one, other) => (one, other) != (&Toucher::First, &Toucher::First),
+                }
         };
         self.0.iter().any(|a| others.0.iter().any(|b| races(a, b)))
     }
@@ -183,17 +180,5 @@ impl HazardFinder {
             bytes: access.size(),
         };
         elements.are_distinct().then_some(elements)
-    }
-}
-
-impl Elements {
-    /// Whether no two points share a byte, so that an element has one thread in any loop.
-    fn are_distinct(&self) -> bool {
-        let mut digits = self.steps.iter().zip(&self.trips).rev();
-        let span = digits.try_fold(Some(self.bytes), |below, (step, trips)| {
-            let step = step.as_constant()?.checked_abs()?;
-            (step >= below?).then(|| step.checked_mul(trips.as_constant()?))
-        });
-        span.is_some()
     }
 }

@@ -7,6 +7,7 @@
 
 mod grid;
 mod hazards;
+mod lattice;
 
 use super::faults::{self, can_fail, guard, pass_on};
 use super::reductions::clear;
