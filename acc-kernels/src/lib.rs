@@ -1,4 +1,4 @@
-//! The kernel compiler behind `acc-rs`. It knows neither `syn` nor any driver, and is not a public API.
+//! The kernel compiler behind `acc-rs`. It ends in CUDA C++, calls no driver, and is not a public API.
 //!
 //! Each stage depends only on those above it:
 //!
@@ -11,6 +11,7 @@
 //! | `instantiate` | first launch | tree + types + routines -> typed kernel |
 //! | `facts` | new launch values | the launch test, value ranges, footprints |
 //! | `audit` | in debug builds | verifies `unsafe(independent)` on a launch's data |
+//! | `fuse` | a new sequence | joins consecutive kernels into one |
 //! | `gpu` | new facts | chooses a schedule, and lowers the kernel to the program of a thread |
 //! | `cuda` | new schedule | prints that as CUDA C++ |
 #![forbid(unsafe_code)]

@@ -263,3 +263,31 @@ fn decay<T: num_traits::Float + acc::DeviceType>(start: T, offload: bool) -> Sta
 fn a_region_may_be_generic_and_use_enums() {
     takes_one_launch(&[3.0f32], decay);
 }
+
+#[acc::offload]
+fn walled(reach: usize, offload: bool) -> Vec<i64> {
+    const N: usize = 96;
+    let mut u: Vec<i64> = (0..N * N).map(|p| (p % 11) as i64).collect();
+    let mut v = vec![0; N * N];
+    #[acc::parallel(if(offload))]
+    {
+        for _ in 0..3 {
+            #[acc::for_loop]
+            for i in 1..N - 1 {
+                u[i * N + reach] = u[i * N + N - 2] + 1;
+            }
+            #[acc::for_loop(collapse(2))]
+            for i in 1..N - 1 {
+                for j in 1..N - 1 {
+                    v[i * N + j] += u[(N - 1 - i) * N + j];
+                }
+            }
+        }
+    }
+    v
+}
+
+#[test]
+fn a_boundary_is_waited_for_where_it_reaches_the_interior() {
+    takes_one_launch(&[0, 1], walled);
+}

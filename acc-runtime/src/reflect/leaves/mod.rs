@@ -230,7 +230,7 @@ impl<'a> Leaves<'a> {
                 follow,
                 ..
             } => {
-                let targets = items(runs).map(|item| {
+                let targets = map_items(runs, |item| {
                     if item.address.is_null() {
                         return Run { len: 0, ..item };
                     }
@@ -247,7 +247,7 @@ impl<'a> Leaves<'a> {
                     }
                 });
                 self.pointers += 1;
-                let target = self.walk(target, &targets.collect::<SmallVec<[_; 1]>>(), mode);
+                let target = self.walk(target, &targets, mode);
                 self.pointers -= 1;
                 match kind {
                     Pointer::Reference => self.node(|| target.map(Tree::Reference)),
@@ -426,12 +426,11 @@ impl<'a> Leaves<'a> {
                 },
             );
         }
-        let rows = items(runs).map(|item| Run {
+        let rows = map_items(runs, |item| Run {
             count: fixed.unwrap_or(item.len),
             stride,
             ..item
         });
-        let rows: SmallVec<[_; 1]> = rows.collect();
         let (bounds, total) = self.rows(&rows, fixed);
         let is_apart = mode != Mode::Packed
             && (1..=MOST_APART).contains(&total)
@@ -492,4 +491,16 @@ impl<'a> Leaf<'a> {
             column: Some(column),
         }
     }
+}
+
+/// Each launch does this for every row of a list, so it fills room that is made beforehand.
+#[inline]
+fn map_items<'a>(runs: &[Run<'a>], map: impl Fn(Run<'a>) -> Run<'a>) -> SmallVec<[Run<'a>; 1]> {
+    let count = runs.iter().map(|it| it.count).sum();
+    if count == 1 {
+        return items(runs).map(map).collect();
+    }
+    let mut all = Vec::with_capacity(count);
+    runs.iter().for_each(|run| all.extend(run.each().map(&map)));
+    all.into()
 }
