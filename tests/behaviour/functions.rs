@@ -73,3 +73,26 @@ fn any_other_function_runs_in_order() {
     });
     assert!(said.is_none_or(|said| said.contains("this function is no routine")));
 }
+
+#[test]
+fn a_routine_may_be_passed_on_by_reference() {
+    #[acc::routine]
+    fn double(x: u32) -> u32 {
+        2 * x
+    }
+    #[acc::parallel_loop]
+    fn each(all: &mut [u32], f: impl Fn(u32) -> u32) {
+        for it in all {
+            *it = f(*it);
+        }
+    }
+    fn twice(all: &mut [u32], f: impl Fn(u32) -> u32) {
+        each(all, &f);
+        each(all, &f);
+    }
+    launches_without_warning(|| {
+        let mut all = [1, 2];
+        twice(&mut all, double);
+        assert_eq!(all, [4, 8]);
+    });
+}

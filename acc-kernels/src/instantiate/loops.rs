@@ -49,12 +49,22 @@ impl<'p> Evaluator<'p> {
             self.statements(stmts)?;
         }
         let loops = walk::nest(outermost);
+        self.ran_routine.set(false);
+        self.has_stored.set(false);
         let headers = loops
             .iter()
             .map(|each| self.counted_header(each))
             .collect::<Eval<Vec<_>>>()?;
         let trips = (0..loops.len()).map(|k| self.param(Scalar::U64, None, ParamSource::Trips(k)));
-        let (counters, indices): (Vec<Counter>, Vec<Num>) = trips.map(|n| self.counter(n)).unzip();
+        let trips: Vec<_> = trips.collect();
+        if self.ran_routine.get() {
+            self.expect_no_effect(outermost)?;
+            for ((each, header), &trips) in loops.iter().zip(&headers).zip(&trips) {
+                self.confirm_trips(each, header.len, trips)?;
+            }
+        }
+        let counters = trips.into_iter().map(|n| self.counter(n));
+        let (counters, indices): (Vec<Counter>, Vec<Num>) = counters.unzip();
         let accumulators = self.accumulators(directive, &counters)?;
         self.open_tails(directive)?;
         let mut items = Vec::new();

@@ -294,6 +294,9 @@ impl Evaluator<'_> {
 
     pub fn store(&self, memory: &Memory, value: &Val) -> Eval<()> {
         self.expect_writable(memory)?;
+        if memory.home == Home::Shared && matches!(value, Val::Scalar(it) if it.known().is_none()) {
+            self.has_stored.set(true);
+        }
         match (&memory.ty, value) {
             (Ty::Item(_) | Ty::Slice(_), _) => {
                 return self.refuse(

@@ -26,6 +26,7 @@ mod memory;
 mod messages;
 mod number;
 mod operators;
+mod own_headers;
 mod own_operators;
 mod patterns;
 mod places;
@@ -63,6 +64,8 @@ pub struct Untranslatable {
     pub reason: String,
     /// It may have device code once the program has this among its `impls`.
     pub wants: Option<(TypeId, StdTrait)>,
+    /// The CPU's code would be wrong too.
+    pub is_fatal: bool,
 }
 
 /// Translates `program`, by evaluating it until every cell has what its uses need.
@@ -141,6 +144,10 @@ struct Evaluator<'p> {
     in_order: Cell<bool>,
     /// Short loops here are written out, so that the arrays which they index stay in registers.
     unrolls: Cell<bool>,
+    /// Code of one of the user's routines has been evaluated.
+    ran_routine: Cell<bool>,
+    /// Something other than a constant has been stored outside the kernel's own variables.
+    has_stored: Cell<bool>,
     depth: Cell<u32>,
     expressions: Cell<u32>,
 }
@@ -190,6 +197,8 @@ impl<'p> Evaluator<'p> {
             parallel_depth: Cell::new(0),
             in_order: Cell::new(false),
             unrolls: Cell::new(false),
+            ran_routine: Cell::new(false),
+            has_stored: Cell::new(false),
             depth: Cell::new(0),
             expressions: Cell::new(0),
         }
@@ -249,6 +258,10 @@ impl<'p> Evaluator<'p> {
         if self.depth.get() > MOST_DEPTH || self.expressions.get() > MOST_EXPRESSIONS {
             return self.refuse("the kernel is too large with its routines inlined: split it");
         }
+        let routine = self.scope.borrow().routine;
+        if routine.is_some_and(|id| id.index() < self.program.routines.len()) {
+            self.ran_routine.set(true);
+        }
         with(&self.site, site, || {
             with(&self.depth, self.depth.get() + 1, evaluate)
         })
@@ -260,6 +273,7 @@ impl<'p> Evaluator<'p> {
             location,
             reason,
             wants: None,
+            is_fatal: false,
         }))
     }
 

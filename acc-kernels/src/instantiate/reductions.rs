@@ -213,7 +213,11 @@ impl<'p> Evaluator<'p> {
         self.cell(cell).level.parallel += 1;
         let registers = self.inspect(cell, &[], Val::clone)?;
         if !registers.is_plain() {
-            return self.refuse(format!("`{name}` is too large to be reduced as one value"));
+            let what = match name.starts_with("__acc") {
+                true => "this chain's value".to_owned(),
+                false => format!("`{name}`"),
+            };
+            return self.refuse(format!("{what} is too large to be reduced as one value"));
         }
         Ok(Member {
             path,

@@ -152,7 +152,7 @@ impl Mirror<'_> {
     pub(super) fn entry(&self, function: TokenStream, path: TokenStream) -> Option<TokenStream> {
         let (found, arguments) = (self.found(path)?, arguments_of(&self.signature.generics));
         Some(
-            quote!((::acc::__private::typing::type_id_of(&#function::<#arguments>), #found.question())),
+            quote!((::acc::__private::typing::type_ids_of(&#function::<#arguments>), #found.question())),
         )
     }
 }

@@ -284,7 +284,7 @@ fn free_registration(mirror: &Mirror<'_>) -> Option<TokenStream> {
     let bounds = &generics.where_clause;
     Some(quote! {
         impl #generics __acc::Instance<#parameter> for #name #bounds {
-            fn entry() -> (::core::any::TypeId, __acc::Question) { #entry }
+            fn entry() -> ([::core::any::TypeId; 2], __acc::Question) { #entry }
         }
         #(#instances)*
     })

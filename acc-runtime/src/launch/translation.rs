@@ -63,6 +63,10 @@ impl Translation {
                      array's: put `#[acc::routine]` on the type's own `impl`, or name the array"
                 );
             }
+            if let Some(refusal) = kernel.as_ref().err().filter(|it| it.is_fatal) {
+                let typed::Location { file, position } = refusal.location;
+                panic!("{file}:{}: {}", position.line, refusal.reason);
+            }
             let rounding = match (program.region.fast_math(), contract) {
                 (true, _) => typed::Rounding::Approximate,
                 (false, true) => typed::Rounding::Fused,

@@ -140,7 +140,7 @@ impl<F> Ask for Called<F> {
 /// The marker of a free routine that has one type parameter, for which `T` will do.
 pub trait Instance<T> {
     /// What the registry holds for it.
-    fn entry() -> (TypeId, Question);
+    fn entry() -> ([TypeId; 2], Question);
 }
 
 /// Resolving this gives a function that has the [`Instance`] of `M` for `T`, if there is one.
@@ -154,7 +154,7 @@ impl<M> Slot<M> {
 }
 
 impl<M: Instance<T>, T> Resolve for &Instantiated<M, T> {
-    type Output = Option<(TypeId, Question)>;
+    type Output = Option<([TypeId; 2], Question)>;
 
     fn __acc_resolve(&self) -> Self::Output {
         Some(M::entry())
@@ -162,7 +162,7 @@ impl<M: Instance<T>, T> Resolve for &Instantiated<M, T> {
 }
 
 impl<M, T> Resolve for Instantiated<M, T> {
-    type Output = Option<(TypeId, Question)>;
+    type Output = Option<([TypeId; 2], Question)>;
 
     fn __acc_resolve(&self) -> Self::Output {
         None

@@ -59,7 +59,7 @@ pub use num_traits;
 pub use operator::{Indexing, operator};
 pub use path::PathCall;
 pub use probe::{Made, Reached, is_probe, leave, run};
-pub use registry::{Blanket, Marked, Named, Registered, type_id_of};
+pub use registry::{Blanket, Marked, Named, Registered, type_id_of, type_ids_of};
 pub use rivals::{ByValue, Decoy, Far, Shared, Twice, Unique};
 pub use samples::Samples;
 pub use seen::{Composed, remember};

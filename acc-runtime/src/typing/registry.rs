@@ -34,7 +34,7 @@ pub enum Registered {
         names: &'static [u64],
     },
     /// A function, if it exists, and the question that finds it.
-    Function(fn() -> Option<(TypeId, Question)>),
+    Function(fn() -> Option<([TypeId; 2], Question)>),
 }
 
 inventory::collect!(Registered);
@@ -56,7 +56,11 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
                     .iter()
                     .for_each(|name| owners.entry(*name).or_default().push(owner));
             }
-            Registered::Function(entry) => registry.functions.extend(entry()),
+            Registered::Function(entry) => {
+                if let Some((ids, question)) = entry() {
+                    registry.functions.extend(ids.map(|id| (id, question)));
+                }
+            }
         }
     }
     registry
@@ -65,6 +69,11 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 /// The identity of a function.
 pub fn type_id_of<F>(_function: &F) -> TypeId {
     typeid::of::<F>()
+}
+
+/// That, and the identity of a reference to it, which a caller may pass on.
+pub fn type_ids_of<F>(_function: &F) -> [TypeId; 2] {
+    [typeid::of::<F>(), typeid::of::<&F>()]
 }
 
 pub(super) fn find(function: TypeId) -> Option<Question> {

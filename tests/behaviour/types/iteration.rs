@@ -1,6 +1,6 @@
 //! Structs that lead to their arrays by `Deref`, `iter` and `IntoIterator`.
 
-use crate::support::{launches_without_warning, panic_of};
+use crate::support::{launches_without_warning, outcome_of, panic_of};
 use std::ops::{Deref, Index};
 use std::slice::{Iter, IterMut};
 
@@ -84,4 +84,59 @@ fn a_header_that_only_looks_like_the_arrays_stops_the_program() {
         message.contains("the `iter` in this loop's header"),
         "{message}"
     );
+}
+
+#[derive(acc::DeviceData)]
+struct Stack {
+    len: Vec<usize>,
+    loans: u32,
+    cells: Vec<u32>,
+}
+
+#[acc::routine]
+impl Stack {
+    fn iter(&self) -> Iter<'_, u32> {
+        self.cells[..self.len[0]].iter()
+    }
+
+    fn iter_mut(&mut self) -> IterMut<'_, u32> {
+        self.loans += 1;
+        self.cells.iter_mut()
+    }
+}
+
+#[test]
+#[acc::offload]
+fn a_header_is_neither_stale_nor_repeated() {
+    let mut stack = Stack {
+        len: vec![5],
+        loans: 0,
+        cells: vec![1; 5],
+    };
+    let message = panic_of(|| {
+        #[acc::parallel_loop]
+        for cell in stack.iter_mut() {
+            *cell += 1;
+        }
+    });
+    assert!(message.contains("more than once"), "{message}");
+    let sum = outcome_of(|| {
+        let mut sum = 0;
+        #[acc::data(copy(stack))]
+        {
+            #[acc::parallel_loop]
+            for len in &mut stack.len {
+                *len -= 1;
+            }
+            #[acc::parallel_loop(reduction(+: sum))]
+            for cell in stack.iter() {
+                sum += cell;
+            }
+        }
+        sum
+    });
+    match sum {
+        Ok(sum) => assert_eq!(sum, 4),
+        Err(message) => assert!(message.contains("update!(host(stack))"), "{message}"),
+    }
 }
