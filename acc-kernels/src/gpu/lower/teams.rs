@@ -15,6 +15,7 @@ use crate::gpu::analysis::{AccessKind, Forms, MemoryOp, Poly, Site, Spaces, assi
 use crate::gpu::builder::Builder;
 use crate::gpu::module::{Module, number, truth};
 use crate::gpu::schedule::{Route, Schedule};
+use crate::ir::Mode;
 use crate::typed::{
     BinaryOp, Block, BlockId, BufferId, Counter, Operand, Parallel, Reduction, Reg, Scalar, Space,
     Stmt, Value, contains,
@@ -95,6 +96,10 @@ pub(super) fn share(
     if team.lanes == 1 {
         return;
     }
+    let (forms, spaces) = (Forms::new(module), Spaces::new(&module.kernel));
+    let mut body = module.kernel.body.clone();
+    share_fills((module, &forms, &spaces), common, &mut body);
+    module.kernel.body = body;
     let mut common = common.clone();
     let buffers = (0..).map(BufferId).zip(&module.passing);
     common.extend(
@@ -105,7 +110,7 @@ pub(super) fn share(
     let mut pass = Teams {
         schedule,
         tile,
-        spaces: Spaces::new(&module.kernel),
+        spaces,
         common,
         lanes: Lanes {
             count: team.lanes,
@@ -122,6 +127,48 @@ pub(super) fn share(
         let (id, body) = (pass.done, pass.block(b, body));
         b.push(Stmt::Block { id, body });
     });
+}
+
+/// Marks as shared the loops that only fill a common local, which one lane would take long over.
+fn share_fills(
+    known @ (module, forms, spaces): (&Module, &Forms, &Spaces),
+    common: &FxHashSet<Space>,
+    block: &mut Block,
+) {
+    for statement in block.iter_mut().filter(|it| !is_shared(it)) {
+        let touched = spaces.touched(&module.kernel, from_ref(statement));
+        let is_fill = |it: &Stmt| match it {
+            Stmt::Assign {
+                to,
+                value: Value::Offset { .. },
+            } => forms.is_stable(*to),
+            _ => matches!(it, Stmt::Line(_) | Stmt::Store { .. }),
+        };
+        if let Stmt::For {
+            counter,
+            body,
+            parallel,
+        } = statement
+            && body.iter().all(is_fill)
+            && !touched.is_empty()
+            && touched.iter().all(|&it| {
+                common.contains(&it)
+                    && spaces
+                        .own_records((module, forms), (counter.register, body), it)
+                        .is_some()
+            })
+        {
+            *parallel = Some(Parallel {
+                location: module.kernel.location,
+                mode: Mode::Parallel,
+                levels: Default::default(),
+                reductions: Vec::new(),
+                items: Vec::new(),
+            });
+        } else {
+            (statement.blocks_mut().into_iter()).for_each(|it| share_fills(known, common, it));
+        }
+    }
 }
 
 /// The threads that run the current statement together: `count` of them, `stride` apart.

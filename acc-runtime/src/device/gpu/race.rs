@@ -12,6 +12,11 @@ use std::time::Duration;
 /// For each further run: how much slower than the best a candidate may have been, and have it.
 const MARGINS: [f64; 2] = [1.3, 1.03];
 
+/// The same where the best takes less than [`SHORT_SECONDS`]. A kernel's first run can take that
+/// much longer than its others, and the next ones differ by microseconds.
+const SHORT_MARGINS: [f64; 5] = [f64::INFINITY, 2.0, 1.3, 1.15, 1.08];
+const SHORT_SECONDS: f64 = 50e-6;
+
 /// Where the data decides a kernel's speed, the winner is timed again at every so many launches.
 const WATCH_EVERY: u32 = 4;
 
@@ -121,12 +126,17 @@ impl Race {
             .min_by(|a, b| a.best().total_cmp(&b.best()));
         let (leader, best) = leader.map_or((0, 0.0), |it| (it.position, it.best()));
         state.launches = state.launches.wrapping_add(1);
+        let margins = if best < SHORT_SECONDS {
+            &SHORT_MARGINS[..]
+        } else {
+            &MARGINS
+        };
         let is_due = |it: &Runner| match (state.winner, it.times.len()) {
             (Some(winner), _) => {
                 winner == it.position && state.launches.is_multiple_of(WATCH_EVERY)
             }
             (None, 0) => true,
-            (None, runs) => MARGINS
+            (None, runs) => margins
                 .get(runs - 1)
                 .is_some_and(|margin| it.best() <= margin * best),
         };
@@ -247,6 +257,18 @@ mod tests {
             }
         };
         assert_eq!(run(&race(false), micros).0, Some(2));
+    }
+
+    #[test]
+    fn a_short_kernel_outlives_a_slow_first_run() {
+        let micros = |position, run| {
+            if (position, run) == (1, 0) {
+                40
+            } else {
+                [9, 5, 8, 12][position]
+            }
+        };
+        assert_eq!(run(&race(false), micros).0, Some(1));
     }
 
     #[test]
