@@ -10,15 +10,17 @@ pub enum Kind {
     Guise,
     Scan,
     Solver,
+    Tutorial,
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Stream,
         Self::Nest,
         Self::Guise,
         Self::Scan,
         Self::Solver,
+        Self::Tutorial,
     ];
 
     pub fn name(self) -> &'static str {
@@ -28,6 +30,7 @@ impl Kind {
             Self::Guise => "loop nests at odd sizes",
             Self::Scan => "scans and sorts",
             Self::Solver => "solvers",
+            Self::Tutorial => "whole regions",
         }
     }
 }
@@ -60,6 +63,7 @@ mod lu;
 mod multigrid;
 mod nbody;
 mod options;
+mod plate;
 mod regions;
 mod rows;
 mod scan;
@@ -76,4 +80,5 @@ groups! {
     Guise: guises;
     Scan: scan sort;
     Solver: floyd align cg shallow multigrid lu;
+    Tutorial: plate;
 }
