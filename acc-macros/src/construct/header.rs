@@ -151,6 +151,16 @@ impl Hoister<'_, '_> {
             Expr::Range(range) => self.bounds(range),
             Expr::Reference(it) if is_element(&it.expr) => self.hoist(expr, quote!(), quote!()),
             Expr::Reference(it) => self.container(&mut it.expr, it.mutability.is_some()),
+            // The host counts a range that a field holds, so it needs the current one.
+            Expr::MethodCall(call)
+                if call.method == "clone"
+                    && place_path(&call.receiver).is_some()
+                    && !mentions(&call.receiver, |name| self.indices.contains(name)) =>
+            {
+                let place = &call.receiver;
+                let statement = syn::parse_quote!(::core::hint::black_box(&#place););
+                self.lets.push(self.walker.on_host(statement));
+            }
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
                 let converts = name == "into_iter" && is_source(&call.receiver);

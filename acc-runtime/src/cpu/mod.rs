@@ -14,6 +14,7 @@ mod copies;
 mod gate;
 mod header;
 mod inner;
+mod listed;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
 #[cfg(feature = "ndarray")]

@@ -10,6 +10,7 @@ use acc_kernels::typed::Ty;
 use std::any::{TypeId, type_name};
 use std::cell::{Ref, RefMut};
 use std::mem::needs_drop;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
@@ -102,6 +103,7 @@ fn contents_of<T: ?Sized>(alignment: usize) -> Contents {
     // A packed struct may hide a pointer, but no kernel can borrow through one.
     let is_plain = alignment < align_of::<usize>()
         || is_one_of!(T: f64, i64, u64, isize, usize, i128, u128, String, std::path::PathBuf)
+        || is_one_of!(T: Range<usize>, Range<isize>, Range<u64>, Range<i64>)
         || is_closed_to_kernels(type_name::<T>());
     if is_plain {
         Contents::Plain

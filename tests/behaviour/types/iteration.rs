@@ -1,8 +1,8 @@
 //! Structs that lead to their arrays by `Deref`, `iter` and `IntoIterator`.
 
 use crate::support::{launches_without_warning, outcome_of, panic_of};
-use std::ops::{Deref, Index};
-use std::slice::{Iter, IterMut};
+use std::ops::{Deref, Index, Range};
+use std::slice::{ChunksMut, Iter, IterMut};
 
 /// Its own ways in pass over the first cell, and those of its target do not.
 #[derive(acc::DeviceData)]
@@ -139,4 +139,42 @@ fn a_header_is_neither_stale_nor_repeated() {
         Ok(sum) => assert_eq!(sum, 4),
         Err(message) => assert!(message.contains("update!(host(stack))"), "{message}"),
     }
+}
+
+#[derive(acc::DeviceData)]
+struct Table {
+    inner: Range<usize>,
+    cells: Vec<usize>,
+}
+
+#[acc::routine]
+impl Table {
+    fn rows_mut(&mut self) -> ChunksMut<'_, usize> {
+        self.cells.chunks_mut(2)
+    }
+}
+
+#[test]
+#[acc::offload]
+fn a_struct_has_its_own_rows_and_ranges() {
+    launches_without_warning(|| {
+        let (inner, cells) = (1..4, vec![0; 5]);
+        let mut table = Table { inner, cells };
+        #[acc::parallel_loop]
+        for (j, row) in table.rows_mut().enumerate() {
+            row[0] = j + 1;
+        }
+        #[acc::data(copy(table))]
+        {
+            #[acc::serial]
+            {
+                table.inner.end += 1;
+            }
+            #[acc::parallel_loop]
+            for i in table.inner.clone() {
+                table.cells[i] += 10;
+            }
+        }
+        assert_eq!(table.cells, [1, 10, 12, 10, 13]);
+    });
 }

@@ -148,7 +148,12 @@ impl<'a> Tracer<'a, '_> {
             expr: receiver,
         };
         args.insert(0, own);
-        self.routine(name, &args, expr, discarded)
+        let result = self.routine(name, &args, expr, discarded);
+        // Only its type tells a field that is a range from a list of indices.
+        match name == "clone" && matches!(receiver.kind, crate::ir::ExprKind::Field { .. }) {
+            true => Value::Unknown(self.taint(&result).obscured(), expr.site),
+            false => result,
+        }
     }
 
     /// Whether `location` is visibly one of std's containers, or a part of one.
