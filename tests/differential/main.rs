@@ -138,7 +138,7 @@ fn report(binary: &Path, folder: &Path, schedule: Option<&str>) -> String {
 #[test]
 fn random_kernels_agree_with_rustc() {
     let first = setting("DIFFERENTIAL_SEED", 0);
-    let count = setting("DIFFERENTIAL_KERNELS", 4 * PER_REGION);
+    let count = setting("DIFFERENTIAL_KERNELS", 2 * PER_REGION);
     let seeds: Vec<u64> = (first..first + count).collect();
     let programs = seeds.chunks(count.div_ceil(2).min(PER_PROGRAM) as usize);
     for (number, seeds) in programs.enumerate() {

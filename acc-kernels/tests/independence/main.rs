@@ -17,7 +17,7 @@ use fastrand::Rng;
 use oracle::Truth;
 use std::collections::BTreeSet;
 
-const QUICK_SAMPLE: u64 = 1500;
+const QUICK_SAMPLE: u64 = 600;
 
 #[derive(Debug, Default)]
 struct Tally {

@@ -28,7 +28,7 @@ fn vary(case: &mut Case, usual: &[u128], chosen: &[usize], reach: i128, rng: &mu
 /// Gives the share of the launches with new values that a plan for other values served.
 fn sample(generate: fn(&mut Rng) -> Case) -> f64 {
     let (mut new, mut served) = (0, 0);
-    for seed in 0..nests() / 150 {
+    for seed in 0..nests() / 120 {
         let rng = &mut Rng::with_seed(seed);
         let mut case = generate(rng);
         let (usual, summary) = (case.params.clone(), summarize(&case.kernel));

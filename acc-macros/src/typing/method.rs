@@ -87,9 +87,10 @@ impl Typing {
             #answer.is(__acc_guess.confirmed(__acc_first, __acc_tests, #learners, #probe));
         }});
 
-        let samples = args
-            .iter()
-            .map(|arg| arg.tokens(|tie| quote!(__acc_samples.value(#tie)?)));
+        let sampler = quote!(__acc_samples);
+        let samples = args.iter().map(|arg| {
+            arg.tokens(|tie| quote_spanned!(at=> ::core::convert::identity(#sampler.value(#tie)?)))
+        });
         let made = quote_spanned!(at=> (*__acc_receiver).#name #repeated(#(#samples),*));
         let receiver = quote!(let mut __acc_receiver = __acc_samples.boxed(#probed)?;);
         self.probe(probe, false, receiver, made, *result);

@@ -1,7 +1,7 @@
 // Directives on functions and types.
 #[acc::parallel_loop]
 pub fn no_loop(a: &mut [f64]) {
-    a.fill(0.0);
+    a.reverse();
 }
 
 #[acc::parallel_loop]

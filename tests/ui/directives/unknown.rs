@@ -39,7 +39,7 @@ pub fn operator(a: &mut [f64], total: &mut f64) {
     *total = 0.0;
     #[acc::parallel_loop(reduction(sum: total))]
     for i in 0..a.len() {
-        a[i] = 0.0;
+        *total += a[i];
     }
 }
 

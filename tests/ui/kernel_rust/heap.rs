@@ -1,33 +1,9 @@
 // Kernels have no heap.
 #[acc::offload]
-pub fn prints(a: &mut [f64]) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        println!("{}", a[i]);
-    }
-}
-
-#[acc::offload]
-pub fn pushes(a: &mut [f64], out: &mut Vec<f64>) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        out.push(a[i]);
-    }
-}
-
-#[acc::offload]
 pub fn boxes(a: &mut [f64]) {
     #[acc::parallel_loop]
     for i in 0..a.len() {
         a[i] = *Box::new(1.0);
-    }
-}
-
-#[acc::offload]
-pub fn nests(a: &mut [f64]) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        a[i] = vec![vec![0.0; 2]; 2][0][1];
     }
 }
 

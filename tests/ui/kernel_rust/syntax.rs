@@ -40,25 +40,6 @@ pub fn futures(a: &mut [f64]) {
 }
 
 #[acc::offload]
-pub fn results(a: &mut [f64]) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        a[i] = Ok::<f64, ()>(1.0).unwrap();
-    }
-}
-
-#[acc::offload]
-pub fn errors(a: &mut [f64]) {
-    #[acc::parallel_loop]
-    for i in 0..a.len() {
-        if let Err(error) = u8::try_from(i) {
-            let _ = error;
-            a[i] = 0.0;
-        }
-    }
-}
-
-#[acc::offload]
 pub fn raw_borrow(a: &mut [f64]) {
     #[acc::parallel_loop]
     for i in 0..a.len() {

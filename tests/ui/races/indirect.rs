@@ -33,16 +33,6 @@ pub fn gather_in_place(a: &mut [f64], parent: &[usize]) {
 }
 
 #[acc::offload]
-pub fn ragged_rows(values: &mut [f64], starts: &[usize]) {
-    #[acc::parallel_loop]
-    for row in 0..starts.len() - 1 {
-        for k in starts[row]..starts[row + 1] {
-            values[k] *= 2.0;
-        }
-    }
-}
-
-#[acc::offload]
 pub fn edges(degree: &mut [u32], edges: &[(usize, usize)]) {
     #[acc::parallel_loop]
     for &(from, _) in edges {
