@@ -1,6 +1,7 @@
 //! What the host does around the loop that an iterator chain spells.
 
 use crate::managed::{Container, Managed};
+use crate::reflect::KernelType;
 use crate::site::Site;
 use std::iter::{Product, Sum, empty};
 use std::marker::PhantomData;
@@ -109,6 +110,18 @@ pub fn joined<T>(mut items: Vec<T>, rows: Vec<Vec<T>>) -> Vec<T> {
     items.reserve_exact(rows.iter().map(Vec::len).sum());
     rows.into_iter().for_each(|row| items.extend(row));
     items
+}
+
+/// The accumulators for a `fold` of `count` items. Their number does not depend on the device.
+pub fn parts<T: KernelType>(count: usize, identity: impl Fn() -> T) -> Vec<T> {
+    const MOST_BYTES: usize = 32 << 20;
+    let mut first = identity();
+    // SAFETY: it is such a value, and is borrowed.
+    let bytes = unsafe { T::structure().owned_bytes((&raw mut first).cast(), 0) };
+    let affordable = (MOST_BYTES / bytes.max(1)).clamp(16, 1 << 14);
+    let wanted = (count / 64).max(64).min(affordable).min(count);
+    let others = (1..wanted).map(|_| identity());
+    std::iter::once(first).chain(others).take(wanted).collect()
 }
 
 /// Ends `collect_into_vec`.

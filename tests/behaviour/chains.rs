@@ -219,3 +219,48 @@ fn a_zip_takes_any_producer() {
         assert!(message.contains("dimension mismatch"), "{message}");
     });
 }
+
+#[test]
+fn any_accumulator_is_folded_in_parts() {
+    macro_rules! folds {
+        ($name:ident $(#[$directive:meta])?) => {
+            #[acc::offload]
+            fn $name(points: &[[u32; 2]], k: usize) -> String {
+                let merge = |(mut a, m): (Vec<Vec<u32>>, u32), (b, n): (Vec<Vec<u32>>, u32)| {
+                    (a.iter_mut().flatten().zip(b.concat())).for_each(|(a, b)| *a += b);
+                    (a, m + n)
+                };
+                $(#[$directive])?
+                let clusters = points.par_iter().filter(|p| p[1] != 3).fold(
+                    || (vec![vec![0; 2]; k], 0),
+                    |(mut sums, count), p| {
+                        sums[p[0] as usize % k].iter_mut().zip(p).for_each(|(s, x)| *s += x);
+                        (sums, count + 1)
+                    },
+                ).reduce_with(merge);
+                $(#[$directive])?
+                let peaks = points.par_iter().map(|p| vec![p[0], p[1] % 5]).reduce(
+                    || vec![0; 2],
+                    |a, b| a.iter().zip(b).map(|(a, b)| b.max(*a)).collect(),
+                );
+                $(#[$directive])?
+                let odd = points.par_iter().fold(Vec::new, |mut found, p| {
+                    if p[0] % 2 == 1 {
+                        found.push(p[1]);
+                    }
+                    found
+                }).reduce(Vec::new, |a, b| [a, b].concat());
+                format!("{clusters:?} {peaks:?} {odd:?}")
+            }
+        };
+    }
+    folds!(plain);
+    folds!(parallel #[acc::parallel_loop]);
+
+    launches_without_warning(|| {
+        for len in [0, 1, 65, 5000] {
+            let points = Vec::from_iter((0..len).map(|i| [i * 7 % 13, i]));
+            assert_eq!(parallel(&points, 3), plain(&points, 3));
+        }
+    });
+}

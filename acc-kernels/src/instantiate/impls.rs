@@ -211,7 +211,8 @@ impl<'p> Evaluator<'p> {
             return self.unexpected();
         };
         // It is `repeat(&mut state).map_while(next)`.
-        let state = borrowed.map_or_else(|| self.state_cell(value.clone()), Ok)?;
+        let own = || self.declare(self.temporary_key(), None, true, value.clone());
+        let state = borrowed.map_or_else(own, Ok)?;
         let source = Source::Repeat(self.temporary(Val::Ref(state))?);
         let calls = Iter::Counted(Counted {
             source,

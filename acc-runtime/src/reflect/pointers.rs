@@ -8,7 +8,7 @@ use crate::managed::Managed;
 use crate::typing::samples::any_boxed;
 use std::borrow::Cow;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 impl Target {
     fn shared<T: KernelType + ?Sized>(target: &T) -> Self {
@@ -81,6 +81,7 @@ macro_rules! pointer {
 
 pointer!(shared [T: KernelType + ?Sized] &T => T, Reference, any_boxed().map(|it| &*Box::leak(it)));
 pointer!(shared [T: KernelType + ?Sized] Arc<T> => T, Owner, any_boxed().map(Arc::from));
+pointer!(shared [T: KernelType] LazyLock<T> => T, Owner, None);
 pointer!(shared [T: KernelType + Clone] Cow<'_, [T]> => [T], Owner, Some(Vec::new().into()));
 pointer!(unique [T: KernelType + ?Sized] &mut T => T, Reference, any_boxed().map(Box::leak));
 pointer!(unique [T: KernelType + ?Sized] Box<T> => T, Owner, any_boxed());

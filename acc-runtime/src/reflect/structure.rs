@@ -199,6 +199,35 @@ impl Structure {
         }
     }
 
+    /// Roughly the size of the arrays that the value at `at` leads to. `len` is that of a slice.
+    ///
+    /// # Safety
+    /// The value has this structure, and may be borrowed.
+    pub(crate) unsafe fn owned_bytes(&self, at: *mut u8, len: usize) -> usize {
+        // SAFETY: each part has the structure that it is given.
+        unsafe {
+            match self {
+                Self::Record { record, fields, .. } => (record.fields.iter().zip(fields))
+                    .map(|(field, it)| it.owned_bytes(at.add(field.offset), 0))
+                    .sum(),
+                Self::Array {
+                    element,
+                    stride,
+                    len: fixed,
+                } => match fixed.unwrap_or(len) {
+                    0 => 0,
+                    len => len * (stride + element.owned_bytes(at, 0)),
+                },
+                Self::Pointer { target, follow, .. } => {
+                    let to = follow(at, false);
+                    target.owned_bytes(to.address, to.len)
+                }
+                Self::Strided { measure, .. } => measure(at, false).0.bytes,
+                _ => 0,
+            }
+        }
+    }
+
     /// The type of such a value that a kernel makes.
     pub(crate) fn ty(&self) -> Ty {
         match self {

@@ -186,7 +186,7 @@ kernel_type!([T: ?Sized] std::marker::PhantomData<T> => <()>::kernel_type(),
     where [T: Send + Sync + 'static + ?Sized]);
 
 // SAFETY: the offsets are rustc's.
-unsafe impl<T: DeviceType> KernelType for Range<T> {
+unsafe impl<T: KernelType> KernelType for Range<T> {
     fn structure() -> Structure {
         let bounds = [
             ("start", offset_of!(Self, start)),

@@ -180,6 +180,7 @@ macro_rules! peel {
 }
 
 peel!([?Sized] &T, [?Sized] &mut T, [?Sized] Box<T>, [?Sized] std::sync::Arc<T>);
+peel!([] std::sync::LazyLock<T>);
 peel!([] Managed<T>, [] GlobalReadGuard<'_, T>, [] GlobalWriteGuard<'_, T>);
 
 /// One rung of a ladder.
@@ -258,6 +259,7 @@ pointers!(
     std::sync::RwLockReadGuard<'_, T>,
     std::sync::RwLockWriteGuard<'_, T>
 );
+impl<T> Pointer for std::sync::LazyLock<T> {}
 impl<T> Pointer for Managed<T> {}
 impl<T> Pointer for GlobalReadGuard<'_, T> {}
 impl<T> Pointer for GlobalWriteGuard<'_, T> {}

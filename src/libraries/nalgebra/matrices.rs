@@ -121,6 +121,9 @@ super::stand_ins! {
         }
         pub fn diagonal(self) -> Self { matrix(self.nrows(), 1, |i, _| self[(i, i)]) }
         pub fn xy(self) -> Self { matrix(2, 1, |i, _| self[i]) }
+        pub fn xz(self) -> Self { matrix(2, 1, |i, _| self[2 * i]) }
+        pub fn yz(self) -> Self { matrix(2, 1, |i, _| self[i + 1]) }
+        pub fn yx(self) -> Self { matrix(2, 1, |i, _| self[1 - i]) }
         pub fn xyz(self) -> Self { matrix(3, 1, |i, _| self[i]) }
         pub fn push(self, last: Number) -> Self {
             matrix(self.len() + 1, 1, |i, _| if i < self.len() { self[i] } else { last })
@@ -134,6 +137,19 @@ super::stand_ins! {
         pub fn fill(&mut self, value: Number) { *self = each(self, |_| value); }
         pub fn copy_from(&mut self, other: Self) { *self = other; }
         pub fn scale_mut(&mut self, k: Number) { *self = self * k; }
+        pub fn unscale_mut(&mut self, k: Number) { *self = self / k; }
+        pub fn neg_mut(&mut self) { *self = -self; }
+        pub fn add_scalar_mut(&mut self, k: Number) { *self = self.add_scalar(k); }
+        pub fn transpose_mut(&mut self) { *self = self.transpose(); }
+        pub fn apply(&mut self, f: Any) { for k in 0..self.len() { f(&mut self[k]); } }
+        pub fn zip_apply(&mut self, rhs: Self, f: Any) { for k in 0..self.len() { f(&mut self[k], rhs[k]); } }
+        pub fn set_magnitude(&mut self, norm: Number) { *self = self * (norm / self.norm()); }
+        pub fn try_set_magnitude(&mut self, norm: Number, least: Number) {
+            if self.norm() > least { self.set_magnitude(norm); }
+        }
+        pub fn try_normalize_mut(&mut self, least: Number) -> Any {
+            if self.norm() <= least { None } else { Some(self.normalize_mut()) }
+        }
         pub fn normalize_mut(&mut self) -> Number {
             let norm = self.norm();
             *self = self / norm;
@@ -160,9 +176,12 @@ super::stand_ins! {
         pub fn component_mul_assign(&mut self, rhs: Entries) { *self = self.component_mul(rhs); }
         pub fn fold(self, start: Any, f: Any) -> Any { numbers(self).into_iter().fold(start, f) }
         pub fn is_zero(self) -> bool { all_of(self, |a| a == 0.0) }
+        pub fn iamax(self) -> usize { self.abs().imax() }
+        pub fn iamin(self) -> usize { self.abs().imin() }
         pub fn imax(self) -> usize { first_best(self, |a, best| a > best) }
         pub fn imin(self) -> usize { first_best(self, |a, best| a < best) }
         pub fn component_div(self, rhs: Entries) -> Self { each(self, rhs, |a, b| a / b) }
+        pub fn component_div_assign(&mut self, rhs: Entries) { *self = self.component_div(rhs); }
         pub fn add_scalar(self, k: Number) -> Self { each(self, |a| a + k) }
         pub fn inf(self, rhs: Self) -> Self { each(self, rhs, |a, b| at_most(a, b)) }
         pub fn sup(self, rhs: Self) -> Self { each(self, rhs, |a, b| at_least(a, b)) }

@@ -20,9 +20,20 @@ agrees! { vectors, alike,
         filled.fill(k);
         filled.iter_mut().zip(b.iter()).for_each(|(x, y)| *x += y);
         filled.component_mul_assign(&b);
+        let (mut bent, mut short) = (a, b);
+        bent.apply(|x| *x += k);
+        bent.zip_apply(&b, |x, y| *x *= y);
+        bent.add_scalar_mut(k);
+        bent.component_div_assign(&b);
+        bent.neg_mut();
+        bent.unscale_mut(k);
+        bent.set_magnitude(k);
+        short.try_set_magnitude(k, 2.0);
+        bent.x += short.try_normalize_mut(1.0).unwrap_or(a.xz().perp(&b.yz()) + a.yx().x);
+        bent.y += (a.iamax() * 10 + a.iamin()) as f64;
         filled.as_mut_slice()[1] = a.as_slice()[2];
         [
-            changed, filled, a + b, -a - &b, k * a, a / k, a.scale(k).unscale(u), a.cross(&b), a.abs(),
+            bent, short, changed, filled, a + b, -a - &b, k * a, a / k, a.scale(k).unscale(u), a.cross(&b), a.abs(),
             Vector3::new(a.dot(&b), four.dot(&Vector4::new(u, v, w, x)), long.dot(&long.add_scalar(k))),
             Vector3::new(a.norm(), a.magnitude(), a.norm_squared() - four.magnitude_squared()),
             Vector3::new(a.sum(), a.product(), a.mean()), Vector3::new(a.max(), a.min(), a.amax() - a.amin()),

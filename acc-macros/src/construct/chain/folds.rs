@@ -36,6 +36,48 @@ impl syn::visit_mut::VisitMut for Returns {
     fn visit_expr_closure_mut(&mut self, _: &mut syn::ExprClosure) {}
 }
 
+/// The first parameter of a `fold`'s closure, as one variable or a tuple of them.
+pub struct Accumulators {
+    pub names: Vec<Ident>,
+    /// What the closure ends in, for each.
+    pub values: Vec<Expr>,
+    pub ty: Option<syn::Type>,
+    /// Without that parameter. Its `return`s give nothing.
+    pub function: syn::ExprClosure,
+}
+
+impl Accumulators {
+    pub fn of(function: &Expr) -> Option<Self> {
+        let mut function = closure(function)?.clone();
+        let mut params = std::mem::take(&mut function.inputs).into_iter();
+        let (first, ty) = match params.next()? {
+            Pat::Type(typed) => (*typed.pat, Some(*typed.ty)),
+            other => (other, None),
+        };
+        (function.inputs, function.output) = (params.collect(), syn::ReturnType::Default);
+        let (names, whole) = match &first {
+            Pat::Tuple(parts) => {
+                let names: Vec<_> = parts.elems.iter().map(name_in).collect::<Option<_>>()?;
+                (names.clone(), quote!((#(#names),*)))
+            }
+            only => name_in(only).map(|name| (vec![name.clone()], quote!(#name)))?,
+        };
+        let value = tail(&mut function.body)?;
+        let values = match (&first, unwrapped(value)) {
+            (Pat::Tuple(_), Expr::Tuple(parts)) => Vec::from_iter(parts.elems.clone()),
+            _ => vec![value.clone()],
+        };
+        let mut returns = Returns(whole.to_string(), false);
+        syn::visit_mut::VisitMut::visit_expr_mut(&mut returns, &mut function.body);
+        (!returns.1 && names.len() == values.len()).then_some(Self {
+            names,
+            values,
+            ty,
+            function,
+        })
+    }
+}
+
 impl Speller<'_, '_> {
     /// Gives nothing, and changes nothing, unless `function` visibly updates its accumulators.
     pub(super) fn fold_in_place(
@@ -45,25 +87,13 @@ impl Speller<'_, '_> {
         function: &Expr,
         spread: bool,
     ) -> Option<Spelt> {
-        let mut function = closure(function)?.clone();
-        let mut params = std::mem::take(&mut function.inputs).into_iter();
-        let first = match params.next()? {
-            Pat::Type(typed) => *typed.pat,
-            other => other,
-        };
-        (function.inputs, function.output) = (params.collect(), syn::ReturnType::Default);
-        let (names, whole): (Vec<_>, Expr) = match &first {
-            Pat::Tuple(parts) => {
-                let names: Vec<_> = parts.elems.iter().map(name_in).collect::<Option<_>>()?;
-                (names.clone(), code!(self, (#(#names),*)))
-            }
-            only => name_in(only).map(|name| (vec![name.clone()], code!(self, #name)))?,
-        };
-        let value = tail(&mut function.body)?;
-        let values = match (&first, unwrapped(value)) {
-            (Pat::Tuple(_), Expr::Tuple(parts)) => Vec::from_iter(parts.elems.clone()),
-            _ => vec![value.clone()],
-        };
+        let Accumulators {
+            names,
+            values,
+            mut function,
+            ..
+        } = Accumulators::of(function)?;
+        let whole: Expr = code!(self, (#(#names),*));
         let (mut clauses, mut updates) = (quote!(), quote!());
         for (name, value) in names.iter().zip(&values) {
             match unwrapped(start) {
@@ -79,14 +109,12 @@ impl Speller<'_, '_> {
                 _ => clauses.extend(quote!(reduction(+: #name),)),
             }
         }
-        *value = code!(self, { #updates });
-        let mut returns = Returns(whole.to_token_stream().to_string(), false);
-        syn::visit_mut::VisitMut::visit_expr_mut(&mut returns, &mut function.body);
+        *tail(&mut function.body)? = code!(self, { #updates });
         let is_taken = |name: &Ident| {
             mentions(&self.each(stream, Vec::new()), |it| it == name)
                 || self.arguments.iter().any(|it| means_another(name, it))
         };
-        if returns.1 || names.len() != values.len() || names.iter().any(is_taken) {
+        if names.iter().any(is_taken) {
             return None;
         }
         let (outcome, mut stream) = (self.outcome.clone(), stream.clone());

@@ -35,7 +35,7 @@ pub fn is_source(call: &ExprMethodCall) -> bool {
 }
 
 /// The calls of `a.b().c()`, last first.
-fn spine(last: &ExprMethodCall) -> impl Iterator<Item = &ExprMethodCall> {
+pub fn spine(last: &ExprMethodCall) -> impl Iterator<Item = &ExprMethodCall> {
     std::iter::successors(Some(last), |call| match unwrapped(&call.receiver) {
         Expr::MethodCall(earlier) => Some(earlier),
         _ => None,

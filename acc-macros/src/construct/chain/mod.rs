@@ -24,6 +24,7 @@ mod folds;
 mod inner;
 mod links;
 mod nests;
+mod parts;
 mod references;
 mod sort;
 mod stream;
@@ -247,7 +248,26 @@ impl Walker<'_> {
     }
 
     fn replace(&mut self, expr: &mut Expr, chain: &syn::ExprMethodCall, directive: Directive) {
-        if let Err(error) = self.spell(expr, chain, directive) {
+        let ways = parts::ways(chain);
+        for &in_parts in ways.iter().filter(|_| ways.len() > 1) {
+            let spelt = self.attempt(expr, |this, copy| {
+                this.replace_as(copy, chain, directive.clone(), in_parts)
+            });
+            if let Ok(spelt) = spelt {
+                return *expr = spelt;
+            }
+        }
+        self.replace_as(expr, chain, directive, false);
+    }
+
+    fn replace_as(
+        &mut self,
+        expr: &mut Expr,
+        chain: &syn::ExprMethodCall,
+        directive: Directive,
+        in_parts: bool,
+    ) {
+        if let Err(error) = self.spell(expr, chain, directive, in_parts) {
             self.errors.push(error);
             strip_directives(expr);
         }
@@ -260,6 +280,7 @@ impl Walker<'_> {
         expr: &mut Expr,
         chain: &syn::ExprMethodCall,
         mut directive: Directive,
+        in_parts: bool,
     ) -> syn::Result<()> {
         let (mark, span) = (self.scope.mark(), generated_at(chain.method.span()));
         let outcome = self.temporary("outcome", span);
@@ -272,7 +293,10 @@ impl Walker<'_> {
             outcome: outcome.clone(),
             span,
         };
-        let spelt = speller.end(chain);
+        let spelt = match in_parts {
+            true => speller.in_parts(chain),
+            false => speller.end(chain),
+        };
         let (mut statements, mut clauses) = (speller.before, speller.clauses);
         if speller.depth > 1 {
             let depth = syn::Index::from(speller.depth);

@@ -10,7 +10,7 @@ use super::{Speller, Spelt, code, inner, links};
 use crate::construct::queries::is_pure;
 use crate::names::unwrapped;
 use crate::scope::bound;
-use crate::tokens::mentions;
+use crate::tokens::{any_word, mentions};
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprClosure, ExprMethodCall, Ident, Pat, Stmt};
 
@@ -226,7 +226,7 @@ impl Speller<'_, '_> {
                 .iter()
                 .any(|it| word.to_string().starts_with(it))
         };
-        if !mentions(&map.args, |it| it == "collect") || mentions(end, is_filter) {
+        if !any_word(&map.args, |it| it == "collect") || any_word(end, is_filter) {
             return Ok(None);
         }
         let (mut outer, function) = (self.stream(&map.receiver)?, &map.args[0]);

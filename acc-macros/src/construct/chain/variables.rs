@@ -4,7 +4,7 @@ use super::links;
 use crate::construct::queries;
 use crate::names::as_ident;
 use crate::scope::{Scope, bound};
-use crate::tokens::{generated_at, mentions, occurrences};
+use crate::tokens::{any_word, generated_at, mentions, occurrences};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, Local, Pat, Stmt};
 
@@ -31,7 +31,7 @@ pub fn inline_sources(block: &mut Block) {
             _ => false,
         };
         let is_steady = links::listed(&value, &Scope::default())
-            .is_some_and(|it| queries::is_pure(it) && !mentions(it, |word| word == "get"));
+            .is_some_and(|it| queries::is_pure(it) && !any_word(it, |word| word == "get"));
         let leaves_it = |statement: &Stmt| {
             let mut names = queries::changes(&syn::parse_quote!({ #statement }));
             if let Stmt::Local(local) = statement {
