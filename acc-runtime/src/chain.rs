@@ -121,7 +121,7 @@ pub fn parts<T: KernelType>(count: usize, identity: impl Fn() -> T) -> Vec<T> {
     let affordable = (MOST_BYTES / bytes.max(1)).clamp(16, 1 << 14);
     let wanted = (count / 64).max(64).min(affordable).min(count);
     let others = (1..wanted).map(|_| identity());
-    std::iter::once(first).chain(others).take(wanted).collect()
+    std::iter::once(first).chain(others).collect()
 }
 
 /// Ends `collect_into_vec`.

@@ -118,6 +118,9 @@ impl<'p> Evaluator<'p> {
                 self.temporary(Val::Ref(target))
             })
         };
+        if *callee == Answer::Pointee {
+            return Ok(Val::Ref(self.target(&place(name == "as_mut")?)?.place));
+        }
         let Answer::Routine(routine) = *callee else {
             let place = place(library::changes_receiver(name))?;
             let call = Call {

@@ -65,8 +65,14 @@ impl<'p> Evaluator<'p> {
             } => self.binary_expr(*op, left, right, *callee),
             Assign { place, value } => {
                 let value = self.eval(value)?;
-                self.write(&self.place(place, true)?, &value)
-                    .map(|()| Val::UNIT)
+                let place = self.place(place, true)?;
+                // The clone of an `Arc` is a reference, and the place of an `Arc` is its target.
+                if matches!(value, Val::Ref(_))
+                    && matches!(self.settled(&place)?, Place::Memory(it) if !matches!(it.ty, Ty::Reference(_)))
+                {
+                    return self.refuse("a kernel cannot replace this pointer: store an index");
+                }
+                self.write(&place, &value).map(|()| Val::UNIT)
             }
             CompoundAssign {
                 op,

@@ -58,7 +58,13 @@ impl<'p> Evaluator<'p> {
                 .iter_mut()
                 .find(|it| it.name == name)
             {
-                Some(buffer) if size(&own.ty) > 0 => buffer.outlet = Some(outlet),
+                // Any other input is a leaf of a tree, such as a list of `Box`es.
+                Some(buffer)
+                    if size(&own.ty) > 0
+                        && buffer.input.index() < self.program.region.captures.len() =>
+                {
+                    buffer.outlet = Some(outlet)
+                }
                 _ => return self.refuse(format!("a kernel cannot push to `{name}`")),
             }
             let first = Memory {

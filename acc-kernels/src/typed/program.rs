@@ -122,6 +122,8 @@ pub enum Answer {
     Routine(RoutineId),
     /// The callee belongs to a library. On a user's type, the evaluator asks for its [`Impls`].
     Library,
+    /// The callee gives another pointer to what its receiver leads to.
+    Pointee,
     /// The callee belongs to the type that the user's `Deref` leads the receiver to.
     Beyond {
         /// That type.

@@ -320,6 +320,20 @@ impl Lowering<'_> {
     }
 }
 
+/// `Arc::clone(&x)` as `x.clone()`.
+pub(super) fn as_method(call: &ExprCall) -> Option<Syntax> {
+    let (Syntax::Path(path), 1) = (&*call.func, call.args.len()) else {
+        return None;
+    };
+    let mut names = path.path.segments.iter().rev().map(|it| &it.ident);
+    let method = names.next().filter(|it| *it == "clone")?;
+    names.next().filter(|it| *it == "Arc")?;
+    Some(match &call.args[0] {
+        Syntax::Reference(syn::ExprReference { expr, .. }) => syn::parse_quote!(#expr.#method()),
+        pointer => syn::parse_quote!(#pointer.#method()),
+    })
+}
+
 fn allocation_advice(path: &ExprPath) -> Option<&'static str> {
     let owner = path.path.segments.iter().rev().nth(1)?;
     match owner.ident.to_string().as_str() {

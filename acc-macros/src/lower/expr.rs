@@ -117,6 +117,10 @@ impl Lowering<'_> {
                 None => self.literal(&it.lit, |this| this.literal_type(expect, pending)),
             },
             Syntax::Path(path) => self.path(path, pending),
+            Syntax::Call(call) if let Some(method) = super::calls::as_method(call) => {
+                *syntax = method;
+                self.kind(syntax, expect, pending)
+            }
             Syntax::Call(call) => self.call(call, pending),
             Syntax::MethodCall(call) => self.method_call(call, pending),
             Syntax::Unary(it) => self.unary(it, expect),

@@ -38,6 +38,10 @@ impl Lowering<'_> {
         let outcome = match name.trim_start_matches("debug_") {
             "s" => return self.slice_info(syntax, &call, pending),
             "vec" => return self.scratch(syntax, &call, pending),
+            "array" | "vector" | "point" if let Some(list) = as_list(&name, &call) => {
+                *syntax = list;
+                Ok(self.kind(syntax, Expect::Nothing, pending))
+            }
             "matches" => as_match(&call).map(|expanded| {
                 *syntax = expanded;
                 pending.known = Some(Known::Number);
@@ -292,6 +296,23 @@ pub(super) fn opened(call: &syn::Macro, args: Arguments) -> Syntax {
             mac,
         })),
         args,
+    })
+}
+
+/// What ndarray's `array!` and nalgebra's `vector!` and `point!` make of a flat list.
+fn as_list(name: &str, call: &syn::Macro) -> Option<Syntax> {
+    let items = call.parse_body_with(Arguments::parse_terminated).ok()?;
+    let (span, len) = (
+        crate::tokens::generated_at(Extent::of(call).first),
+        items.len(),
+    );
+    Some(match name {
+        _ if matches!(items.first()?, Syntax::Array(_)) => return None,
+        "array" => syn::parse_quote_spanned!(span=> ::ndarray::Array1::from_iter([#items])),
+        "vector" => {
+            syn::parse_quote_spanned!(span=> ::nalgebra::SVector::<_, #len>::from([#items]))
+        }
+        _ => syn::parse_quote_spanned!(span=> ::nalgebra::Point::<_, #len>::from([#items])),
     })
 }
 

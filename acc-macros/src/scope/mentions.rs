@@ -96,7 +96,7 @@ impl Visit<'_> for Mentions {
 /// What one of std's macros evaluates, with the variables that its format string names.
 pub fn macro_arguments(call: &syn::Macro) -> Option<Vec<Expr>> {
     const MACROS: &str = "assert assert_eq assert_ne panic unreachable print println eprint eprintln \
-        format write writeln dbg vec matches";
+        format write writeln dbg vec matches array vector point";
     let name = call.path.segments.last()?.ident.to_string();
     let name = MACROS
         .split(' ')

@@ -82,7 +82,9 @@ pub(super) fn ladder(name: &str) -> TokenStream {
         let name = format_ident!("{name}");
         quote!(method::bound::#name)
     };
-    let mut rungs = vec![rung("First")];
+    let is_of_pointer = matches!(name, "as_ref" | "as_mut" | "clone");
+    let mut rungs = Vec::from_iter(is_of_pointer.then(|| rung("OfPointer")));
+    rungs.push(rung("First"));
     if is_listed || library::resizes(name) {
         let owners = classes(name).into_iter().map(|it| it.1);
         let modes: BTreeSet<_> = owners.filter(|&mode| mode != "OfNumber").collect();

@@ -407,7 +407,7 @@ impl<R> DerefMut for Lent<R> {
 /// An array or `Vec` that the loop takes by value.
 pub struct Owned<C, T>(C, PhantomData<T>);
 
-impl<C: AsRef<[T]>, T: Copy> Header for Owned<C, T> {
+impl<C: AsRef<[T]>, T: Clone> Header for Owned<C, T> {
     type Item = T;
 
     #[inline(always)]
@@ -417,7 +417,12 @@ impl<C: AsRef<[T]>, T: Copy> Header for Owned<C, T> {
 
     #[inline(always)]
     unsafe fn item(&self, position: usize) -> T {
-        self.0.as_ref()[position]
+        let item = &self.0.as_ref()[position];
+        match std::mem::needs_drop::<T>() {
+            true => item.clone(),
+            // SAFETY: it owns nothing, and what can be cloned borrows nothing mutably.
+            false => unsafe { std::ptr::read(item) },
+        }
     }
 }
 

@@ -125,6 +125,14 @@ macro_rules! transparent {
     )*};
 }
 
+impl<S: ?Sized, Via, P: Holds<S, Via>> Holds<S, Through<Via>> for std::sync::LazyLock<P> {
+    const IS_REFERENCE: bool = false;
+
+    fn reach(&self) -> Reached<'_, S> {
+        P::reach(self)
+    }
+}
+
 macro_rules! transparent_mut {
     ($($pointer:ty),*) => {$(
         impl<S: ?Sized, Via, P: HoldsMut<S, Via> + ?Sized> HoldsMut<S, Through<Via>> for $pointer {

@@ -314,3 +314,67 @@ fn a_struct_holds_ndarrays() {
         );
     });
 }
+
+#[test]
+fn kernels_share_what_arcs_and_lazy_statics_hold() {
+    use std::sync::{Arc, LazyLock};
+
+    static GAINS: LazyLock<Vec<u32>> = LazyLock::new(|| vec![10, 100]);
+    #[derive(acc::DeviceData)]
+    struct Paint(u32);
+    #[derive(Clone, acc::DeviceData)]
+    struct Ball(u32, Arc<Paint>);
+    #[acc::routine]
+    fn hit(ball: &Ball, ray: u32) -> Option<Ball> {
+        (ball.0 >= ray).then(|| Ball(ray, Arc::clone(&ball.1)))
+    }
+    #[acc::offload]
+    fn shade() {
+        let balls = [1, 2].map(|k| Ball(k, Arc::new(Paint(k + 2))));
+        let mut shades = vec![0; 4];
+        #[acc::parallel_loop]
+        for (ray, shade) in shades.iter_mut().enumerate() {
+            let first = balls.iter().find_map(|ball| hit(ball, ray as u32));
+            *shade = first.map_or(0, |it| it.1.as_ref().0 * GAINS[ray % 2]);
+        }
+        assert_eq!(shades, [30, 300, 40, 0]);
+    }
+    crate::support::launches_without_warning(shade);
+}
+
+#[test]
+fn a_loop_takes_owners_by_value() {
+    #[acc::offload]
+    fn firsts() {
+        let (rows, mut sums) = (vec![vec![1, 2], vec![3]], Vec::new());
+        #[acc::parallel_loop]
+        for mut row in rows {
+            row[0] += 10;
+            sums.push(row.iter().sum::<i32>());
+        }
+        assert_eq!(sums, [13, 13]);
+    }
+    crate::support::launches_without_warning(firsts);
+}
+
+#[test]
+fn storing_a_pointer_keeps_its_meaning() {
+    use std::sync::Arc;
+
+    #[acc::offload]
+    fn share(all: &[Arc<u32>]) -> Vec<Arc<u32>> {
+        let mut copies = Vec::new();
+        #[acc::parallel_loop]
+        for one in all {
+            copies.push(one.clone());
+        }
+        #[acc::parallel_loop]
+        for copy in &mut copies {
+            *copy = all[1].clone();
+        }
+        copies
+    }
+    let all = [1, 2].map(Arc::new);
+    let copies = share(&all);
+    assert_eq!((*copies[0], Arc::strong_count(&all[1])), (2, 3));
+}

@@ -50,13 +50,12 @@ pub fn ways(end: &ExprMethodCall) -> &'static [bool] {
     };
     let is_flat = |it: &Expr| match unwrapped(it) {
         Expr::Macro(it) => is_of_numbers(&it.mac),
-        Expr::Struct(_) => !owns_array(it),
-        _ => true,
+        other => !owns_array(other),
     };
     let (is_flat, is_sized) = match start {
         Expr::Tuple(parts) => (parts.elems.iter().all(is_flat), false),
-        Expr::Call(call) => (true, call.args.iter().any(is_size)),
-        Expr::MethodCall(call) => (true, call.method == "clone"),
+        Expr::Call(call) => (false, call.args.iter().any(is_size)),
+        Expr::MethodCall(call) => (false, call.method == "clone"),
         other => (is_flat(other), false),
     };
     let is_merged_at_once = matches!(later[..], [only] if only.args.len() > 1);
@@ -116,6 +115,22 @@ fn updates(fold: &ExprMethodCall) -> bool {
 /// Makes each use of some variables go through them, as references. It notes a use that cannot.
 struct Borrowed<'a>(&'a [Ident], bool);
 
+impl Borrowed<'_> {
+    /// Visits the scope of `patterns`, which may hide some of the variables.
+    fn within<'p>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'p Pat>,
+        visit: impl FnOnce(&mut Borrowed<'_>),
+    ) {
+        let hiding = Vec::from_iter(patterns.into_iter().flat_map(crate::scope::bound));
+        let mut names = self.0.to_vec();
+        names.retain(|name| hiding.iter().all(|it| it.ident != *name));
+        let mut inner = Borrowed(&names, self.1);
+        visit(&mut inner);
+        self.1 = inner.1;
+    }
+}
+
 impl VisitMut for Borrowed<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match as_ident(expr) {
@@ -129,6 +144,15 @@ impl VisitMut for Borrowed<'_> {
     fn visit_expr_assign_mut(&mut self, it: &mut syn::ExprAssign) {
         self.1 |= self.0.len() == 1 && as_ident(&it.left) == self.0.first();
         visit_mut::visit_expr_assign_mut(self, it);
+    }
+
+    fn visit_expr_for_loop_mut(&mut self, it: &mut syn::ExprForLoop) {
+        self.visit_expr_mut(&mut it.expr);
+        self.within([&*it.pat], |this| this.visit_block_mut(&mut it.body));
+    }
+
+    fn visit_expr_closure_mut(&mut self, it: &mut syn::ExprClosure) {
+        self.within(&it.inputs, |this| this.visit_expr_mut(&mut it.body));
     }
 
     fn visit_pat_ident_mut(&mut self, it: &mut syn::PatIdent) {
@@ -244,7 +268,7 @@ impl Speller<'_, '_> {
         self.unhooked(quote!(let #count = #whole.count();));
         let ty = ty.unwrap_or_else(|| code!(self, _));
         self.on_host(code!(self, let mut #parts = #chain::parts::<#ty>(#count, #identity);));
-        self.on_host(code!(self, let #share = #count.div_ceil(#parts.len().max(1));));
+        self.on_host(code!(self, let #share = #count.div_ceil(#parts.len());));
         let args = [vec![code!(self, &mut *#part)], stream.arguments(spread)].concat();
         let body = self.apply(&mut stream, &function.into(), args);
         let whole = stream

@@ -11,6 +11,7 @@ use crate::typing::slot::{Library, Refused};
 use crate::typing::{Ask, Callable, Describer, Samples};
 use acc_kernels::typed::Answer;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 impl Candidate for Library {
     fn answer(_: &mut Describer, _: &Call) -> Answer {
@@ -68,6 +69,27 @@ impl Candidate for OfTraitOrNumber {
     }
 }
 
+/// A method of an owning pointer that leads to the same value.
+pub struct SameTarget;
+
+impl Callable for SameTarget {}
+
+impl Candidate for SameTarget {
+    fn answer(_: &mut Describer, _: &Call) -> Answer {
+        Answer::Pointee
+    }
+}
+
+/// A `Box` or an `Arc` of `S`, whose `as_ref`, `as_mut` or `clone` gives a `T` that leads there too.
+pub trait Lends<S: ?Sized, T> {}
+
+impl<S: ?Sized> Lends<S, &S> for Box<S> {}
+impl<S: ?Sized> Lends<S, &mut S> for Box<S> {}
+impl<S: ?Sized> Lends<S, &S> for Arc<S> {}
+impl<S: ?Sized> Lends<S, Self> for Arc<S> {}
+impl<S: ?Sized, T, P: Lends<S, T>> Lends<S, T> for &P {}
+impl<S: ?Sized, T, P: Lends<S, T>> Lends<S, T> for &mut P {}
+
 /// Declares rungs. Each may have one more type parameter, and binds the mirror `I` and the marker.
 macro_rules! rungs {
     ($($(#[$doc:meta])* $rung:ident $(<$own:ident>)? [$($more:ident),*] $depth:ty, $mirror:ty, $marker:ty
@@ -87,6 +109,8 @@ macro_rules! rungs {
 pub(super) use rungs;
 
 rungs! {
+    /// A method of the `Box` or `Arc` itself.
+    OfPointer [I, D] D, I, () => Guess<SameTarget, Untested, No, At<N, R, D, S, A, T>> where { R: Lends<S, T> };
     /// An inherent routine at the first step.
     First [C, D] D, Found<C, D>, () => Guess<Found<C, D>, D, No, At<N, R, D, S, A, T>>;
     /// An inherent method of the library's containers, with these rivals.
