@@ -23,6 +23,9 @@ pub struct Tail<'p> {
     holds_rows: bool,
 }
 
+const ONLY_PLAIN_DATA: &str =
+    "a kernel can collect, push or give as an error only plain data, or a `Vec` of that";
+
 #[derive(Clone, Copy)]
 struct Count {
     /// The accumulator of the scan.
@@ -65,7 +68,7 @@ impl<'p> Evaluator<'p> {
                 {
                     buffer.outlet = Some(outlet)
                 }
-                _ => return self.refuse(format!("a kernel cannot push to `{name}`")),
+                _ => return self.refuse(ONLY_PLAIN_DATA),
             }
             let first = Memory {
                 address: self.offset(own.address, Num::size(Outlet::HEADER_BYTES), 1),
@@ -100,9 +103,7 @@ impl<'p> Evaluator<'p> {
         };
         let elements = input.map(|it| self.view(&self.leaf(it)?)).transpose()?;
         let Some(View { first, .. }) = elements.filter(|it| it.kind == ViewKind::Slice) else {
-            return self.refuse(
-                "a kernel can collect, push or give as an error only plain data, or a `Vec` of that",
-            );
+            return self.refuse(ONLY_PLAIN_DATA);
         };
         for buffer in &mut self.kernel.borrow_mut().buffers {
             if Some(buffer.input) == input {

@@ -140,7 +140,6 @@ super::stand_ins! {
         pub fn unscale_mut(&mut self, k: Number) { *self = self / k; }
         pub fn neg_mut(&mut self) { *self = -self; }
         pub fn add_scalar_mut(&mut self, k: Number) { *self = self.add_scalar(k); }
-        pub fn transpose_mut(&mut self) { *self = self.transpose(); }
         pub fn apply(&mut self, f: Any) { for k in 0..self.len() { f(&mut self[k]); } }
         pub fn zip_apply(&mut self, rhs: Self, f: Any) { for k in 0..self.len() { f(&mut self[k], rhs[k]); } }
         pub fn set_magnitude(&mut self, norm: Number) { *self = self * (norm / self.norm()); }

@@ -346,7 +346,7 @@ fn kernels_share_what_arcs_and_lazy_statics_hold() {
 fn a_loop_takes_owners_by_value() {
     #[acc::offload]
     fn firsts() {
-        let (rows, mut sums) = (vec![vec![1, 2], vec![3]], Vec::new());
+        let (rows, mut sums) = (vec![vec![1, 2], vec![3, 0]], Vec::new());
         #[acc::parallel_loop]
         for mut row in rows {
             row[0] += 10;
