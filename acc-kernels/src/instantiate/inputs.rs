@@ -64,6 +64,17 @@ impl Evaluator<'_> {
         }
     }
 
+    /// The place of an `ndarray`, or of the foreign value that it is `within`.
+    pub fn strided(&self, mut view: View, within: Option<&'static crate::typed::Foreign>) -> Place {
+        view.kind = ViewKind::Strided;
+        match within {
+            Some(foreign) => {
+                self.fixed(Val::Compound(Sort::Foreign(foreign), vec![Val::View(view)]))
+            }
+            None => Place::View(view),
+        }
+    }
+
     fn input(&self, id: InputId, input: &Input, home: Home, is_result: bool) -> Eval<Place> {
         let name = Some(input.name.as_str());
         let buffer = |ty: &Ty| {
@@ -116,12 +127,7 @@ impl Evaluator<'_> {
                     axes,
                     kind: ViewKind::Strided,
                 };
-                match within {
-                    Some(foreign) => {
-                        self.fixed(Val::Compound(Sort::Foreign(foreign), vec![Val::View(view)]))
-                    }
-                    None => Place::View(view),
-                }
+                self.strided(view, *within)
             }
             Shape::Value(ty) => {
                 let key = CellKey::Input(id);

@@ -93,6 +93,11 @@ impl Evaluator<'_> {
             Tree::Inputs(inputs) => self.one_of(inputs, number),
             Tree::Column(input) => Ok(Place::Memory(self.entry(*input, number)?)),
             Tree::List { rows, elements } => self.row(*rows, elements, number).map(Place::View),
+            Tree::Vectors { rows, within } => {
+                let row = self.view(&self.opened(item(rows, number))?)?;
+                let len = row.len();
+                Ok(self.strided(self.row_major(row, &[len]), *within))
+            }
             Tree::Reference(target) => Ok(self.fixed(Val::Ref(self.opened(item(target, number))?))),
             Tree::Variants {
                 ty: Ty::Variants(_),
@@ -209,7 +214,11 @@ impl Evaluator<'_> {
         if others.is_empty() {
             return self.settled(&self.leaf(last)?);
         }
-        let view = |input| self.view(&self.leaf(input)?).map(Val::View);
+        let view = |input| match self.leaf(input)? {
+            // It is another crate's value, around a view.
+            wrapped @ Place::Cell(..) => self.read(&wrapped),
+            other => self.view(&other).map(Val::View),
+        };
         let mut chosen = view(last)?;
         for (position, &input) in others.iter().enumerate().rev() {
             let is_it = self.eq(number, Num::size(position));
@@ -217,7 +226,10 @@ impl Evaluator<'_> {
             chosen = chosen
                 .map_leaves(|later| self.select(is_it, leaves.next().unwrap_or(later), later));
         }
-        self.place_of(chosen)
+        match chosen {
+            Val::Compound(..) => Ok(self.fixed(chosen)),
+            _ => self.place_of(chosen),
+        }
     }
 
     fn row(&self, rows: Rows, elements: &Arc<Tree>, number: Num) -> Eval<View> {

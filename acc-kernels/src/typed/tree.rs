@@ -44,6 +44,13 @@ pub enum Tree {
         /// The elements of all rows.
         elements: Arc<Tree>,
     },
+    /// Each item is an `ndarray` of one axis.
+    Vectors {
+        /// The [`List`](Self::List) of their elements.
+        rows: Arc<Tree>,
+        /// The type of another crate that holds each.
+        within: Option<&'static super::Foreign>,
+    },
     /// Values of a type that holds itself, such as the nodes of an octree. All that can be reached
     /// are the items of one tree, and these are their numbers in it.
     Link {

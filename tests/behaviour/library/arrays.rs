@@ -289,3 +289,19 @@ fn a_loop_takes_a_mutable_view_by_value() {
     }
     launches_without_warning(compare);
 }
+
+#[test]
+fn a_long_list_of_vectors_is_packed() {
+    #[acc::offload]
+    fn compare() {
+        let mut got = Vec::from_iter((0..40).map(|k| Array1::from_iter(0..k % 5)));
+        let want = Vec::from_iter(got.iter().map(|it| it + it.sum()));
+        #[acc::parallel_loop]
+        for vector in &mut got {
+            let sum = vector.sum();
+            *vector += sum;
+        }
+        assert_eq!(got, want);
+    }
+    launches_without_warning(compare);
+}

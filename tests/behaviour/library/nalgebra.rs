@@ -212,3 +212,18 @@ fn a_bad_index_names_the_matrix() {
     let message = crate::support::panic_of(|| mark(&mut DMatrix::zeros(4, 6)));
     assert!(message.contains("`table`"), "{message}");
 }
+
+#[test]
+fn lists_of_dynamic_vectors_are_short_or_long() {
+    #[acc::offload]
+    fn compare() {
+        let points = Vec::from_iter((0..20).map(|k| DVector::repeat(4, k as f64)));
+        let (centres, mut far) = (points[..3].to_vec(), vec![0.0; 20]);
+        #[acc::parallel_loop]
+        for (far, point) in far.iter_mut().zip(&points) {
+            *far = centres.iter().map(|centre| (point - centre).norm()).sum();
+        }
+        assert_eq!((far[1], far[19]), (4.0, 108.0));
+    }
+    crate::support::launches_without_warning(compare);
+}

@@ -174,7 +174,7 @@ impl Evaluator<'_> {
     }
 
     /// The new array of this shape whose elements are `items`.
-    pub(super) fn row_major(&self, items: View, extents: &[Num]) -> View {
+    pub fn row_major(&self, items: View, extents: &[Num]) -> View {
         let (mut axes, mut stride) = (Vec::new(), Num::of(Scalar::I64, 1));
         for &extent in extents.iter().rev() {
             axes.insert(

@@ -234,6 +234,17 @@ pub fn incomplete(expr: &Expr) -> Option<syn::Error> {
 
         fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
     }
+    if let Expr::MethodCall(call) = expr
+        && whole::is_statement(call, &Scope::default())
+    {
+        let problem = format!(
+            "acc cannot make a loop of `{}` on your own type",
+            call.method
+        );
+        let help =
+            "call it on the array inside, as in `field.cells` or, with a `Deref`, `(*field)`";
+        return Some(error(&call.method, problem, help));
+    }
     let mut finder = Finder(None);
     finder.visit_expr(expr);
     finder.0

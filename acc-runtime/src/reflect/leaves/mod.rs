@@ -4,6 +4,7 @@
 //! a step for each pointer, and none for each element.
 
 mod links;
+mod strided;
 mod variants;
 
 use super::column::{Column, Run};
@@ -12,7 +13,6 @@ use super::{ByteSpan, Geometry, Structure};
 use crate::residency::Mirror;
 use acc_kernels::typed::{InputId, Rows, Scalar, Shape, Tree, Ty};
 use smallvec::SmallVec;
-use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -262,55 +262,14 @@ impl<'a> Leaves<'a> {
             Structure::Variants { ty, variants, open } => {
                 self.variants(ty, variants, *open, runs, mode)
             }
-            Structure::Strided { .. } if mode == Mode::Packed => self.node(|| {
-                Some(Tree::Opaque {
-                    name: "an `ndarray` in a list of more than 16",
-                    is_inert: false,
-                })
-            }),
+            Structure::Strided { shape, measure } if mode == Mode::Packed => {
+                self.vectors(shape, *measure, runs)
+            }
             Structure::Strided { shape, measure } => self.strided(shape, *measure, runs),
             &Structure::Opaque { name, is_inert } => {
                 self.node(|| Some(Tree::Opaque { name, is_inert }))
             }
         }
-    }
-
-    fn strided(
-        &mut self,
-        shape: &Shape,
-        measure: unsafe fn(*mut u8, bool) -> (ByteSpan, Geometry),
-        runs: &[Run<'a>],
-    ) -> Node {
-        let measure = |item: Run<'a>| match item.address.is_null() {
-            true => (ByteSpan::EMPTY, Geometry::default()),
-            // SAFETY: the item is such an array, and is borrowed as it says.
-            false => unsafe { measure(item.address, item.writable) },
-        };
-        let mut shape = Cow::Borrowed(shape);
-        if matches!(
-            *shape,
-            Shape::Strided {
-                rank: Geometry::ANY_RANK,
-                ..
-            }
-        ) && let Shape::Strided { rank, .. } = shape.to_mut()
-        {
-            let mut ranks = items(runs)
-                .filter(|it| !it.address.is_null())
-                .map(|it| measure(it).1.rank);
-            let first = ranks.next().unwrap_or(1);
-            *rank = if ranks.all(|it| it == first) {
-                first
-            } else {
-                *rank
-            };
-            self.form.push(*rank);
-            if *rank == Geometry::ANY_RANK {
-                let (name, is_inert) = ("ArrayD, among others with more or fewer axes", false);
-                return self.node(|| Some(Tree::Opaque { name, is_inert }));
-            }
-        }
-        self.apart(runs, || Shape::clone(&shape), measure)
     }
 
     /// One leaf for each item.
