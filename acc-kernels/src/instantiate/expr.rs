@@ -51,7 +51,11 @@ impl<'p> Evaluator<'p> {
                 Answer::Constant { .. } => self.constant(*slot, "this constant"),
                 _ => self.refuse("this function is no routine: call it in a closure"),
             },
-            Borrow { mutable, place } => self.place(place, *mutable).map(Val::Ref),
+            Borrow { mutable, place } => {
+                let place = self.place(place, *mutable)?;
+                self.latest_borrow.replace(Some((place.clone(), *mutable)));
+                Ok(Val::Ref(place))
+            }
             Unary {
                 op,
                 operand,

@@ -188,21 +188,36 @@ impl<'p> Evaluator<'p> {
             .transpose()
     }
 
+    /// Which of the type's `IntoIterator`s takes `value`.
+    fn conversion(&self, id: TypeId, value: &Val) -> Eval<StdTrait> {
+        use StdTrait::{IntoIteratorOfMutable as Mutable, IntoIteratorOfReference as Shared};
+        let Val::Ref(place) = value else {
+            return Ok(StdTrait::IntoIterator);
+        };
+        let has = |of| Ok(self.known_impl(id, of)?.is_some());
+        match self.latest_borrow.take().filter(|it| it.0 == *place) {
+            Some((_, true)) => Ok(Mutable),
+            Some((_, false)) => Ok(Shared),
+            None if !has(Mutable)? => Ok(Shared),
+            None if !has(Shared)? => Ok(Mutable),
+            None => self.refuse(
+                "acc cannot confirm which `IntoIterator` this is: write `&*x` or `&mut *x`",
+            ),
+        }
+    }
+
     /// `value.into_iter()`, if that is or refers to the user's type.
     pub fn user_iterator(&self, value: &Val) -> Eval<Option<Iter>> {
-        let (id, borrowed, conversion) = match value {
+        let (id, borrowed) = match value {
             Val::Ref(place) => {
                 let place = self.target(place)?.place;
-                (
-                    self.user_type_in(&place)?,
-                    Some(place),
-                    StdTrait::IntoIteratorOfReference,
-                )
+                (self.user_type_in(&place)?, Some(place))
             }
-            _ => (user_type(value), None, StdTrait::IntoIterator),
+            _ => (user_type(value), None),
         };
         let Some(id) = id else { return Ok(None) };
         if self.known_impl(id, StdTrait::Iterator)?.is_none() {
+            let conversion = self.conversion(id, value)?;
             return self
                 .iterate(self.call_impl(id, conversion, vec![value.clone()])?)
                 .map(Some);

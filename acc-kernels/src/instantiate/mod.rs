@@ -148,6 +148,8 @@ struct Evaluator<'p> {
     ran_routine: Cell<bool>,
     /// Something other than a constant has been stored outside the kernel's own variables.
     has_stored: Cell<bool>,
+    /// Whether it is mutable, if the latest expression was a borrow. A reference does not say.
+    latest_borrow: RefCell<Option<(value::Place, bool)>>,
     depth: Cell<u32>,
     expressions: Cell<u32>,
 }
@@ -199,6 +201,7 @@ impl<'p> Evaluator<'p> {
             unrolls: Cell::new(false),
             ran_routine: Cell::new(false),
             has_stored: Cell::new(false),
+            latest_borrow: RefCell::default(),
             depth: Cell::new(0),
             expressions: Cell::new(0),
         }
@@ -258,6 +261,7 @@ impl<'p> Evaluator<'p> {
         if self.depth.get() > MOST_DEPTH || self.expressions.get() > MOST_EXPRESSIONS {
             return self.refuse("the kernel is too large with its routines inlined: split it");
         }
+        self.latest_borrow.take();
         let routine = self.scope.borrow().routine;
         if routine.is_some_and(|id| id.index() < self.program.routines.len()) {
             self.ran_routine.set(true);

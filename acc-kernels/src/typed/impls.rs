@@ -28,6 +28,8 @@ pub enum StdTrait {
     IntoIterator,
     /// `IntoIterator` for a shared reference to the type.
     IntoIteratorOfReference,
+    /// The same, for a mutable one.
+    IntoIteratorOfMutable,
 }
 
 impl StdTrait {

@@ -30,7 +30,7 @@ pub fn identity(input: &DeriveInput) -> TokenStream {
     let by_hand = by_hand.iter().map(|name| quote::format_ident!("{name}"));
     quote!({
         use ::acc::__private::typing::{Implements, Lacks as _, user_type};
-        user_type::<Self>(&[#(Self::#variants as i128),*], &[#(::acc::__private::typing::StdTrait::#by_hand),*], &[#(Implements::<Self>::#impls,)* Implements::<&Self>::OF_REFERENCE])
+        user_type::<Self>(&[#(Self::#variants as i128),*], &[#(::acc::__private::typing::StdTrait::#by_hand),*], &[#(Implements::<Self>::#impls,)* Implements::<&Self>::OF_REFERENCE, Implements::<&mut Self>::OF_MUTABLE])
     })
 }
 

@@ -169,6 +169,8 @@ macro_rules! impls {
         pub trait Lacks {
             /// No `IntoIterator`, for a reference.
             const OF_REFERENCE: Option<Impl> = None;
+            /// Nor for a mutable one.
+            const OF_MUTABLE: Option<Impl> = None;
             $(
                 #[doc = concat!("No `", stringify!($of), "`.")]
                 const $constant: Option<Impl> = None;
@@ -225,6 +227,18 @@ where
     pub const OF_REFERENCE: Option<Impl> = Some(Impl {
         of: StdTrait::IntoIteratorOfReference,
         call: Call::of::<op::IntoIter, &T, ()>,
+        agrees: |_| None,
+    });
+}
+
+impl<'a, T: 'a> Implements<&'a mut T>
+where
+    &'a mut T: IntoIterator,
+{
+    /// Its `IntoIterator`, as that of a mutable reference to `T`.
+    pub const OF_MUTABLE: Option<Impl> = Some(Impl {
+        of: StdTrait::IntoIteratorOfMutable,
+        call: Call::of::<op::IntoIter, &mut T, ()>,
         agrees: |_| None,
     });
 }

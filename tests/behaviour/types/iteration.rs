@@ -37,6 +37,16 @@ impl<'a> IntoIterator for &'a Padded {
 }
 
 #[acc::routine]
+impl<'a> IntoIterator for &'a mut Padded {
+    type Item = &'a mut u32;
+    type IntoIter = IterMut<'a, u32>;
+
+    fn into_iter(self) -> IterMut<'a, u32> {
+        self.0[..1].iter_mut()
+    }
+}
+
+#[acc::routine]
 impl Padded {
     fn iter_mut(&mut self) -> IterMut<'_, u32> {
         self.0[1..].iter_mut()
@@ -63,10 +73,14 @@ fn the_types_own_ways_come_before_its_targets() {
             *cell *= 10;
         }
         #[acc::parallel_loop]
+        for cell in &mut cells {
+            *cell += 4;
+        }
+        #[acc::parallel_loop]
         for (i, cell) in (0..3).zip(&cells) {
             seen[i] = [*cell, cells[i], (*cells)[i], cells.resolve(i)];
         }
-        assert_eq!(seen, [[20, 20, 1, 21], [30, 30, 20, 31], [0; 4]]);
+        assert_eq!(seen, [[20, 20, 5, 21], [30, 30, 20, 31], [0; 4]]);
     });
 }
 
