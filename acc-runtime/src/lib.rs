@@ -1,4 +1,16 @@
 //! The devices and data management behind `acc-rs`. Use it through that crate.
+//!
+//! Each module uses only those before it:
+//!
+//! | modules | do |
+//! |---|---|
+//! | `reflect` | what rustc knows of types and data, as values |
+//! | `trace`, `device`, `queues` | reports, drivers, and each thread's streams |
+//! | `residency` | which side has the current values |
+//! | `managed`, `global` | the owners of resident data |
+//! | `typing` | the questions that the macros put to rustc |
+//! | `cpu`, `libraries` | the user's own Rust on threads; other crates' types |
+//! | `launch`, `chain`, `sort` | what a directive calls |
 
 mod chain;
 mod cpu;
@@ -28,8 +40,9 @@ pub mod api {
     pub use crate::global::{Global, GlobalReadGuard, GlobalWriteGuard};
     pub use crate::managed::{Container, Managed};
     pub use crate::queues::{QueueNumber, async_test, async_test_all, init, wait_any};
-    pub use crate::reflect::{DeviceData, DeviceType, bounds};
+    pub use crate::reflect::{DeviceData, DeviceType};
     pub use crate::residency::{DeviceSlice, is_present};
+    pub use crate::typing::bounds;
     /// The CUDA bindings whose types [`DeviceSlice`] gives.
     #[cfg(feature = "cuda")]
     pub use cust;

@@ -83,8 +83,8 @@ impl<'a> Rewriter<'a> {
                 let #ident = &#holder;
             });
             inside.extend(match root.access {
-                Holding::Read => quote!(let #ident = #cpu::shared(#ident);),
-                _ => quote!(let #ident = #cpu::unique(#ident);),
+                Holding::Read => quote!(let #ident = ::acc::__private::shared(#ident);),
+                _ => quote!(let #ident = ::acc::__private::unique(#ident);),
             });
         }
         (outside, inside)

@@ -2,7 +2,7 @@
 
 use super::reduce::Partials;
 use super::{Duplicate, Reduced, Stash, Variant};
-use crate::reflect::bounds::Reducible;
+use crate::typing::bounds::Reducible;
 use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Range;
 

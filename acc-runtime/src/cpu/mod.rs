@@ -23,6 +23,7 @@ mod nest;
 mod print;
 mod project;
 mod reduce;
+mod run;
 mod seed;
 mod sources;
 mod star;
@@ -40,12 +41,12 @@ pub(crate) use print::{Printout, Text};
 pub use print::{Stream, print};
 pub use project::{At, AtMut, Project, ProjectMut, Reading, Strided, Whole, Writing};
 pub use reduce::{Reduced, ReductionOp, Update};
+pub use run::CpuRun;
 pub use seed::{Operand, Seed};
 pub use sources::{Elements, IntoHeader, Lent};
 pub use star::{Star, Starred};
 pub use tail::{Growing, Tail};
-pub(crate) use threads::in_kernel;
-pub use view::{Like, Stash, postfix, shared, unique};
+pub use view::{Like, Stash, postfix};
 
 #[cfg(feature = "ndarray")]
 pub use ndarray::Axes;

@@ -1,11 +1,12 @@
 //! Runs a parallel loop nest: picks the variant of its code, cuts it into chunks and joins their
 //! results.
 
+use super::CpuRun;
 use super::print::Printout;
 use super::reduce::Partials;
-use super::threads::{KernelScope, Team};
+use super::threads::Team;
 use super::{Chunk, Growing, Reduced, Update};
-use crate::launch::CpuRun;
+use crate::global::KernelScope;
 use acc_kernels::typed::Kernel;
 use smallvec::SmallVec;
 use std::ops::Range;

@@ -1,5 +1,6 @@
 //! Indexing on raw pointers, so that threads which share an array make no overlapping references.
 
+use crate::global::GlobalWriteGuard;
 use crate::managed::Managed;
 use crate::typing::Postfix;
 use std::any::Any;
@@ -418,5 +419,26 @@ impl<S: ?Sized> DerefMut for Whole<S> {
     fn deref_mut(&mut self) -> &mut S {
         // SAFETY: `new` was promised this borrow.
         unsafe { &mut *self.storage }
+    }
+}
+
+// The threads of a kernel hold write guards at once, so indexing must not borrow all the elements.
+impl<T: Project<I>, I> Index<I> for GlobalWriteGuard<'_, T> {
+    type Output = T::Output;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, index: I) -> &T::Output {
+        // SAFETY: as for `deref`, and the index is checked.
+        unsafe { &*T::project(self.as_ptr(), index, true, "the global") }
+    }
+}
+
+impl<T: Project<I>, I> IndexMut<I> for GlobalWriteGuard<'_, T> {
+    #[inline]
+    #[track_caller]
+    fn index_mut(&mut self, index: I) -> &mut T::Output {
+        // SAFETY: as for `deref_mut`, and the index is checked.
+        unsafe { &mut *T::project(self.as_ptr(), index, true, "the global") }
     }
 }

@@ -1,7 +1,7 @@
 //! The places that a nest reduces, and their partial results.
 
+use super::CpuRun;
 use super::combine::Combiner;
-use crate::launch::CpuRun;
 use crate::reflect::{ByteSpan, Storage};
 use crate::site::Site;
 pub use acc_kernels::ir::ReductionOp;

@@ -6,7 +6,7 @@
 use super::Chunk;
 use crate::mutex::lock;
 use crate::reflect::Structure;
-use crate::typing::seen;
+use crate::reflect::seen;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};

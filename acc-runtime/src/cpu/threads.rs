@@ -3,7 +3,6 @@
 use super::gate;
 use crate::device::CpuThreads;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -11,33 +10,6 @@ use std::time::Instant;
 
 /// The least time that repays waking a thread.
 const NANOSECONDS_PER_WORKER: usize = 20_000;
-
-thread_local! {
-    static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether this thread runs a kernel whose launch has locked every global that it reaches.
-#[inline]
-pub(crate) fn in_kernel() -> bool {
-    IN_KERNEL.get()
-}
-
-/// Sets [`in_kernel`] until it is dropped.
-pub(super) struct KernelScope(bool);
-
-impl KernelScope {
-    #[inline]
-    pub(super) fn enter(holds_globals: bool) -> Self {
-        Self(IN_KERNEL.replace(holds_globals))
-    }
-}
-
-impl Drop for KernelScope {
-    #[inline]
-    fn drop(&mut self) {
-        IN_KERNEL.set(self.0);
-    }
-}
 
 /// The threads that a launch may use.
 #[derive(Clone, Copy)]

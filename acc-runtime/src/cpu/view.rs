@@ -1,24 +1,11 @@
 //! How a kernel's threads see a capture as a whole.
 
-use crate::launch::{Captured, CapturedMut};
 use crate::reflect::Storage;
 use crate::typing::Postfix;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Deref;
 use std::ptr;
-
-/// The storage of a capture that is only read.
-#[inline]
-pub fn shared<S: ?Sized>(holder: &Captured<'_, S>) -> *const S {
-    holder.get()
-}
-
-/// The storage of a capture that may be written.
-#[inline]
-pub fn unique<S: ?Sized>(holder: &CapturedMut<'_, S>) -> *mut S {
-    holder.as_ptr()
-}
 
 /// Room on a thread's stack for a scalar or a container's header. The optimiser knows that no store
 /// to an array changes a copy there, so it stays in registers.

@@ -2,8 +2,10 @@
 
 use super::lock::{Held, Hold, Lock};
 use super::{Global, GlobalReadGuard, GlobalWriteGuard};
+use crate::queues::QueueId;
 use crate::reflect::{ByteSpan, Geometry, Holds, HoldsMut, Reached, Storage, Through};
 use crate::residency::Mirror;
+use crate::residency::generated::{Named, Operation, Place};
 use crate::site::Site;
 use acc_kernels::typed::Shape;
 use std::sync::OnceLock;
@@ -117,5 +119,24 @@ impl<S: ?Sized, Via, T: Holds<S, Via>> Holds<S, Through<Via>> for GlobalWriteGua
 impl<S: ?Sized, Via, T: HoldsMut<S, Via>> HoldsMut<S, Through<Via>> for GlobalWriteGuard<'_, T> {
     fn reach_mut(&mut self) -> Reached<'_, S> {
         T::reach_mut(self)
+    }
+}
+
+impl<T> Global<T> {
+    #[doc(hidden)]
+    pub fn acc_static<S: Storage + ?Sized, Via>(&'static self) -> GlobalRef
+    where
+        T: Holds<S, Via> + HoldsMut<S, Via> + Send + Sync,
+    {
+        GlobalRef::new(self)
+    }
+}
+
+impl GlobalRef {
+    /// A statement directive.
+    pub fn perform(&self, operation: Operation, named: &Named<'_>, queue: Option<QueueId>) {
+        let locked = self.lock(false, named.name, named.site);
+        let place = Place::of_owner(locked.span, self.shape, locked.mirror());
+        place.perform(operation, named, queue);
     }
 }

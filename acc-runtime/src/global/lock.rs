@@ -1,6 +1,6 @@
 //! A global's reader-writer lock, which refuses to deadlock with its own thread.
 
-use crate::cpu::in_kernel;
+use super::scope::in_kernel;
 use crate::mutex::lock;
 use std::cell::RefCell;
 use std::marker::PhantomData;

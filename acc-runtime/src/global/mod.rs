@@ -3,11 +3,12 @@
 mod launch;
 mod lock;
 pub mod rules;
+mod scope;
 
 pub use launch::GlobalRef;
 pub(crate) use launch::LockedGlobal;
+pub(crate) use scope::KernelScope;
 
-use crate::cpu::Project;
 use crate::residency::{Bytes, HostAccess, Mirror};
 use crate::site::Site;
 use crate::trace::{Cause, Reason};
@@ -15,7 +16,7 @@ use lock::{Held, Hold, Lock};
 use std::cell::{Cell, UnsafeCell};
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Index, IndexMut};
+use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
@@ -220,23 +221,10 @@ impl<T> DerefMut for GlobalWriteGuard<'_, T> {
     }
 }
 
-// The threads of a kernel hold write guards at once, so indexing must not borrow all the elements.
-impl<T: Project<I>, I> Index<I> for GlobalWriteGuard<'_, T> {
-    type Output = T::Output;
-
+impl<T> GlobalWriteGuard<'_, T> {
+    /// The value, with no borrow of it.
     #[inline]
-    #[track_caller]
-    fn index(&self, index: I) -> &T::Output {
-        // SAFETY: as for `deref`, and the index is checked.
-        unsafe { &*T::project(self.value.as_ptr(), index, true, "the global") }
-    }
-}
-
-impl<T: Project<I>, I> IndexMut<I> for GlobalWriteGuard<'_, T> {
-    #[inline]
-    #[track_caller]
-    fn index_mut(&mut self, index: I) -> &mut T::Output {
-        // SAFETY: as for `deref_mut`, and the index is checked.
-        unsafe { &mut *T::project(self.value.as_ptr(), index, true, "the global") }
+    pub(crate) fn as_ptr(&self) -> *mut T {
+        self.value.as_ptr()
     }
 }

@@ -120,7 +120,7 @@ impl<'a, S: ?Sized> Captured<'a, S> {
             is_reference: self.is_reference,
             shape: self.reached.shape,
             home,
-            owner: self.reached.owner,
+            owner: Mirror::of(self.reached.owner),
         }
     }
 }
@@ -137,4 +137,16 @@ impl<S: ?Sized> CapturedMut<'_, S> {
     pub fn input<'b>(&'b self, home: Home<'b>) -> Input<'b> {
         self.captured.input(home)
     }
+}
+
+/// The storage of a capture that is only read.
+#[inline]
+pub fn shared<S: ?Sized>(holder: &Captured<'_, S>) -> *const S {
+    holder.get()
+}
+
+/// The storage of a capture that may be written.
+#[inline]
+pub fn unique<S: ?Sized>(holder: &CapturedMut<'_, S>) -> *mut S {
+    holder.as_ptr()
 }

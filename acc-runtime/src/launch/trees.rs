@@ -111,9 +111,9 @@ impl SiteKernels {
     ) -> Input<'a> {
         // Rows are packed from the host's copy, and the CPU may be the next to use any part.
         let is_away = |owner: &&Mirror| on_host && owner.is_elsewhere();
-        let away = leaf.owner.filter(is_away);
+        let away = Mirror::of(leaf.owner).filter(is_away);
         let packed = leaf.column.iter().flat_map(|column| &column.runs);
-        let owners = packed.filter_map(|run| run.owner);
+        let owners = packed.filter_map(|run| Mirror::of(run.owner));
         for owner in owners.chain(away) {
             let access = if leaf.writable {
                 HostAccess::Write
@@ -133,7 +133,7 @@ impl SiteKernels {
             } else {
                 root.home.below(path)
             },
-            owner: leaf.owner,
+            owner: Mirror::of(leaf.owner),
             ..*root
         }
     }

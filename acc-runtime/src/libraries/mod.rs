@@ -1,25 +1,9 @@
 //! The types of other crates, described as records. Their methods are the facade's stand-ins.
 
 use crate::reflect::{KernelType, Structure};
-use acc_kernels::typed::{self, RecordKind, StandIns, Ty};
+use acc_kernels::typed::{self, RecordKind, Ty};
 use std::cmp::Reverse;
 use std::num::Wrapping;
-use std::sync::LazyLock;
-
-/// What one `stand_ins!` block embeds.
-pub struct StandInBlock(pub &'static [u8]);
-
-inventory::collect!(StandInBlock);
-
-/// The stand-ins of every library whose feature is on.
-pub fn stand_ins() -> &'static StandIns {
-    static ALL: LazyLock<StandIns> =
-        LazyLock::new(|| StandIns::new(inventory::iter::<StandInBlock>().map(|block| block.0)));
-    &ALL
-}
-
-/// A type of another crate whose own methods and operators have stand-ins.
-pub trait Foreign {}
 
 /// Describes types whose fields are all one `$part` type, and lie in order from the start.
 ///
@@ -58,6 +42,7 @@ mod glam;
 mod nalgebra;
 mod spellings;
 
+pub use crate::typing::stand_ins::{Foreign, StandInBlock, stand_ins};
 pub use spellings::*;
 
 fn record<T, Part: KernelType>(foreign: &'static typed::Foreign) -> Structure {

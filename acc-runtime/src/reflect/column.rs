@@ -1,7 +1,7 @@
 //! Values that lie scattered on the host, and side by side on a device.
 
 use super::ByteSpan;
-use crate::residency::Mirror;
+use crate::reflect::Owner;
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -16,7 +16,7 @@ pub(crate) struct Run<'a> {
     /// The length, if the one value is a slice.
     pub(super) len: usize,
     pub(super) writable: bool,
-    pub(crate) owner: Option<&'a Mirror>,
+    pub(crate) owner: Option<&'a Owner>,
 }
 
 /// The values of some runs, and room for a dense copy of them.

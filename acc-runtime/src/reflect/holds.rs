@@ -4,7 +4,7 @@
 //! that are known to be transparent are followed: a user's wrapper may index in its own way.
 
 use super::{Geometry, Root, Storage, Structure};
-use crate::residency::Mirror;
+use crate::reflect::Owner;
 use acc_kernels::typed::Shape;
 use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
@@ -29,7 +29,7 @@ pub struct Reached<'a, S: ?Sized> {
     pub(crate) geometry: fn(&S) -> Geometry,
     pub(crate) writable: bool,
     /// The device copy, if a `Managed` value lies on the route.
-    pub(crate) owner: Option<&'a Mirror>,
+    pub(crate) owner: Option<&'a Owner>,
 }
 
 impl<S: ?Sized> Reached<'_, S> {

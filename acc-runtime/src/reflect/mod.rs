@@ -1,6 +1,5 @@
 //! What rustc knows about the user's types and data, as values.
 
-pub mod bounds;
 mod column;
 mod enums;
 mod holds;
@@ -8,6 +7,8 @@ mod leaves;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod pointers;
+pub(crate) mod samples;
+pub(crate) mod seen;
 mod storage;
 mod structure;
 mod types;
@@ -20,3 +21,9 @@ pub(crate) use leaves::{Leaf, Leaves, Reach, Root};
 pub use storage::{ByteSpan, DeviceData, DeviceData as Storage, Geometry, MAX_RANK};
 pub use structure::{Member, Structure, field};
 pub use types::{DeviceType, KernelType, record_type};
+
+/// What keeps a value on the device. Only `residency` knows what that is.
+pub(crate) type Owner = dyn std::any::Any;
+
+pub(crate) use pointers::pointer;
+pub(crate) use structure::{Pointer, Target};

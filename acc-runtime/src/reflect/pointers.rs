@@ -2,10 +2,9 @@
 //!
 //! `Rc` is not among them: two threads that clone one would race on its count.
 
-use super::structure::{Pointer, Target};
+use super::samples::any_boxed;
+use super::structure::Target;
 use super::{KernelType, Structure};
-use crate::managed::Managed;
-use crate::typing::samples::any_boxed;
 use std::borrow::Cow;
 use std::ptr;
 use std::sync::{Arc, LazyLock};
@@ -53,7 +52,7 @@ macro_rules! pointer {
             fn structure() -> Structure {
                 Structure::Pointer {
                     target: <$target>::structure().into(),
-                    kind: Pointer::$kind,
+                    kind: $crate::reflect::Pointer::$kind,
                     follow: |at, $writable| {
                         let $at = at.cast::<Self>();
                         // SAFETY: the caller may borrow the pointer, mutably if it says so.
@@ -92,12 +91,5 @@ pointer!([T: KernelType] Vec<T> => [T], Owner, Some(Vec::new()), |at, writable| 
     writable,
     owner: None,
 }, make_vector::<T>);
-pointer!([C: KernelType] Managed<C> => C, Resident, C::sample().map(Managed::sample), |at, writable| {
-    let (contents, mirror) = (*at).parts();
-    Target {
-        address: contents.cast(),
-        len: 0,
-        writable,
-        owner: Some(mirror),
-    }
-});
+
+pub(crate) use pointer;

@@ -1,8 +1,8 @@
 //! How the parts of a value are found from its address.
 
 use super::{ByteSpan, Geometry, KernelType};
-use crate::residency::Mirror;
-use crate::typing::seen;
+use crate::reflect::Owner;
+use crate::reflect::seen;
 use acc_kernels::typed::{Field, Record, RecordKind, Shape, Tree, Ty};
 use std::any::{TypeId, type_name};
 use std::cell::RefCell;
@@ -96,7 +96,7 @@ pub struct Target {
     /// The length, if that is a slice.
     pub(crate) len: usize,
     pub(crate) writable: bool,
-    pub(crate) owner: Option<*const Mirror>,
+    pub(crate) owner: Option<*const Owner>,
 }
 
 /// Looks into the enum at an address.
@@ -301,7 +301,7 @@ pub(super) fn record_of<T>(
 /// the inherent item if its bounds hold, and else that of [`Otherwise`](field::Otherwise).
 pub mod field {
     use super::{KernelType, Structure};
-    use crate::typing::{samples, seen};
+    use crate::reflect::{samples, seen};
     use std::marker::PhantomData;
 
     /// The questions about `T`.

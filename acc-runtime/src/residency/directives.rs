@@ -11,10 +11,8 @@ use super::part::Part;
 use super::ranges::{self, Addresses, EVERYTHING};
 use super::referent::{Holder, Referent};
 use crate::device;
-use crate::global::{Global, GlobalRef};
-use crate::managed::Managed;
 use crate::queues::{self, QueueId};
-use crate::reflect::{ByteSpan, Holds, HoldsMut, Leaves, Reached, Root, Storage, Structure};
+use crate::reflect::{ByteSpan, Holds, Leaves, Reached, Root, Storage, Structure};
 use crate::site::Site;
 use crate::trace::Cause;
 use acc_kernels::facts::Footprint;
@@ -81,7 +79,17 @@ impl<'a> Place<'a> {
             tree: Some((reached.structure, root)),
             span: reached.span,
             shape: reached.shape,
-            owner: reached.owner,
+            owner: Mirror::of(reached.owner),
+        }
+    }
+
+    /// One array or value, which has a mirror of its own.
+    pub(crate) fn of_owner(span: ByteSpan, shape: fn() -> Shape, owner: &'a Mirror) -> Self {
+        Self {
+            span,
+            shape,
+            tree: None,
+            owner: Some(owner),
         }
     }
 
@@ -145,7 +153,7 @@ impl<'a> Place<'a> {
         };
         // SAFETY: the structure is the place's own, and `self` borrows that.
         unsafe { leaves.add(&structure(), root, true) };
-        let is_present = |owner: Option<&Mirror>| owner.is_some_and(Mirror::is_present);
+        let is_present = |owner| Mirror::of(owner).is_some_and(Mirror::is_present);
         leaves.each.iter().all(|leaf| match &leaf.column {
             Some(column) => column.runs.iter().all(|run| is_present(run.owner)),
             None => leaf.is_inline || leaf.span.bytes == 0 || is_present(leaf.owner),
@@ -361,8 +369,6 @@ pub trait OwnsItsData {
     }
 }
 
-impl<C> OwnsItsData for Managed<C> {}
-
 macro_rules! pointers_to_owners {
     ($($pointer:ty),*) => {$(
         #[diagnostic::do_not_recommend]
@@ -395,33 +401,9 @@ pub trait Static {
 
 impl<T: ?Sized> Static for T {}
 
-impl<T> Global<T> {
-    #[doc(hidden)]
-    pub fn acc_static<S: Storage + ?Sized, Via>(&'static self) -> GlobalRef
-    where
-        T: Holds<S, Via> + HoldsMut<S, Via> + Send + Sync,
-    {
-        GlobalRef::new(self)
-    }
-}
-
-impl GlobalRef {
-    /// A statement directive.
-    pub fn perform(&self, operation: Operation, named: &Named<'_>, queue: Option<QueueId>) {
-        let locked = self.lock(false, named.name, named.site);
-        let place = Place {
-            span: locked.span,
-            shape: self.shape,
-            tree: None,
-            owner: Some(locked.mirror()),
-        };
-        place.perform(operation, named, queue);
-    }
-}
-
 /// Whether `data` is on the device, as `acc_is_present` says and as `present(data)` requires.
 ///
-/// That holds for an empty array, for a [`Managed`] value until `exit_data!`, and for an array
+/// That holds for an empty array, for a [`Managed`](crate::api::Managed) value until `exit_data!`, and for an array
 /// that an `#[acc::offload]` function passes while a data region or its own caller keeps it there.
 ///
 /// ```

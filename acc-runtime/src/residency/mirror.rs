@@ -118,6 +118,12 @@ impl Drop for Open<'_> {
 }
 
 impl Mirror {
+    /// The mirror that a value's reflection names as its owner.
+    #[inline]
+    pub(crate) fn of(owner: Option<&crate::reflect::Owner>) -> Option<&Self> {
+        owner.map(|it| it.downcast_ref().expect("only mirrors own values"))
+    }
+
     pub(super) fn of_clause(clause: Clause) -> Self {
         Self(Arc::new(Shared {
             clause: Some(clause),

@@ -160,8 +160,6 @@ mod tests {
             "a::Grid<T, a::Fast>"
         ));
         assert!(!is_instance("a::Grid<u8, a::Slow>", "a::Grid<_, a::Fast>"));
-        assert!(is_managed(
-            type_name::<&mut crate::managed::Managed<Vec<u8>>>()
-        ));
+        assert!(is_managed(type_name::<&mut crate::api::Managed<Vec<u8>>>()));
     }
 }

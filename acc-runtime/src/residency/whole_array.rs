@@ -20,7 +20,7 @@ use std::ptr::{copy_nonoverlapping, with_exposed_provenance, with_exposed_proven
 /// Whether no `Clone` of the user's has a part in cloning a `ty`.
 pub(crate) fn clones_bitwise(ty: &Ty) -> bool {
     match ty {
-        _ if let Some(id) = ty.user() => crate::typing::derives_clone(id),
+        _ if let Some(id) = ty.user() => crate::reflect::seen::derives_clone(id),
         Ty::Scalar(_) | Ty::Char | Ty::Enum(..) => true,
         Ty::Array(element, _) => clones_bitwise(element),
         Ty::Optional(optional) => clones_bitwise(&optional.payload),

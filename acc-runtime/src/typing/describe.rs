@@ -197,6 +197,7 @@ pub(crate) struct Instantiated {
 impl Described {
     /// `captures` is the number of the region's captures and of their leaves.
     pub(crate) fn new(mut region: Description, captures: usize) -> Self {
+        super::registry::load();
         let form = std::mem::take(&mut region.form);
         let mut describer = Describer {
             captures,
@@ -296,7 +297,7 @@ impl Described {
             context: self.region.context.clone(),
             impls: self.impls.clone(),
             routines: routines.collect(),
-            stand_ins: crate::libraries::stand_ins(),
+            stand_ins: crate::typing::stand_ins::stand_ins(),
             region,
         };
         if program.prints() {

@@ -8,6 +8,7 @@ use super::operation::{self as op, Operation};
 use super::probe::{self, Call, Invoke, Reached, in_every_trial};
 use super::{Describer, Samples, constant, seen};
 use crate::mutex::lock;
+use crate::reflect::seen::{DERIVED, Derived};
 use acc_kernels::ir::name_hash;
 use acc_kernels::typed::{Answer, Identity, Record, StdTrait, Ty};
 use rustc_hash::FxHashMap;
@@ -29,8 +30,6 @@ pub struct Impl {
 
 #[derive(Default)]
 struct UserType {
-    /// Those of a field-less enum.
-    discriminants: Vec<i128>,
     impls: FxHashMap<StdTrait, Impl>,
     /// The traits that its attributes do not derive.
     by_hand: &'static [StdTrait],
@@ -45,10 +44,12 @@ pub fn user_type<T>(
     by_hand: &'static [StdTrait],
     impls: &[Option<Impl>],
 ) -> Identity {
-    let mut types = lock(&TYPES);
-    let entry = types.entry(typeid::of::<T>()).or_default();
-    (entry.discriminants, entry.by_hand) = (discriminants.into(), by_hand);
-    drop(types);
+    let derived = Derived {
+        discriminants: discriminants.into(),
+        derives_clone,
+    };
+    lock(&DERIVED).insert(typeid::of::<T>(), derived);
+    lock(&TYPES).entry(typeid::of::<T>()).or_default().by_hand = by_hand;
     impls.iter().for_each(|it| learn::<T>(*it));
     Identity::User(typeid::of::<T>())
 }
@@ -58,13 +59,6 @@ pub(super) fn learn<T: ?Sized>(known: Option<Impl>) {
     let mut types = lock(&TYPES);
     let impls = &mut types.entry(typeid::of::<T>()).or_default().impls;
     impls.extend(known.map(|it| (it.of, it)));
-}
-
-pub(super) fn discriminants(identity: Identity) -> Option<Vec<i128>> {
-    match identity {
-        Identity::User(id) => Some(lock(&TYPES).get(&id)?.discriminants.clone()),
-        Identity::Ordering => Some(vec![-1, 0, 1]),
-    }
 }
 
 /// The routine, the library if it is derived, or nothing if no such `impl` is known.
@@ -93,7 +87,7 @@ pub(super) fn is_derived<T: ?Sized>(of: StdTrait) -> bool {
 }
 
 /// Whether cloning one of the user's types copies its bytes.
-pub(crate) fn derives_clone(id: TypeId) -> bool {
+fn derives_clone(id: TypeId) -> bool {
     let entry = |it: &UserType| (it.derives_clone, it.impls.get(&StdTrait::Clone).copied());
     let (known, clone) = lock(&TYPES).get(&id).map(entry).unwrap_or_default();
     known.unwrap_or_else(|| {

@@ -110,7 +110,7 @@ impl<S> super::Resolve for &&Makes<S, Option<S>> {
 }
 
 /// As `Vector3::y_axis()` gives a `Unit` of one.
-impl<S, R: crate::libraries::Foreign + std::ops::Deref<Target = S>> super::Resolve
+impl<S, R: crate::typing::stand_ins::Foreign + std::ops::Deref<Target = S>> super::Resolve
     for &Makes<S, R>
 {
     type Output = ();

@@ -27,6 +27,7 @@
 //! **No added bounds.** A generic routine keeps the user's bounds, so rustc may be unable to prove
 //! that its `T` is data. Such a type is looked up among those [seen] so far.
 
+pub mod bounds;
 pub mod classes;
 mod constant;
 mod conversion;
@@ -42,17 +43,19 @@ mod path;
 mod probe;
 mod registry;
 mod rivals;
-pub(crate) mod samples;
-pub(crate) mod seen;
+mod samples;
+mod seen;
 mod slot;
+pub(crate) mod stand_ins;
 
+pub use crate::reflect::samples::Samples;
+pub use crate::reflect::seen::{Composed, remember};
 pub use acc_kernels::typed::StdTrait;
 pub use classes::Derived;
 pub use constant::{Constant, GlobalOf, MaybeConstant, Sink};
 pub use describe::{Ask, Describer, Description, LIBRARY, Question};
 pub(crate) use describe::{Assumptions, Described, Form, Instantiated, NamedGlobal};
 pub use function::{Function, Instance, OfFunction};
-pub(crate) use impls::derives_clone;
 pub use impls::{Implements, Lacks, user_type};
 pub use mirror::{Describe, Found, Missing};
 pub use num_traits;
@@ -61,6 +64,4 @@ pub use path::PathCall;
 pub use probe::{Made, Reached, is_probe, leave, run};
 pub use registry::{Blanket, Marked, Named, Registered, type_id_of, type_ids_of};
 pub use rivals::{ByValue, Decoy, Far, Shared, Twice, Unique};
-pub use samples::Samples;
-pub use seen::{Composed, remember};
 pub use slot::{Callable, Peel, Postfix, Resolve, Slot, diverge};

@@ -12,8 +12,8 @@
 
 use super::constant::conjure;
 use super::operation::Operation;
-use super::samples::Trial;
 use super::{Describer, Description, Samples, Slot, registry};
+use crate::reflect::samples::Trial;
 use acc_kernels::typed::Answer;
 use std::any::{TypeId, type_name};
 use std::cell::{Cell, RefCell};

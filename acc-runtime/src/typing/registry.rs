@@ -5,6 +5,8 @@
 //! apart from the functions that the registry knows by their own types.
 
 use super::Question;
+use crate::mutex::lock;
+use crate::reflect::seen::FUNCTIONS;
 use rustc_hash::FxHashMap;
 use std::any::TypeId;
 use std::sync::LazyLock;
@@ -63,8 +65,14 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
             }
         }
     }
+    lock(&FUNCTIONS).extend(registry.functions.keys());
     registry
 });
+
+/// Reads the registry, so that its functions can be sampled.
+pub(super) fn load() {
+    LazyLock::force(&REGISTRY);
+}
 
 /// The identity of a function.
 pub fn type_id_of<F>(_function: &F) -> TypeId {

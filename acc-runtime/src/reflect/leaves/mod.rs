@@ -10,7 +10,7 @@ mod variants;
 use super::column::{Column, Run};
 use super::structure::Pointer;
 use super::{ByteSpan, Geometry, Structure};
-use crate::residency::Mirror;
+use crate::reflect::Owner;
 use acc_kernels::typed::{InputId, Rows, Scalar, Shape, Tree, Ty};
 use smallvec::SmallVec;
 use std::fmt::{self, Write};
@@ -35,7 +35,7 @@ pub(crate) struct Leaf<'a> {
     pub(crate) span: ByteSpan,
     pub(crate) geometry: Geometry,
     pub(crate) writable: bool,
-    pub(crate) owner: Option<&'a Mirror>,
+    pub(crate) owner: Option<&'a Owner>,
     /// It lies in the root's own bytes.
     pub(crate) is_inline: bool,
     /// The span is this column's dense copy.

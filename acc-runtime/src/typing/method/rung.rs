@@ -1,13 +1,13 @@
 //! The rungs of a method call, in the order in which the macros list them.
 
 use super::{At, Candidate, Guess, Has, Name, Rung};
-use crate::libraries::Foreign as IsForeign;
 use crate::typing::classes::{self, Concrete, Derived, Owns, Sliced};
 use crate::typing::mirror::{Describe, Found, Mirror};
 use crate::typing::probe::{self, Call, Miss};
 use crate::typing::registry::{self, Blanket as IsBlanket, without_references};
 use crate::typing::rivals::{self, No, OfNumber, OfSlice, Probed, Untested, Yes};
 use crate::typing::slot::{Library, Refused};
+use crate::typing::stand_ins::Foreign as IsForeign;
 use crate::typing::{Ask, Callable, Describer, Samples};
 use acc_kernels::typed::Answer;
 use std::marker::PhantomData;

@@ -1,6 +1,8 @@
 //! Containers that stay on the device with no region.
 
-use crate::reflect::{DeviceType, Holds, HoldsMut, Reached, Through};
+mod reflect;
+
+use crate::reflect::DeviceType;
 use crate::residency::{
     Array, Bytes, HostAccess, Mirror, Referent, addresses_of, clones_bitwise, intercept,
     is_library_index,
@@ -282,25 +284,6 @@ impl<C: Array + Container> Array for Managed<C> {
             .owned_by(self);
         referent.owner = Some(self.mirror.clone());
         referent
-    }
-}
-
-impl<S: ?Sized, Via, C: Holds<S, Via>> Holds<S, Through<Via>> for Managed<C> {
-    fn reach(&self) -> Reached<'_, S> {
-        Reached {
-            owner: Some(&self.mirror),
-            ..self.raw().reach()
-        }
-    }
-}
-
-impl<S: ?Sized, Via, C: HoldsMut<S, Via>> HoldsMut<S, Through<Via>> for Managed<C> {
-    fn reach_mut(&mut self) -> Reached<'_, S> {
-        Reached {
-            owner: Some(&self.mirror),
-            // SAFETY: `self` owns it, and is borrowed mutably.
-            ..unsafe { self.contents.as_mut() }.reach_mut()
-        }
     }
 }
 

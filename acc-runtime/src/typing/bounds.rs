@@ -3,8 +3,8 @@
 //! Each has one blanket `impl`, and the macros call its methods by path. So rustc prints the
 //! trait's own message, with no list of other types and no chain of further bounds.
 
-use super::{DeviceType, Holds, HoldsMut, KernelType, Reached};
-use crate::typing::{Question, Slot};
+use super::{Question, Slot};
+use crate::reflect::{DeviceType, Holds, HoldsMut, KernelType, Reached};
 use std::marker::PhantomData;
 
 macro_rules! captures {
@@ -35,7 +35,7 @@ macro_rules! captures {
 }
 
 captures!(
-    /// A variable that a kernel may read: [`DeviceData`](super::DeviceData), or a pointer to it.
+    /// A variable that a kernel may read: [`DeviceData`](crate::reflect::DeviceData), or a pointer to it.
     Readable: Holds, read(&) => reach
 );
 captures!(
