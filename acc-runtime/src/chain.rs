@@ -3,8 +3,10 @@
 use crate::managed::{Container, Managed};
 use crate::reflect::KernelType;
 use crate::site::Site;
+use crate::typing::is_fold;
 use std::iter::{Product, Sum, empty};
 use std::marker::PhantomData;
+use std::ops::{Add, Mul};
 
 /// The type of a chain's value, which rustc infers from the chain as the user wrote it.
 pub struct Outcome<T>(PhantomData<fn() -> T>);
@@ -35,6 +37,24 @@ impl<T> Outcome<T> {
         empty().product()
     }
 
+    /// The value of a `sum` that a loop has made with `+`.
+    pub fn sum(&self, total: T, site: Site) -> T
+    where
+        T: Sum + Add<Output = T>,
+    {
+        require_fold(site, ["Sum", "+"], |terms| terms.sum(), T::add);
+        total
+    }
+
+    /// The value of a `product` that a loop has made with `*`.
+    pub fn product(&self, total: T, site: Site) -> T
+    where
+        T: Product + Mul<Output = T>,
+    {
+        require_fold(site, ["Product", "*"], |terms| terms.product(), T::mul);
+        total
+    }
+
     /// What `collect` pushes to.
     pub fn new_vec<Item>(&self) -> Vec<Item>
     where
@@ -60,6 +80,18 @@ impl<T> Outcome<T> {
     {
         T::of(items)
     }
+}
+
+fn require_fold<T, W>(site: Site, [of, operator]: [&str; 2], whole: W, step: fn(T, T) -> T)
+where
+    W: Fn(std::vec::IntoIter<T>) -> T,
+{
+    assert!(
+        is_fold(whole, step),
+        "acc: {site}: the `{of}` of `{}` gives another value than `{operator}` does, with which a \
+         parallel chain combines its items: `collect` them, and call it on the host",
+        std::any::type_name::<T>()
+    );
 }
 
 impl<Left, Right> Outcome<(Left, Right)> {

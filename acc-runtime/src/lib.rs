@@ -77,5 +77,5 @@ pub mod generated {
     pub use crate::reflect::*;
     pub use crate::residency::generated::*;
     pub use crate::site::Site;
-    pub use acc_kernels::typed::{Field, RecordKind, Ty};
+    pub use acc_kernels::typed::{Field, PrivateField, RecordKind, Ty};
 }

@@ -264,3 +264,32 @@ fn any_accumulator_is_folded_in_parts() {
         }
     });
 }
+
+#[test]
+fn a_sum_that_is_not_what_plus_gives_stops_the_program() {
+    #[derive(Clone, Copy, acc::DeviceType)]
+    struct Mean(u64);
+
+    #[acc::routine]
+    impl std::ops::Add for Mean {
+        type Output = Self;
+        fn add(self, other: Self) -> Self {
+            Self(self.0 + other.0)
+        }
+    }
+
+    impl std::iter::Sum for Mean {
+        fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+            let (sum, count) = terms.fold((0, 0), |(sum, count), it| (sum + it.0, count + 1));
+            Self(sum / count.max(1))
+        }
+    }
+
+    #[acc::offload]
+    fn mean(terms: &[Mean]) -> Mean {
+        #[acc::parallel_loop]
+        terms.iter().copied().sum()
+    }
+    let message = panic_of(|| mean(&[Mean(2), Mean(4)]));
+    assert!(message.contains("another value than `+`"), "{message}");
+}

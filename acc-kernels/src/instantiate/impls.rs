@@ -106,9 +106,12 @@ impl<'p> Evaluator<'p> {
     /// `place.name`, where the field may belong to what the user's `Deref` gives.
     pub fn field_beyond(&self, place: &Place, name: &str, mutable: bool) -> Eval<Place> {
         let owner = self.autoderef(place, mutable, &|place, _| {
-            Ok(self
-                .compound_in(place)?
-                .is_some_and(|(sort, _)| sort.field(name).is_some()))
+            Ok(match self.compound_in(place)? {
+                Some((Sort::Struct(record), _)) if record.hides(name, self.source().1.module) => {
+                    false
+                }
+                found => found.is_some_and(|(sort, _)| sort.field(name).is_some()),
+            })
         })?;
         self.field(&owner, name)
     }

@@ -60,6 +60,12 @@ impl Identity {
 }
 
 impl Record {
+    /// Whether code in `module` that names this field gets another, through `Deref`.
+    pub fn hides(&self, field: &str, module: &str) -> bool {
+        matches!(self.kind, RecordKind::Struct { private, .. }
+            if private.iter().any(|it| it.name == field && !it.is_visible_from(module)))
+    }
+
     /// The user's type that it is, or is a variant of.
     pub fn user(&self) -> Option<TypeId> {
         match self.kind {

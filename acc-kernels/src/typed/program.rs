@@ -1,6 +1,6 @@
 //! A region with everything that it refers to, for one choice of its type parameters.
 
-use super::{Formatter, Impls, StandIns, Tree, Ty};
+use super::{Formatter, Impls, Location, StandIns, Tree, Ty};
 use crate::ir::{Body, ExprKind, Region, handle, library, walk};
 use std::any::TypeId;
 use std::ops::Range;
@@ -34,27 +34,50 @@ pub struct Program {
 }
 
 impl Program {
-    /// A method in the nest's headers that has the name of an array's iterator, but is another.
-    /// The CPU's code for a header goes by that name, so it cannot stand in for the kernel.
-    pub fn false_source(&self) -> Option<&str> {
-        let mut found = None;
-        for each in walk::nest(walk::construct(&self.region.body.code)?) {
-            walk::descendants(&each.iterator, &mut |expr| {
-                let ExprKind::Method { callee, name, .. } = &expr.kind else {
-                    return;
-                };
-                let answer = match self.context.answers.get(callee.index()) {
-                    Some(Answer::Beyond { callee, .. }) => Some(&**callee),
-                    answer => answer,
-                };
-                if library::role(name) == Some(library::Role::Source)
-                    && matches!(answer, Some(Answer::Refusal(_)))
+    /// A method in a parallel loop's header that has the name of an array's iterator, but is
+    /// neither that nor an inherent routine. The CPU's code for a header goes by that name, so it
+    /// would call another.
+    pub fn false_source(&self) -> Option<(&str, Location)> {
+        let routines = self.routines.iter().map(|it| (&it.body, &it.context));
+        let outermost = walk::construct(&self.region.body.code);
+        let mut bodies = [(&self.region.body, &self.context)]
+            .into_iter()
+            .chain(routines);
+        let mut loops = outermost.map(walk::nest).unwrap_or_default();
+        bodies.find_map(|(body, context)| {
+            walk::descendants(&body.code, &mut |expr| match &expr.kind {
+                ExprKind::For(each)
+                    if each.directive.iter().any(|it| !it.reductions.is_empty()) =>
                 {
-                    found = Some(name.as_str());
+                    loops.push(each)
                 }
+                _ => {}
             });
+            let mut found = None;
+            for each in loops.drain(..) {
+                walk::descendants(&each.iterator, &mut |expr| {
+                    if let ExprKind::Method { callee, name, .. } = &expr.kind
+                        && library::role(name) == Some(library::Role::Source)
+                        && (context.answers.get(callee.index()))
+                            .is_some_and(|it| self.is_rival(it, name))
+                    {
+                        let (file, position) = (context.file, body.positions[expr.site.index()]);
+                        found = Some((name.as_str(), Location { file, position }));
+                    }
+                });
+            }
+            found
+        })
+    }
+
+    fn is_rival(&self, callee: &Answer, name: &str) -> bool {
+        match callee {
+            Answer::Beyond { callee, .. } => self.is_rival(callee, name),
+            Answer::Routine(id) => {
+                name != "into_iter" && self.routine(*id).is_some_and(|it| it.context.is_of_trait)
+            }
+            other => matches!(other, Answer::Refusal(_)),
         }
-        found
     }
 
     /// Whether the region or a routine has a `print!`.
@@ -90,6 +113,10 @@ pub struct Routine {
 pub struct Context {
     /// The source file.
     pub file: &'static str,
+    /// The module, which decides what is private.
+    pub module: &'static str,
+    /// It is a function in an `impl` of a trait.
+    pub is_of_trait: bool,
     /// Whether integer overflow panics in the body's crate.
     pub overflow_checks: bool,
     /// Whether that crate has debug assertions.

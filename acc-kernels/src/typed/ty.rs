@@ -58,7 +58,36 @@ pub enum RecordKind {
         name: &'static str,
         /// Which type it is.
         identity: Identity,
+        /// Its fields that are not `pub`.
+        private: &'static [PrivateField],
     },
+}
+
+/// A field that only the code below some module can name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PrivateField {
+    /// Its name.
+    pub name: &'static str,
+    /// The module of its struct.
+    pub module: &'static str,
+    /// The path in its `pub(..)`, from that module.
+    pub visible_in: &'static [&'static str],
+}
+
+impl PrivateField {
+    /// Whether code in the module `user` can name it.
+    pub fn is_visible_from(&self, user: &str) -> bool {
+        let mut scope = Vec::from_iter(self.module.split("::"));
+        for &step in self.visible_in {
+            match step {
+                "self" => {}
+                "crate" => scope.truncate(1),
+                "super" => drop(scope.pop()),
+                name => scope.push(name),
+            }
+        }
+        Vec::from_iter(user.split("::")).starts_with(&scope)
+    }
 }
 
 /// A field of a [`Record`].

@@ -124,6 +124,7 @@ impl Walker<'_> {
         }
         let mut plain = plain.unwrap_or_else(|| code.clone());
         strip_directives(&mut plain);
+        chain::confirm_sources(&mut plain);
         chain::make_sequential(&mut code);
         let mut statements = self.closures_for(&code, &mut hoisted);
         statements.push(Stmt::Expr(code, None));

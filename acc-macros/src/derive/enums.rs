@@ -58,7 +58,7 @@ fn with_values(choice: &DataEnum, tag: Option<TokenStream>) -> TokenStream {
     let described = variants.iter().map(|variant| {
         let (name, kind) = (
             variant.ident.unraw().to_string(),
-            record_kind(&variant.ident),
+            record_kind(&variant.ident, &[]),
         );
         let names = variant.fields.members().map(|it| member_name(&it));
         let (types, sample) = (

@@ -257,9 +257,23 @@ fn sample(path: TokenStream, fields: &Fields) -> TokenStream {
     })
 }
 
-fn record_kind(name: &Ident) -> TokenStream {
+fn record_kind(name: &Ident, private: &[TokenStream]) -> TokenStream {
     let name = name.unraw().to_string();
-    quote!(::acc::__private::RecordKind::Struct { name: #name, identity: __acc_identity })
+    quote!(::acc::__private::RecordKind::Struct { name: #name, identity: __acc_identity, private: &[#(#private),*] })
+}
+
+fn private_field((member, field): (Member, &syn::Field)) -> Option<TokenStream> {
+    let steps = match &field.vis {
+        syn::Visibility::Public(_) => return None,
+        syn::Visibility::Restricted(it) => {
+            Vec::from_iter(it.path.segments.iter().map(|it| it.ident.to_string()))
+        }
+        syn::Visibility::Inherited => Vec::new(),
+    };
+    let name = member_name(&member);
+    Some(
+        quote!(::acc::__private::PrivateField { name: #name, module: ::core::module_path!(), visible_in: &[#(#steps),*] }),
+    )
 }
 
 fn record_structure(name: &Ident, record: &syn::DataStruct) -> TokenStream {
@@ -271,6 +285,13 @@ fn record_structure(name: &Ident, record: &syn::DataStruct) -> TokenStream {
             let (name, ty) = (member_name(&member), about(&field.ty));
             quote!((#name, ::core::mem::offset_of!(Self, #member), #ty::structure()))
         });
-    let (kind, this) = (record_kind(name), about(quote!(Self)));
+    let private = Vec::from_iter(
+        record
+            .fields
+            .members()
+            .zip(&record.fields)
+            .filter_map(private_field),
+    );
+    let (kind, this) = (record_kind(name, &private), about(quote!(Self)));
     quote!(::acc::__private::Structure::record::<Self>(#kind, #this::DROPS, ::std::vec![#(#members),*]))
 }

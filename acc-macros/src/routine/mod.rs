@@ -183,7 +183,7 @@ impl Function<'_> {
         let description = body.description(self.signature, |copy| copy);
         let reached = quote!(::acc::__private::typing::Reached {
             identity: __acc_identity,
-            description: #description,
+            description: #description.of_trait(),
             name: #hash,
             owner: ::core::any::type_name::<Self>(),
             function: ::core::option::Option::#function,

@@ -275,6 +275,7 @@ impl Typing {
             __acc::Description::new(
                 #ir,
                 #file,
+                ::core::module_path!(),
                 #overflow_checks,
                 ::core::cfg!(debug_assertions),
                 &[#(#questions),*],

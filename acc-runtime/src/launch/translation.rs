@@ -53,14 +53,11 @@ impl Translation {
                     behind_reference,
                 }
             });
-            if let Some(name) = program.false_source() {
-                let (file, line) = (
-                    program.context.file,
-                    program.region.body.positions[program.region.body.code.site.index()].line,
-                );
+            if let Some((name, typed::Location { file, position })) = program.false_source() {
                 panic!(
-                    "{file}:{line}: the `{name}` in this loop's header is no routine, and not the \
-                     array's: put `#[acc::routine]` on the type's own `impl`, or name the array"
+                    "{file}:{}: the `{name}` in this loop's header is not the array's: make it a \
+                     routine in the type's own `impl`, outside any trait, or name the array",
+                    position.line
                 );
             }
             if let Some(refusal) = kernel.as_ref().err().filter(|it| it.is_fatal) {

@@ -29,8 +29,17 @@ pub(crate) struct Trial {
     pub(crate) seed: usize,
     /// The second value has the numbers of the first before this one.
     pub(crate) differs_at: usize,
+    pub(crate) reach: Reach,
+}
+
+/// Which numbers are drawn.
+#[derive(Clone, Copy, Hash, PartialEq)]
+pub(crate) enum Reach {
+    /// One, two and three, on which arithmetic does not round.
+    Exact,
+    Ordinary,
     /// Infinities, NaNs and extremes take part.
-    pub(crate) is_wild: bool,
+    Wild,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -157,7 +166,7 @@ impl Samples {
             Ty::Scalar(scalar) => {
                 let bits = self
                     .trial
-                    .map_or_else(|| two(*scalar), |trial| self.bits(trial, *scalar));
+                    .map_or_else(|| small(*scalar, 2), |trial| self.bits(trial, *scalar));
                 self.put(Constant { ty: *scalar, bits }, to);
             }
             Ty::Char => {
@@ -264,7 +273,13 @@ impl Samples {
             1e30,
         ];
         let (random, is_neighbour) = self.random(trial);
-        let (kind, random) = (random % (2 + u64::from(trial.is_wild)), random >> 2);
+        if trial.reach == Reach::Exact {
+            return small(ty, 1 + (random % 3) as u8);
+        }
+        let (kind, random) = (
+            random % (2 + u64::from(trial.reach == Reach::Wild)),
+            random >> 2,
+        );
         let whole = [random % 4, random % 100, random][kind as usize];
         let sign = if random & 1 << 20 == 0 { 1 } else { -1 };
         let real = match kind {
@@ -282,12 +297,12 @@ impl Samples {
     }
 }
 
-fn two(ty: Scalar) -> u128 {
+fn small(ty: Scalar, number: u8) -> u128 {
     match ty {
-        Scalar::Bool => 1,
-        Scalar::F32 => 2f32.to_bits().into(),
-        Scalar::F64 => 2f64.to_bits().into(),
-        _ => 2,
+        Scalar::Bool => (number > 1).into(),
+        Scalar::F32 => f32::from(number).to_bits().into(),
+        Scalar::F64 => f64::from(number).to_bits().into(),
+        _ => number.into(),
     }
 }
 

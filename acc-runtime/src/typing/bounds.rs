@@ -62,6 +62,24 @@ impl<T: KernelType> Constructible for T {
     }
 }
 
+/// The result of a chain's source, which is what rayon's method of that name would give.
+#[diagnostic::on_unimplemented(
+    message = "a parallel chain cannot start from your own method of this name",
+    label = "this is not rayon's",
+    note = "start from the array that it iterates over, as in `grid.cells.par_iter()`"
+)]
+pub trait OfRayon<Expected> {
+    #[doc(hidden)]
+    fn require(_: Self, _: Expected)
+    where
+        Self: Sized,
+    {
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> OfRayon<T> for T {}
+
 /// A field of a [`DeviceType`].
 #[diagnostic::on_unimplemented(
     message = "a `DeviceType` cannot hold `{Self}`",

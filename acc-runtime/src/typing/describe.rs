@@ -47,6 +47,7 @@ impl Description {
     pub fn new(
         ir: &'static [u8],
         file: &'static str,
+        module: &'static str,
         overflow_checks: bool,
         debug_assertions: bool,
         questions: &[Question],
@@ -56,6 +57,8 @@ impl Description {
             ir,
             context: Context {
                 file,
+                module,
+                is_of_trait: false,
                 overflow_checks,
                 debug_assertions,
                 answers,
@@ -72,6 +75,12 @@ impl Description {
             form,
             ..self.clone()
         }
+    }
+
+    /// The routine, as a function in an `impl` of a trait.
+    pub fn of_trait(mut self) -> Self {
+        self.context.is_of_trait = true;
+        self
     }
 
     /// Adds the type of a routine's result.

@@ -8,6 +8,7 @@ use super::operation::{self as op, Operation};
 use super::probe::{self, Call, Invoke, Reached, in_every_trial};
 use super::{Describer, Samples, constant, seen};
 use crate::mutex::lock;
+use crate::reflect::samples::{Reach, Trial};
 use crate::reflect::seen::{DERIVED, Derived};
 use acc_kernels::ir::name_hash;
 use acc_kernels::typed::{Answer, Identity, Record, StdTrait, Ty};
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 use std::any::TypeId;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{LazyLock, Mutex};
 
 /// Whether an `impl` does on one trial's samples what the derive would.
@@ -152,6 +154,45 @@ pub(super) fn agree(first: Invoke, second: Invoke) -> bool {
         let numbers = one.numbers();
         Some((one.observed? == other.observed?, numbers))
     })
+}
+
+/// Whether `whole`, a `Sum` or a `Product`, gives on samples what `step` does from its empty value.
+/// The samples are small, so that a sum which only rounds with more care agrees.
+pub(crate) fn is_fold<T, W>(whole: W, step: fn(T, T) -> T) -> bool
+where
+    W: Fn(std::vec::IntoIter<T>) -> T,
+{
+    static VERDICTS: LazyLock<Mutex<FxHashMap<TypeId, bool>>> = LazyLock::new(Mutex::default);
+    let differs = |seed: usize| {
+        let terms = || {
+            let term = |at| {
+                Samples::of_trial(Trial {
+                    seed: 4 * seed + at,
+                    differs_at: 0,
+                    reach: Reach::Exact,
+                })
+                .take()
+            };
+            (0..1 + seed % 3).map(term).collect::<Option<Vec<T>>>()
+        };
+        let (mut written, mut folded) = (Samples::default(), Samples::default());
+        written.observe(&whole(terms()?.into_iter()));
+        folded.observe(
+            &terms()?
+                .into_iter()
+                .fold(whole(Vec::new().into_iter()), step),
+        );
+        Some(written.observed? != folded.observed?)
+    };
+    if let Some(&verdict) = lock(&VERDICTS).get(&typeid::of::<W>()) {
+        return verdict;
+    }
+    // Code that panics on a sample was not written for it.
+    let outcomes =
+        (0..24).map_while(|seed| catch_unwind(AssertUnwindSafe(|| differs(seed))).ok()?);
+    let verdict = !{ outcomes }.any(|differs| differs);
+    lock(&VERDICTS).insert(typeid::of::<W>(), verdict);
+    verdict
 }
 
 /// The `impl`s of `T`. A path finds the inherent constant if its bound holds, else that of [`Lacks`].

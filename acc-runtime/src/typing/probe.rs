@@ -13,7 +13,7 @@
 use super::constant::conjure;
 use super::operation::Operation;
 use super::{Describer, Description, Samples, Slot, registry};
-use crate::reflect::samples::Trial;
+use crate::reflect::samples::{Reach, Trial};
 use acc_kernels::typed::Answer;
 use std::any::{TypeId, type_name};
 use std::cell::{Cell, RefCell};
@@ -230,7 +230,11 @@ pub(super) fn in_every_trial(holds: impl Fn(Trial) -> Option<(bool, usize)>) -> 
         let trial = Trial {
             seed,
             differs_at: seed / 6 * 7919 % (numbers + 1),
-            is_wild: seed > trials / 2,
+            reach: if seed > trials / 2 {
+                Reach::Wild
+            } else {
+                Reach::Ordinary
+            },
         };
         let Ok(Some((true, count))) = catch_unwind(AssertUnwindSafe(|| holds(trial))) else {
             return false;

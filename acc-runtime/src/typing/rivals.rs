@@ -10,11 +10,27 @@
 //! the decoy's own step is ambiguous, which rustc reports. A test that is not needed is made on a
 //! type that always gives a [`Decoy`].
 
-use super::{Resolve, Slot, diverge};
+use super::{Derived, Resolve, Slot, diverge};
 use std::marker::PhantomData;
 
 /// What a decoy gives.
 pub struct Decoy;
+
+/// Resolves to the slot if its type is the user's, and else to one that has only decoys.
+pub struct Own<T: ?Sized>(pub Slot<T>);
+
+impl<T: Derived + ?Sized> Resolve for &Own<T> {
+    type Output = Slot<T>;
+}
+
+impl<T: ?Sized> Resolve for Own<T> {
+    type Output = Slot<Methodless>;
+}
+
+/// Stands for a type of the user's that has no methods.
+pub struct Methodless;
+
+impl Derived for Methodless {}
 
 /// A choice between two types.
 pub trait Flag {

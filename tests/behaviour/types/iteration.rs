@@ -192,3 +192,32 @@ fn a_struct_has_its_own_rows_and_ranges() {
         assert_eq!(table.cells, [1, 10, 12, 10, 13]);
     });
 }
+
+#[test]
+fn a_traits_routine_with_a_sources_name_stops_the_program() {
+    trait AfterFirst {
+        fn chunks(&self, size: usize) -> std::slice::Chunks<'_, i32>;
+    }
+
+    #[acc::routine]
+    impl AfterFirst for Vec<i32> {
+        fn chunks(&self, size: usize) -> std::slice::Chunks<'_, i32> {
+            self[1..].chunks(size)
+        }
+    }
+
+    #[acc::offload]
+    fn firsts(numbers: Vec<i32>) -> i32 {
+        let mut sum = 0;
+        #[acc::parallel_loop(reduction(+: sum))]
+        for pair in numbers.chunks(2) {
+            sum += pair[0];
+        }
+        sum
+    }
+    let message = crate::support::panic_of(|| firsts(vec![1, 2, 3, 4, 5]));
+    assert!(
+        message.contains("the `chunks` in this loop's header"),
+        "{message}"
+    );
+}

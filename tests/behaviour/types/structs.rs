@@ -378,3 +378,57 @@ fn storing_a_pointer_keeps_its_meaning() {
     let copies = share(&all);
     assert_eq!((*copies[0], Arc::strong_count(&all[1])), (2, 3));
 }
+
+#[test]
+fn a_private_field_does_not_hide_that_of_the_target() {
+    mod shell {
+        #[derive(Clone, Copy, acc::DeviceType)]
+        pub struct Core {
+            pub hidden: i32,
+            pub shown: i32,
+        }
+
+        #[derive(Clone, Copy, acc::DeviceType)]
+        pub struct Shell {
+            hidden: i32,
+            pub(super) shown: i32,
+            core: Core,
+        }
+
+        pub const SHELL: Shell = Shell {
+            hidden: 1,
+            shown: 2,
+            core: Core {
+                hidden: 3,
+                shown: 4,
+            },
+        };
+
+        #[acc::routine]
+        impl Shell {
+            pub fn own(&self) -> i32 {
+                self.hidden
+            }
+        }
+
+        #[acc::routine]
+        impl std::ops::Deref for Shell {
+            type Target = Core;
+            fn deref(&self) -> &Core {
+                &self.core
+            }
+        }
+    }
+
+    #[acc::parallel_loop]
+    fn read(seen: &mut [[i32; 4]], shells: &[shell::Shell]) {
+        for (seen, it) in seen.iter_mut().zip(shells) {
+            *seen = [it.own(), it.shown, it.hidden, (**it).shown];
+        }
+    }
+    crate::support::launches_without_warning(|| {
+        let mut seen = [[0; 4]; 2];
+        read(&mut seen, &[shell::SHELL; 2]);
+        assert_eq!(seen, [[1, 2, 3, 4]; 2]);
+    });
+}

@@ -7,7 +7,7 @@ use super::{Speller, Spelt, code, folds, links, runtime, whole, zip};
 use crate::errors::error;
 use crate::known::{Known, primitive, scalar};
 use crate::names::{as_ident, unwrapped};
-use crate::tokens::{mentions, occurrences, opaque};
+use crate::tokens::{mentions, occurrences, opaque, site};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
@@ -237,7 +237,12 @@ impl Speller<'_, '_> {
                 ),
             ),
         };
-        self.spelt(&stream, code!(self, #total = #total #op #term), total)
+        let (site, method) = (site(call.method.span()), &call.method);
+        let value = match of_numbers {
+            true => quote!(#total),
+            false => quote_spanned!(self.span=> #outcome.#method(#total, #site)),
+        };
+        self.spelt(&stream, code!(self, #total = #total #op #term), value)
     }
 
     fn is_number(&self, value: &Expr) -> bool {

@@ -26,6 +26,7 @@ pub fn make_routine_sequential(body: &mut syn::Block, signature: &syn::Signature
     sequential.has_changed.then(|| {
         let (mut original, allow) = (syn::parse_quote!(#original), allow_all());
         crate::construct::strip_directives(&mut original);
+        super::confirm_sources(&mut original);
         opaque(match is_opaque {
             true => quote!(#allow let () = if false { let _ = #original; loop {} };),
             false => quote!(#allow let () = if false { return #original; };),

@@ -42,7 +42,7 @@ pub fn spine(last: &ExprMethodCall) -> impl Iterator<Item = &ExprMethodCall> {
     })
 }
 
-fn is_rayon_s(call: &ExprMethodCall) -> bool {
+pub fn is_rayon_s(call: &ExprMethodCall) -> bool {
     call.method != name(call)
 }
 

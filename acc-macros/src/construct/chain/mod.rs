@@ -26,6 +26,7 @@ mod links;
 mod nests;
 mod parts;
 mod references;
+mod rivals;
 mod sort;
 mod stream;
 mod variables;
@@ -46,6 +47,7 @@ use syn::{Attribute, Expr, Ident, Stmt};
 
 pub use inner::{make_routine_sequential, make_sequential};
 pub(super) use links::{holds_a_chain, leaves_kernel_rust};
+pub(super) use rivals::confirm_sources;
 pub(super) use variables::inline_sources;
 
 /// A directive that waits for the chains of its statement.
@@ -313,6 +315,7 @@ impl Walker<'_> {
 
         let attributes = tagged::attributes_mut(expr).map(std::mem::take);
         strip_directives(expr);
+        confirm_sources(expr);
         let mut live = block_of(statements, span);
         live.attrs = Attribute::parse_outer.parse2(allow_all())?;
         let mut choice: syn::ExprIf = syn::parse_quote_spanned!(span=> if false {});
