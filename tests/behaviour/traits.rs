@@ -210,7 +210,6 @@ struct Job {
 }
 
 #[acc::routine]
-#[expect(clippy::non_canonical_clone_impl, reason = "a kernel must not copy it")]
 impl Clone for Job {
     fn clone(&self) -> Self {
         Self {

@@ -181,8 +181,10 @@ impl<'a> Walk<'a> {
             }
             _ => self.contents(space).is_some() && self.flow.shapes_from(self.kernel, space),
         };
+        // A row's bounds confine a cursor in it, and each copy of an access is one more to compare.
+        let has_rows = self.offsets.iter().any(|it| it.ascends);
         let is_worth_it = effects.touched().any(holds_addresses)
-            || carried.irregular().any(|at| self.flow.addresses_with(at));
+            || !has_rows && carried.irregular().any(|at| self.flow.addresses_with(at));
         let most = MOST_UNROLLED_TRIPS.min(MOST_UNROLLED_STATEMENTS / effects.statements.max(1));
         if is_worth_it { most } else { 0 }
     }

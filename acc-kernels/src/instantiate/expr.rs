@@ -217,6 +217,12 @@ impl<'p> Evaluator<'p> {
         if let Answer::Routine(routine) = self.answer(slot)? {
             return self.call_routine(*routine, Vec::new());
         }
+        if *self.answer(slot)? == Answer::Varying {
+            return self.fail(format!(
+                "`{name}` gives another value each time, which a kernel cannot do: fill an array \
+                 with its values before the loop"
+            ));
+        }
         if let Answer::Variant(Ty::Variants(sum), number) = self.answer(slot)? {
             return Ok(variant_value(sum, *number, Vec::new()));
         }

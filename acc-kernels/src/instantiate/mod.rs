@@ -285,6 +285,15 @@ impl<'p> Evaluator<'p> {
         Err(self.refusal(reason))
     }
 
+    /// Refuses what the CPU's code would get wrong too.
+    fn fail<T>(&self, reason: impl Into<String>) -> Eval<T> {
+        let mut stop = self.refusal(reason);
+        if let Stop::Refused(refusal) = &mut stop {
+            refusal.is_fatal = true;
+        }
+        Err(stop)
+    }
+
     /// Refuses a value that is not of the sort that its use suggests.
     fn unexpected<T>(&self) -> Eval<T> {
         self.refuse("a kernel cannot do this with a value of this type")

@@ -1,7 +1,7 @@
 //! The headers of a nest that go through the user's routines, such as `iter_mut` or `Deref`.
 
 use super::number::Num;
-use super::{Eval, Evaluator, Stop};
+use super::{Eval, Evaluator};
 use crate::ir::{ExprKind, For};
 use crate::typed::ParamSource;
 
@@ -12,14 +12,10 @@ impl<'p> Evaluator<'p> {
             return Ok(());
         }
         self.at(each.iterator.site, || {
-            let mut stop = self.refusal(
+            self.fail(
                 "a routine in this loop's header changes its data, and would do so more than once: \
                  take the slice with `let` before the loop",
-            );
-            if let Stop::Refused(refusal) = &mut stop {
-                refusal.is_fatal = true;
-            }
-            Err(stop)
+            )
         })
     }
 

@@ -178,6 +178,8 @@ pub enum Answer {
     Dereferenced(TypeId),
     /// No kernel can do what was asked about, for this reason.
     Refusal(&'static str),
+    /// A call that was taken for a constant has given two values.
+    Varying,
     /// Nothing is known. A callee is neither a routine nor the library's.
     Unresolved,
 }

@@ -105,7 +105,7 @@ impl Lowering<'_> {
             args: Vec::new(),
         };
         ExprKind::Constant {
-            value: typing.constant_call(&call, tie),
+            value: typing.constant_call(&call, tie, !is_associated(path)),
             name: format!("{}()", paths::text(&path.path)),
         }
     }
@@ -337,7 +337,12 @@ pub(super) fn as_method(call: &ExprCall) -> Option<Syntax> {
 fn allocation_advice(path: &ExprPath) -> Option<&'static str> {
     let owner = path.path.segments.iter().rev().nth(1)?;
     match owner.ident.to_string().as_str() {
-        "Vec" if ["new", "with_capacity"].contains(&&*paths::last_name(&path.path)) => None,
+        "Vec"
+            if ["new", "with_capacity", "len", "is_empty"]
+                .contains(&&*paths::last_name(&path.path)) =>
+        {
+            None
+        }
         "Vec" => Some("write `Vec::new()`, `vec![..]`, `to_vec` or `collect`"),
         "VecDeque" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" | "BinaryHeap" => {
             Some("keep the items in a `Vec`")

@@ -145,6 +145,9 @@ impl Describer {
     /// The answer to a question that each launch must ask again.
     pub(super) fn assume(&mut self, ask: Question) -> Answer {
         let answer = ask(self);
+        if ask(self) != answer {
+            return Answer::Varying;
+        }
         self.assumptions.0.push((ask, answer.clone()));
         answer
     }

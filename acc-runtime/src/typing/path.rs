@@ -34,7 +34,10 @@ impl<const HASH: u64, I, F, K, C> PathCall<HASH, I, F, K, C> {
     }
 
     /// For a call with no arguments, which may be evaluated on the host instead.
-    pub fn or_constant<V>(self, _: Slot<V>) -> ConstantCall<Self, F, V> {
+    pub fn or_constant<const IS_FREE: bool, V>(
+        self,
+        _: Slot<V>,
+    ) -> ConstantCall<IS_FREE, Self, F, V> {
         diverge()
     }
 }
@@ -193,14 +196,16 @@ impl<P, I, Signature> Resolve for OfType<P, I, Signature, ()> {
     type Output = P;
 }
 
-/// Asks for the call `P` of the function `F`, or else for its value `V`.
-pub struct ConstantCall<P, F, V>(PhantomData<(P, F, V)>);
+/// Asks for the call `P` of the function `F`, or else for its value `V`. Of the free functions, only
+/// the library's are constants.
+pub struct ConstantCall<const IS_FREE: bool, P, F, V>(PhantomData<(P, F, V)>);
 
-impl<P: Ask, F, V: Ask> Ask for ConstantCall<P, F, V> {
+impl<const IS_FREE: bool, P: Ask, F, V: Ask> Ask for ConstantCall<IS_FREE, P, F, V> {
     fn ask(describer: &mut Describer) -> Answer {
         match P::ask(describer) {
             routine @ Answer::Routine(_) => routine,
             Answer::Library => V::ask(describer),
+            _ if IS_FREE => Answer::Unresolved,
             _ => describer.assume(V::ask),
         }
     }

@@ -2,23 +2,18 @@
 //!
 //! The test writes a program that has each case twice, with and without its directives.
 //! `HOST_CASES` and `HOST_SEED` choose the sample, and `HOST_RUNNER` is a command, such as
-//! `valgrind`, that runs it. It runs on `ACC_DEVICE_TYPE`, which is the emulator unless set.
-#![cfg(any(feature = "emulator", feature = "cuda"))]
+//! `valgrind`, that runs it.
 
 mod statements;
 
+use crate::package::{Package, texts};
+use crate::{device, setting};
 use statements::Generator;
-use std::path::Path;
+use std::env;
 use std::process::Command;
-use std::{env, fs};
 
 const STATEMENTS_PER_CASE: usize = 4;
 const CASES_PER_PROGRAM: usize = 250;
-const NAME: &str = "host-statements-program";
-
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |value| value.parse().expect(name))
-}
 
 /// A function that notes in `seen` all that its host code sees.
 fn case(seed: u64) -> String {
@@ -70,54 +65,32 @@ fn main() {{
 }
 
 fn check(seeds: &[u64]) {
-    let (scratch, root) = (
-        Path::new(env!("CARGO_TARGET_TMPDIR")),
-        env!("CARGO_MANIFEST_DIR"),
-    );
-    let (folder, target) = (scratch.join(NAME), scratch.parent().unwrap());
-    let feature = if cfg!(feature = "emulator") {
-        "emulator"
-    } else {
-        "cuda"
-    };
-    let manifest = format!(
-        "[workspace]\n[package]\nname = {NAME:?}\nedition = \"2024\"\n\
-         [[bin]]\nname = {NAME:?}\npath = \"main.rs\"\n\
-         [dependencies]\nacc-rs = {{ path = {root:?}, features = [{feature:?}] }}\n\
-         [profile.dev]\ndebug = false\nincremental = false\n"
-    );
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-    fs::write(folder.join("main.rs"), program(seeds)).unwrap();
-    fs::copy(
-        Path::new(root).join("Cargo.lock"),
-        folder.join("Cargo.lock"),
-    )
-    .unwrap();
-    let mut build = Command::new(env!("CARGO"));
-    build
-        .args(["build", "--quiet", "--offline"])
-        .env("CARGO_TARGET_DIR", target);
-    let is_built = build.current_dir(&folder).status().unwrap().success();
-    assert!(is_built, "{} does not build", folder.display());
+    let package = Package::new("host-statements", seeds.len() == CASES_PER_PROGRAM);
+    package.write("main.rs", &program(seeds));
+    package
+        .build(&[])
+        .unwrap_or_else(|errors| panic!("{errors}"));
 
     let (runner, binary) = (
         env::var("HOST_RUNNER").unwrap_or_default(),
-        target.join("debug").join(NAME),
+        package.binary(),
     );
     let mut words = runner.split_whitespace().chain(binary.to_str());
     let mut run = Command::new(words.next().unwrap());
-    run.args(words).env(
-        "ACC_DEVICE_TYPE",
-        env::var("ACC_DEVICE_TYPE").unwrap_or("emulator".into()),
-    );
-    let output = run.output().unwrap();
-    let [differences, said] =
-        [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let output = run
+        .args(words)
+        .env("ACC_DEVICE_TYPE", device())
+        .output()
+        .unwrap();
+    let [differences, said] = texts(&output);
     // After a warning a kernel has run on the CPU, where no value can be stale.
     let has_passed =
         output.status.success() && differences.is_empty() && !said.contains("acc: warning");
-    assert!(has_passed, "in {}:\n{differences}{said}", folder.display());
+    assert!(
+        has_passed,
+        "in {}:\n{differences}{said}",
+        package.folder.display()
+    );
 }
 
 #[test]
