@@ -65,6 +65,11 @@ impl<'p> Evaluator<'p> {
         if is_own && are_numbers && atomic.reduces && atomic.op != AtomicOp::Merge {
             // The clause vouches only for the library's function of that name.
             let name = self.subject(&atomic.place).unwrap_or_default();
+            if name.starts_with("__acc") {
+                return self.refuse(
+                    "this chain folds by a function of your own: if that is associative, write rayon's `reduce`",
+                );
+            }
             return self.refuse(format!(
                 "`{name}` is updated by a function of your own: if that is associative and \
                  commutative, name it in the clause by its path, as in `reduction(self::max: {name})`"

@@ -118,6 +118,14 @@ impl<'p> Evaluator<'p> {
                     format!("`scan` takes `{name}` as one value, but it is updated by element");
                 return self.at(clause.site, || self.refuse(why));
             }
+            if self.calls_routine(&form.measures) {
+                let why = format!(
+                    "a method of your own that has the name of a length reads {} inside the loop that \
+                     reduces it: write `scan` to get the running value, or read it after the loop",
+                    self.reduced_name(&clause.place)
+                );
+                return self.at(clause.site, || self.refuse(why));
+            }
             if clause.is_rewritten() && !form.is_simple && self.calls_routine(&form.combiners) {
                 return self.at(clause.site, || self.refuse_several_values(clause));
             }
@@ -131,10 +139,17 @@ impl<'p> Evaluator<'p> {
             .collect()
     }
 
+    fn reduced_name(&self, place: &ir::Place) -> String {
+        match self.path_name(place) {
+            name if name.starts_with("__acc") => "this chain's value".to_owned(),
+            name => format!("`{name}`"),
+        }
+    }
+
     fn refuse_several_values<T>(&self, clause: &ir::Reduction) -> Eval<T> {
-        let name = self.path_name(&clause.place);
+        let name = self.reduced_name(&clause.place);
         self.refuse(format!(
-            "`{name}` is reduced by an operator of your own, so each update must combine one value \
+            "{name} is reduced by an operator of your own, so each update must combine one value \
              of its type by that operator"
         ))
     }
@@ -179,6 +194,16 @@ impl<'p> Evaluator<'p> {
                 if !clause.form.is_simple || clause.form.subtracts && op == ReductionOp::Add {
                     return self.refuse_several_values(clause);
                 }
+                let is_library_s_extreme = matches!(op, ReductionOp::Max | ReductionOp::Min)
+                    && !self.calls_routine(&clause.form.combiners);
+                if clause.form.is_inferred && !is_library_s_extreme {
+                    return self.refuse(format!(
+                        "{} is combined by an operator that may depend on the order: write a \
+                         `reduction` clause if it is associative and commutative, or `scan` if it is \
+                         only associative",
+                        self.reduced_name(&clause.place)
+                    ));
+                }
                 self.note_own_operator();
                 Some(Partial::Seeded(match outer {
                     Some(Partial::Seeded(outer)) => Seed {
@@ -213,10 +238,7 @@ impl<'p> Evaluator<'p> {
         self.cell(cell).level.parallel += 1;
         let registers = self.inspect(cell, &[], Val::clone)?;
         if !registers.is_plain() {
-            let what = match name.starts_with("__acc") {
-                true => "this chain's value".to_owned(),
-                false => format!("`{name}`"),
-            };
+            let what = self.reduced_name(path);
             return self.refuse(format!("{what} is too large to be reduced as one value"));
         }
         Ok(Member {

@@ -131,6 +131,10 @@ pub struct ReductionForm {
     pub companions: Vec<Place>,
     /// The calls and operators that the updates combine with, where they may be the user's own.
     pub combiners: Vec<Slot>,
+    /// The calls such as `len` on the place, which read it unless they are the library's.
+    pub measures: Vec<Slot>,
+    /// No clause of the user's vouches for the operator.
+    pub is_inferred: bool,
 }
 
 impl Reduction {

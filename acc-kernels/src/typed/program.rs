@@ -73,9 +73,10 @@ impl Program {
     fn is_rival(&self, callee: &Answer, name: &str) -> bool {
         match callee {
             Answer::Beyond { callee, .. } => self.is_rival(callee, name),
-            Answer::Routine(id) => {
-                name != "into_iter" && self.routine(*id).is_some_and(|it| it.context.is_of_trait)
-            }
+            // `into_iter` is taken to be `IntoIterator`'s.
+            Answer::Routine(id) => self
+                .routine(*id)
+                .is_some_and(|it| it.context.is_of_trait != (name == "into_iter")),
             other => matches!(other, Answer::Refusal(_)),
         }
     }

@@ -163,7 +163,9 @@ impl Hoister<'_, '_> {
             }
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
-                let converts = name == "into_iter" && is_source(&call.receiver);
+                let converts = name == "into_iter"
+                    && (is_source(&call.receiver)
+                        || matches!(unwrapped(&call.receiver), Expr::Reference(_)));
                 if library::role(&name) == Some(Role::Adaptor) || converts {
                     self.iterator(&mut call.receiver);
                 } else if is_source_method(&name) {

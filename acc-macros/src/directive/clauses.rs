@@ -378,6 +378,7 @@ impl Clause {
                 op,
                 merger: merger.clone(),
                 scans,
+                is_inferred: false,
                 place: places::whole(item)?,
             });
         }

@@ -157,6 +157,8 @@ pub struct ReductionItem {
     pub merger: Option<String>,
     /// The clause is `scan`.
     pub scans: bool,
+    /// acc has read it off the code, so the user has not vouched for the operator.
+    pub is_inferred: bool,
     pub place: Expr,
 }
 

@@ -7,7 +7,8 @@ use crate::known::Known;
 use crate::names::is_capitalised;
 use crate::{tagged, tokens};
 use acc_kernels::ir::{
-    Expr, ExprKind, For, Label, LoopDirective, Mode, Place, Private, Reduction, Site, Stmt,
+    Expr, ExprKind, For, Label, LoopDirective, Mode, Place, Private, Reduction, ReductionForm,
+    Site, Stmt,
 };
 use syn::{Expr as Syntax, Lifetime};
 
@@ -341,7 +342,10 @@ impl Lowering<'_> {
                 scans: item.scans,
                 place,
                 site,
-                form: Default::default(),
+                form: ReductionForm {
+                    is_inferred: item.is_inferred,
+                    ..Default::default()
+                },
             })
         });
         LoopDirective {

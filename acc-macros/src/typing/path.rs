@@ -173,11 +173,13 @@ impl Typing {
 
     /// A call with no arguments, which is a routine or else the constant that `value` is tied to.
     pub fn constant_call(&mut self, call: &PathCall<'_>, value: Tie, is_free: bool) -> Slot {
+        // Host code can run a plain function as often as it is written.
+        let needs_library = is_free || self.tentative;
         let name = call.last().map(|(name, _)| name.unraw().to_string());
         let probe = self.path_probe(call);
         let callee = Self::path_call(call, &name.unwrap_or_default(), no_mirror(), probe);
         let value = self.constant_question(value);
-        self.answer_with(quote!(#callee.or_constant::<#is_free, _>(#value)))
+        self.answer_with(quote!(#callee.or_constant::<#needs_library, _>(#value)))
     }
 
     /// The slot of a closure that makes the call.

@@ -48,8 +48,12 @@ macro_rules! run_of_elements {
             type Moved = [T];
 
             #[inline]
+            #[expect(
+                clippy::iter_cloned_collect,
+                reason = "the element's own `clone` may do more than copy"
+            )]
             fn private(&self) -> Vec<T> {
-                self.to_vec()
+                self.iter().copied().collect()
             }
 
             #[inline(always)]

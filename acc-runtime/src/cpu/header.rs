@@ -69,8 +69,8 @@ pub trait Header: Sized {
 
     #[inline]
     #[doc(hidden)]
-    fn copied(self) -> Cloned<Self> {
-        Cloned(self)
+    fn copied(self) -> Copied<Self> {
+        Copied(self)
     }
 }
 
@@ -135,6 +135,12 @@ pub struct Cloned<H>(H);
 adaptor!(['a, T: Clone + 'a, H: Header<Item = &'a T>] Cloned<H> => T,
     |this| this.0.trips(),
     |position| this.0.item(position).clone());
+
+pub struct Copied<H>(H);
+
+adaptor!(['a, T: Copy + 'a, H: Header<Item = &'a T>] Copied<H> => T,
+    |this| this.0.trips(),
+    |position| *this.0.item(position));
 
 /// `0..`.
 pub struct Positions;

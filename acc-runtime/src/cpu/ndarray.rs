@@ -72,7 +72,7 @@ macro_rules! arrays {
             type Moved = ArrayViewMut<'static, A, Dim<[usize; N]>>;
 
             fn private(&self) -> Self::Private {
-                self.to_owned()
+                self.map(|&element| element)
             }
 
             unsafe fn moved(this: *mut Self, lowest: *mut u8, stash: &mut Stash) -> *mut Self::Moved {

@@ -9,6 +9,7 @@ use std::ptr;
 /// `IntoIterator` for the header of a parallel loop.
 #[diagnostic::on_unimplemented(
     message = "a parallel loop cannot iterate over `{Self}`",
+    label = "its items cannot be dealt out",
     note = "write an integer range, or `iter`, `iter_mut`, `chunks` or `windows` of an array"
 )]
 pub trait IntoHeader {
@@ -417,12 +418,7 @@ impl<C: AsRef<[T]>, T: Clone> Header for Owned<C, T> {
 
     #[inline(always)]
     unsafe fn item(&self, position: usize) -> T {
-        let item = &self.0.as_ref()[position];
-        match std::mem::needs_drop::<T>() {
-            true => item.clone(),
-            // SAFETY: it owns nothing, and what can be cloned borrows nothing mutably.
-            false => unsafe { std::ptr::read(item) },
-        }
+        super::view::copy_of(&self.0.as_ref()[position])
     }
 }
 

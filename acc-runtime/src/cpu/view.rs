@@ -111,6 +111,16 @@ impl<P: ?Sized> Like<P> {
     }
 }
 
+/// What naming `value` gives. A `Copy` type's own `clone` may do more than copy.
+#[inline(always)]
+pub(super) fn copy_of<T: Clone>(value: &T) -> T {
+    match std::mem::needs_drop::<T>() {
+        true => value.clone(),
+        // SAFETY: it owns nothing, and what can be cloned borrows nothing mutably.
+        false => unsafe { ptr::read(value) },
+    }
+}
+
 /// `place`, to be named with `.0`.
 #[inline(always)]
 pub fn postfix<T: ?Sized>(place: &T) -> &Postfix<T> {
@@ -219,7 +229,7 @@ impl LikeValue {
     #[inline(always)]
     pub unsafe fn value<S: Clone>(&self, storage: impl Pointer<S>) -> S {
         // SAFETY: the caller's promise.
-        unsafe { &*storage.for_reading() }.clone()
+        unsafe { copy_of(&*storage.for_reading()) }
     }
 
     /// As `value`, for a use that only borrows the place.

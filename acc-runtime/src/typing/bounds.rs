@@ -62,23 +62,19 @@ impl<T: KernelType> Constructible for T {
     }
 }
 
-/// The result of a chain's source, which is what rayon's method of that name would give.
+/// Something of a chain's source, beside the same of the library's function of that name.
 #[diagnostic::on_unimplemented(
-    message = "a parallel chain cannot start from your own method of this name",
-    label = "this is not rayon's",
+    message = "a parallel chain cannot start from your own function of this name",
+    label = "this is not std's or rayon's",
     note = "start from the array that it iterates over, as in `grid.cells.par_iter()`"
 )]
-pub trait OfRayon<Expected> {
+pub trait LibrarySource: Sized {
     #[doc(hidden)]
-    fn require(_: Self, _: Expected)
-    where
-        Self: Sized,
-    {
-    }
+    fn require(_: Self) {}
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> OfRayon<T> for T {}
+impl<T> LibrarySource for (T, T) {}
 
 /// A field of a [`DeviceType`].
 #[diagnostic::on_unimplemented(

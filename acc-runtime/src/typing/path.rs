@@ -34,10 +34,10 @@ impl<const HASH: u64, I, F, K, C> PathCall<HASH, I, F, K, C> {
     }
 
     /// For a call with no arguments, which may be evaluated on the host instead.
-    pub fn or_constant<const IS_FREE: bool, V>(
+    pub fn or_constant<const NEEDS_LIBRARY: bool, V>(
         self,
         _: Slot<V>,
-    ) -> ConstantCall<IS_FREE, Self, F, V> {
+    ) -> ConstantCall<NEEDS_LIBRARY, Self, F, V> {
         diverge()
     }
 }
@@ -196,16 +196,16 @@ impl<P, I, Signature> Resolve for OfType<P, I, Signature, ()> {
     type Output = P;
 }
 
-/// Asks for the call `P` of the function `F`, or else for its value `V`. Of the free functions, only
-/// the library's are constants.
-pub struct ConstantCall<const IS_FREE: bool, P, F, V>(PhantomData<(P, F, V)>);
+/// Asks for the call `P` of the function `F`, or else for its value `V`. With `NEEDS_LIBRARY`, no
+/// plain function of the user's is taken for a constant.
+pub struct ConstantCall<const NEEDS_LIBRARY: bool, P, F, V>(PhantomData<(P, F, V)>);
 
-impl<const IS_FREE: bool, P: Ask, F, V: Ask> Ask for ConstantCall<IS_FREE, P, F, V> {
+impl<const NEEDS_LIBRARY: bool, P: Ask, F, V: Ask> Ask for ConstantCall<NEEDS_LIBRARY, P, F, V> {
     fn ask(describer: &mut Describer) -> Answer {
         match P::ask(describer) {
             routine @ Answer::Routine(_) => routine,
             Answer::Library => V::ask(describer),
-            _ if IS_FREE => Answer::Unresolved,
+            _ if NEEDS_LIBRARY => Answer::Unresolved,
             _ => describer.assume(V::ask),
         }
     }

@@ -45,7 +45,10 @@ fn clause(op: ReductionOp, place: &Place, each: &For) -> Reduction {
         site: each.directive.as_ref().map_or(each.body.site, |it| it.site),
         merger: None,
         scans: false,
-        form: ReductionForm::default(),
+        form: ReductionForm {
+            is_inferred: true,
+            ..Default::default()
+        },
     }
 }
 

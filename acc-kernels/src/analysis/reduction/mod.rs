@@ -1,6 +1,7 @@
 //! Checks that a loop uses each reduction's place only to update it, and records how.
 
 mod idiom;
+mod misuse;
 mod push;
 mod rewrite;
 mod running;
@@ -15,8 +16,10 @@ use super::text::{self, Source};
 use super::uses::{self, Effect, Use};
 use super::{Diagnostic, walk};
 use crate::ir::{
-    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, Slot, Var, VarId,
+    Expr, ExprKind, For, Mode, Place, Reduction, ReductionForm, ReductionOp, Site, Slot, Var,
+    VarId, library,
 };
+use misuse::{misuse, spelling};
 use running::Running;
 use std::collections::{HashMap, HashSet};
 use update::Update;
@@ -62,12 +65,45 @@ pub fn recognise(each: &For, clauses: &[Reduction], source: Source<'_>) -> Recog
         recogniser.located_form(position, each, &mut reductions);
     }
     recogniser.check_other_uses(&mut reductions);
+    note_measures(each, &mut reductions);
     Recognised {
         running: recogniser.follow_scans(each, &reductions),
         reductions,
         errors: recogniser.errors,
         blamed: recogniser.blamed,
     }
+}
+
+fn note_measures(each: &For, reductions: &mut [Reduction]) {
+    walk::descendants(&each.body, &mut |expr| {
+        let ExprKind::Method {
+            callee,
+            name,
+            receiver,
+            ..
+        } = &expr.kind
+        else {
+            return;
+        };
+        let mut receiver = &**receiver;
+        while let ExprKind::Borrow { place, .. } = &receiver.kind {
+            receiver = place;
+        }
+        let Some((measured, false)) = uses::root(receiver).filter(|_| library::tells_shape(name))
+        else {
+            return;
+        };
+        for Reduction { place, form, .. } in reductions.iter_mut().filter(|it| !it.form.is_read) {
+            if form
+                .companions
+                .iter()
+                .chain([&*place])
+                .any(|it| uses::overlaps(it, &measured))
+            {
+                form.measures.push(*callee);
+            }
+        }
+    });
 }
 
 /// Rewrites the updates of those reductions of a loop that [need it](Reduction::is_rewritten).
@@ -243,6 +279,7 @@ impl<'a> Recogniser<'a, '_> {
         let mut form = ReductionForm {
             subtracts: clause.form.subtracts,
             is_certain: clause.form.is_certain,
+            is_inferred: clause.form.is_inferred,
             is_simple: true,
             combiners: std::mem::take(&mut self.combiners[position]),
             ..Default::default()
@@ -396,12 +433,14 @@ impl<'a> Recogniser<'a, '_> {
         let mut reported = HashSet::new();
         // Writes come first: `s = s * 2 + x` is a bad update, more than a bad read.
         self.others.sort_by_key(|used| used.effect != Effect::Write);
-        for used in self
-            .others
-            .iter()
-            .filter(|used| used.effect != Effect::Shape)
-        {
-            let mut candidates = guarded.get(&used.place.var).into_iter().flatten().copied();
+        for used in &self.others {
+            let candidates = guarded.get(&used.place.var).into_iter().flatten().copied();
+            // Only `push` changes a length, and that of a struct is the user's own code.
+            let mut candidates = candidates.filter(|(place, reduction)| {
+                used.effect != Effect::Shape
+                    || reduction.op == ReductionOp::Push
+                    || !uses::contains(place, &used.place)
+            });
             let clause = self.clause_of(&used.place).map(|at| &self.clauses[at]);
             let found = candidates
                 .find(|(place, _)| uses::overlaps(place, &used.place))
@@ -452,86 +491,4 @@ impl<'a> Recogniser<'a, '_> {
         self.errors.extend(errors);
         dependent
     }
-}
-
-fn misuse(used: &Use<'_>, place: &Place, reduction: &Reduction, source: Source<'_>) -> Diagnostic {
-    let (name, peak) = (source.place(place), source.place(&reduction.place));
-    let (site, clause) = (used.expr.site, text::written_clause(reduction, &peak));
-    if reduction.op == ReductionOp::Push {
-        let headline = format!("`{name}` is used inside the loop that pushes to it");
-        let help = format!(
-            "use `{name}` after the loop; to number the items, count them under `scan(+: n)`"
-        );
-        return Diagnostic::new(site, headline, help)
-            .because("the items are put in order when the loop ends");
-    }
-    if *place != reduction.place {
-        let headline =
-            format!("`{name}` travels with the winner of {clause}, but is also used here");
-        let help = format!(
-            "assign `{name}` only in the `if` that updates `{peak}`, and read it after the loop"
-        );
-        return Diagnostic::new(site, headline, help)
-            .because("until the loop ends, it holds the winner of only some iterations");
-    }
-    if used.effect == Effect::Write {
-        let headline = format!("`{name}` is changed in a way that {clause} cannot combine");
-        let target = if used.indexed {
-            format!("{name}[i]")
-        } else {
-            name
-        };
-        let mut help = spelling(reduction, &target);
-        if let ReductionOp::Max | ReductionOp::Min = reduction.op {
-            let sign = if reduction.op == ReductionOp::Max {
-                '>'
-            } else {
-                '<'
-            };
-            help += &format!(
-                ", which ignores a NaN, or as `if x {sign} {target} || x.is_nan() {{ {target} = x }}`"
-            );
-        }
-        return Diagnostic::new(site, headline, help);
-    }
-    let headline = format!("`{name}` is read inside the loop that reduces it");
-    let help = match is_located(reduction.op) || reduction.form.elementwise {
-        true => format!("read `{name}` after the loop; a running value needs a `seq` loop"),
-        false => format!(
-            "write `scan` for `reduction` to get the running value, or read `{name}` after the loop"
-        ),
-    };
-    let error = Diagnostic::new(site, headline, help).because(format!(
-        "under {clause} it holds the result of only some iterations until the loop ends"
-    ));
-    match used.expr.kind {
-        ExprKind::Var(_) if used.place != *place => error.because(format!(
-            "`{}` is used here as a whole",
-            source.place(&used.place)
-        )),
-        _ => error,
-    }
-}
-
-/// How to write an update for an operator.
-fn spelling(reduction: &Reduction, name: &str) -> String {
-    let update = match reduction.op {
-        ReductionOp::MaxOrNan => format!("if x > {name} || x.is_nan() {{ {name} = x }}"),
-        ReductionOp::MinOrNan => format!("if x < {name} || x.is_nan() {{ {name} = x }}"),
-        ReductionOp::Merge => {
-            let merger = reduction.merger.as_deref().unwrap_or_default();
-            format!("{name} = {merger}({name}, x)")
-        }
-        ReductionOp::Push => format!("{name}.push(x)"),
-        ReductionOp::Add => format!("{name} += x"),
-        ReductionOp::Mul => format!("{name} *= x"),
-        ReductionOp::Max => format!("{name} = {name}.max(x)"),
-        ReductionOp::Min => format!("{name} = {name}.min(x)"),
-        ReductionOp::BitAnd | ReductionOp::And => format!("{name} &= x"),
-        ReductionOp::BitOr | ReductionOp::Or => format!("{name} |= x"),
-        ReductionOp::BitXor => format!("{name} ^= x"),
-        ReductionOp::MaxLoc => format!("if x > {name} {{ {name} = x; .. }}"),
-        ReductionOp::MinLoc => format!("if x < {name} {{ {name} = x; .. }}"),
-    };
-    format!("write each update as `{update}`")
 }

@@ -21,6 +21,17 @@ impl Speller<'_, '_> {
         if whole::is_statement(call, &self.walker.scope) {
             return self.whole(call);
         }
+        if (call.method == "any" || call.method == "all") && as_ident(&call.receiver).is_some() {
+            let problem = format!(
+                "`{}` leaves the rest in this range, and a parallel chain would not",
+                call.method
+            );
+            return Err(error(
+                &call.receiver,
+                problem,
+                "write the range itself here, or `clone()` it if its rest is not used",
+            ));
+        }
         if let Some(chain) = self.search(call) {
             return self.end(&chain);
         }
@@ -169,7 +180,10 @@ impl Speller<'_, '_> {
                 self.reduce_with(stream, function)
             }
             ("fold", [start, function]) => match Operator::of(function, self.is_number(start)) {
-                Some(operator) => self.fold(stream, operator, start, items),
+                Some(operator) => {
+                    self.infers_operators = true;
+                    self.fold(stream, operator, start, items)
+                }
                 None => (self.fold_in_place(&stream, start, function, spread))
                     .ok_or_else(|| links::unsupported(call))?,
             },

@@ -67,9 +67,10 @@ pub fn is_into_vec(collect: &ExprMethodCall) -> bool {
 fn is_adaptor(call: &ExprMethodCall) -> bool {
     match call.method.to_string().as_str() {
         "map" | "filter" | "filter_map" | "zip_eq" | "and" | "and_broadcast" => true,
-        "flat_map" | "flat_map_iter" | "flatten" | "flatten_iter" | "cartesian_product" => true,
-        "fold" | "fold_with" | "map_init" => is_of_rayon(call),
-        name => SCHEDULING.contains(&name) || library::role(name) == Some(Role::Adaptor),
+        "flat_map" | "flatten" | "cartesian_product" => true,
+        "fold" | "fold_with" | "map_init" | "flat_map_iter" | "flatten_iter" => is_of_rayon(call),
+        name if SCHEDULING.contains(&name) => is_of_rayon(call),
+        name => library::role(name) == Some(Role::Adaptor),
     }
 }
 

@@ -63,6 +63,8 @@ struct Speller<'w, 'a> {
     before: Vec<Stmt>,
     /// The reductions that the loop needs.
     clauses: TokenStream,
+    /// Their operators are read off a sequential `fold`, which need not be free of its order.
+    infers_operators: bool,
     /// How many loops are collapsed.
     depth: usize,
     /// The arguments of all the chain's calls.
@@ -290,6 +292,7 @@ impl Walker<'_> {
             walker: self,
             before: Vec::new(),
             clauses: TokenStream::new(),
+            infers_operators: false,
             depth: 1,
             arguments: links::arguments(chain),
             outcome: outcome.clone(),
@@ -300,12 +303,16 @@ impl Walker<'_> {
             false => speller.end(chain),
         };
         let (mut statements, mut clauses) = (speller.before, speller.clauses);
+        let (infers_operators, written) = (speller.infers_operators, directive.reductions.len());
         if speller.depth > 1 {
             let depth = syn::Index::from(speller.depth);
             clauses.extend(quote!(collapse(#depth),));
         }
         let spelt = spelt.map(|Spelt { mut each, value }| {
             directive.add_clauses(clauses, self.errors);
+            for added in &mut directive.reductions[written..] {
+                added.is_inferred = infers_operators;
+            }
             self.directed(&mut each, Some(directive));
             statements.push(Stmt::Expr(each, Some(Default::default())));
             statements.push(self.on_host(Stmt::Expr(value, None)));

@@ -5,7 +5,7 @@
 use super::links::{self, SCHEDULING};
 use super::nests::Inner;
 use super::references::Form;
-use super::{Speller, code, zip};
+use super::{Speller, code, rivals, zip};
 use crate::errors::error;
 use crate::known::Known;
 use crate::names::{as_ident, unwrapped};
@@ -85,7 +85,7 @@ impl Speller<'_, '_> {
     pub(super) fn stream(&mut self, expr: &Expr) -> syn::Result<Stream> {
         let (expr, scope) = (unwrapped(expr), &self.walker.scope);
         match expr {
-            Expr::Reference(it) => Ok(self.elements(&it.expr, it.mutability.is_some())),
+            Expr::Reference(it) => Ok(self.borrowed(&it.expr, it.mutability.is_some())),
             Expr::Tuple(parts) => self.zipped(&parts.elems),
             Expr::Macro(call) if links::is_macro(&call.mac, "izip") => {
                 let parser = Punctuated::<Expr, Token![,]>::parse_terminated;
@@ -116,7 +116,10 @@ impl Speller<'_, '_> {
             _ if zip::is_zip(expr) => self.zip(expr, None).map(|it| it.stream),
             _ if let Some(items) = links::listed(expr, scope) => self.stream(items),
             _ if !links::is_stream(expr, scope) => Ok(self.container(expr)),
-            Expr::Call(call) => self.zipped(&call.args),
+            Expr::Call(call) => {
+                self.unhooked(rivals::require_std_s_zip(&call.func));
+                self.zipped(&call.args)
+            }
             Expr::MethodCall(call) if links::name(call) == "into_iter" => {
                 self.stream(&call.receiver)
             }
@@ -132,12 +135,41 @@ impl Speller<'_, '_> {
         self.over(header, Form::element(), mutable)
     }
 
+    /// The items of a reference to `place`, whose type may have an `IntoIterator` of its own.
+    fn borrowed(&mut self, place: &Expr, mutable: bool) -> Stream {
+        let named = match place {
+            Expr::Unary(it) => &it.expr,
+            _ => place,
+        };
+        if matches!(
+            self.walker.scope.known(named),
+            Known::Numbers(_) | Known::Elements
+        ) {
+            return self.elements(named, mutable);
+        }
+        let mutability = mutable.then(<Token![mut]>::default);
+        self.over(
+            code!(self, (&#mutability #place).into_iter()),
+            Form::element(),
+            mutable,
+        )
+    }
+
     /// `receiver.method(args)`, which prints with the parentheses that it needs.
     fn method(&self, receiver: &Expr, method: Ident, args: impl IntoIterator<Item = Expr>) -> Expr {
         let mut call: ExprMethodCall = code!(self, receiver.#method());
         *call.receiver = receiver.clone();
         call.args.extend(args);
         call.into()
+    }
+
+    /// If `expr` is a variable that holds a reference, whether that is mutable.
+    pub(super) fn reference_in(&self, expr: &Expr) -> Option<bool> {
+        match self.walker.scope.get(as_ident(expr)?)?.origin {
+            Origin::OuterSharedReference => Some(false),
+            Origin::OuterMutableReference => Some(true),
+            _ => None,
+        }
     }
 
     /// A variable or another value that is no iterator yet.
@@ -147,14 +179,15 @@ impl Speller<'_, '_> {
         {
             return self.elements(expr, library::changes_receiver(&links::name(call)));
         }
+        if let Some(mutable) = self.reference_in(expr) {
+            return self.borrowed(&code!(self, *#expr), mutable);
+        }
         let scope = &self.walker.scope;
         let variable = as_ident(expr).and_then(|name| scope.get(name));
         let is_owned = matches!(scope.known(expr), Known::Numbers(_) | Known::Elements);
         let is_place = crate::directive::place_path(expr).is_some();
-        let whole = match variable.map(|it| (it.origin, it.declared)) {
-            Some((Origin::OuterSharedReference, _)) => return self.elements(expr, false),
-            Some((Origin::OuterMutableReference, _)) => return self.elements(expr, true),
-            Some((_, Declared::MutableView)) => {
+        let whole = match variable.map(|it| it.declared) {
+            Some(Declared::MutableView) => {
                 let view = self.accumulator("view", expr);
                 return self.elements(&code!(self, #view), true);
             }

@@ -63,7 +63,7 @@ impl Speller<'_, '_> {
         let update = match name.as_str() {
             "fill" => {
                 let value = self.variable("value", argument);
-                code!(self, *#item = #value)
+                code!(self, *#item = ::core::clone::Clone::clone(&#value))
             }
             "map_inplace" => self.apply(&mut stream, argument, vec![item]),
             "mapv_inplace" => {
@@ -75,7 +75,8 @@ impl Speller<'_, '_> {
                 return self.end(&code!(self, Zip::from(&#array).map_collect(|#target| #value)));
             }
             "assign" | "zip_mut_with" => {
-                let assign = code!(self, |#target, #other| *#target = *#other);
+                let assign =
+                    code!(self, |#target, #other| *#target = ::core::clone::Clone::clone(#other));
                 let function = call.args.iter().nth(1).unwrap_or(&assign);
                 return self.end(&code!(self, Zip::from(&mut #array).and_broadcast(#argument).for_each(#function)));
             }
@@ -93,7 +94,10 @@ impl Speller<'_, '_> {
                 }
                 let value = source.item.clone();
                 stream = self.side_by_side(vec![stream, source], argument)?;
-                code!(self, *#item = *#value)
+                match name == "copy_from_slice" {
+                    true => code!(self, *#item = *#value),
+                    false => code!(self, *#item = ::core::clone::Clone::clone(#value)),
+                }
             }
         };
         Ok(self.spelt(&stream, update, quote!(())))

@@ -214,6 +214,10 @@ impl Speller<'_, '_> {
                 quote_spanned!(self.span=> #chain::broadcast(&#view, &#shape, #site)),
             );
             self.elements(&code!(self, #view), false)
+        } else if let Expr::Reference(it) = unwrapped(argument) {
+            self.elements(&it.expr, it.mutability.is_some())
+        } else if let Some(mutable) = self.reference_in(argument) {
+            self.elements(argument, mutable)
         } else {
             self.stream(argument)?
         };
