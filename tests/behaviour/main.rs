@@ -14,6 +14,7 @@ mod launches;
 mod library;
 mod meaning;
 mod multicore;
+mod namesakes;
 mod ordinary_loops;
 mod own_operators;
 mod panics;

@@ -86,3 +86,24 @@ fn a_resident_vector_grows() {
     }
     assert_eq!(values, [[4; 100], [2; 100], [11; 100], [20; 100]].concat());
 }
+
+#[test]
+fn a_cursor_fills_a_row_that_offsets_mark_out() {
+    #[acc::parallel_loop]
+    fn multiples(starts: &[usize], out: &mut [usize], below: usize) {
+        for step in 0..starts.len() - 1 {
+            let (row, mut next) = (&mut out[starts[step]..starts[step + 1]], 0);
+            for number in 0..below {
+                if number % (step + 2) == 0 {
+                    row[next] = number;
+                    next += 1;
+                }
+            }
+        }
+    }
+    launches_without_warning(|| {
+        let mut out = [9; 7];
+        multiples(&[0, 3, 5, 7], &mut out, 6);
+        assert_eq!(out, [0, 2, 4, 0, 3, 0, 4]);
+    });
+}

@@ -173,3 +173,21 @@ fn too_little_room_is_a_panic() {
     });
     assert!(message.contains("`kept`"), "{message}");
 }
+
+#[test]
+fn iterations_after_a_panic_stay_within_the_arrays() {
+    #[acc::parallel_loop(scan(+: count))]
+    fn number(out: &mut [u32]) {
+        let mut count = 0;
+        for slot in out {
+            *slot = count;
+            assert!(count < 100, "too many");
+            count += 1;
+        }
+    }
+    let test = || assert!(panic_of(|| number(&mut [0; 1000])).contains("too many"));
+    if let Some(trace) = stderr_of(&[("ACC_NOTIFY", "2")], test) {
+        // The last iteration runs too, so the device must have its element.
+        assert!(trace.contains("variable=out bytes=4000"), "{trace}");
+    }
+}

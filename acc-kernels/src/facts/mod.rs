@@ -155,7 +155,7 @@ fn prove(
     values: LaunchValues<'_>,
     spreads: &[Spread],
 ) -> (Facts, Option<Vec<Formula>>) {
-    let walk = |offsets: &[Offsets]| Walk::run(kernel, flow, values, spreads, offsets);
+    let walk = |offsets: &[Offsets]| Walk::run(kernel, flow, values, spreads, offsets, true);
     let stays_in_order = |facts: &Facts| {
         let nest = kernel.nest.as_ref().map(|nest| nest.parallel.location);
         (facts.dependent.iter()).any(|it| nest.is_none_or(|nest| nest == it.location))
@@ -176,6 +176,19 @@ fn prove(
                 (trusting.facts.dependent, offsets.into());
             guards.push(trusting.guard);
         }
+    }
+    // Iterations after one that panics still run, with counters that no sequential run reaches.
+    if !flow.scanned.is_empty() && plain.facts.proven.contains(&false) {
+        let wary = Walk::run(kernel, flow, values, spreads, &[], false);
+        let Facts {
+            dependent, offsets, ..
+        } = plain.facts;
+        plain.facts = Facts {
+            dependent,
+            offsets,
+            ..wary.facts
+        };
+        guards.push(wary.guard);
     }
     if kernel.nest.is_none() {
         plain.facts.against_spanning = whole::spanning_loops(kernel, &plain.facts).err();

@@ -86,7 +86,7 @@ impl<'a> Walk<'a> {
         effects: &Effects,
     ) -> Carried {
         let flow = self.flow;
-        if flow.scanned.is_empty() {
+        if flow.scanned.is_empty() || !self.follows_scans {
             return self.carried(effects);
         }
         let mut carried = self.study(header, body, effects);

@@ -51,6 +51,8 @@ pub(super) struct Walk<'a> {
     pub(super) values: LaunchValues<'a>,
     /// The arrays that are taken never to decrease.
     pub(super) offsets: &'a [Offsets],
+    /// Scanned counters are taken to have the values that they would have in order.
+    pub(super) follows_scans: bool,
     pub(super) suspects: Vec<Offsets>,
     pub(super) terms: Terms,
     pub(super) state: State,
@@ -83,12 +85,14 @@ impl<'a> Walk<'a> {
         values: LaunchValues<'a>,
         spreads: &[Spread],
         offsets: &'a [Offsets],
+        follows_scans: bool,
     ) -> Findings {
         let mut walk = Self {
             kernel,
             flow,
             values,
             offsets,
+            follows_scans,
             suspects: Vec::new(),
             terms: Terms::default(),
             state: State::new(kernel.registers.len()),

@@ -1,0 +1,175 @@
+//! The user's own code keeps its meaning where it has a name, or an operator, of the library's.
+
+use crate::support::{launches_without_warning, panic_of};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Its operators hang on the order.
+#[derive(Clone, Copy, Debug, PartialEq, acc::DeviceType)]
+struct Hash(u64);
+
+#[acc::routine]
+impl Hash {
+    fn max(self, other: Self) -> Self {
+        self + other
+    }
+}
+
+#[acc::routine]
+impl std::ops::Add for Hash {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 * 31 % 1_000_003 + other.0)
+    }
+}
+
+#[test]
+#[acc::offload]
+fn an_operator_that_no_clause_vouches_for_keeps_its_order() {
+    let (mut sum, mut peak) = (Hash(1), Hash(1));
+    #[acc::kernels]
+    for i in 0..30_000 {
+        sum = sum + Hash(i);
+    }
+    #[acc::kernels]
+    for i in 0..30_000 {
+        peak = peak.max(Hash(i));
+    }
+    #[acc::parallel_loop]
+    let folded = (0..30_000).fold(Hash(1), |sum, i| sum + Hash(i));
+    assert_eq!(
+        [sum, peak, folded],
+        [(0..30_000).map(Hash).fold(Hash(1), Hash::max); 3]
+    );
+}
+
+#[test]
+#[acc::offload]
+fn a_len_of_the_users_reads_the_running_value() {
+    #[derive(Clone, Copy, acc::DeviceType)]
+    struct Step(f64);
+
+    #[acc::routine]
+    impl Step {
+        fn len(&self) -> f64 {
+            self.0.abs()
+        }
+    }
+
+    #[acc::routine]
+    impl std::ops::AddAssign for Step {
+        fn add_assign(&mut self, other: Self) {
+            self.0 += other.0;
+        }
+    }
+    let (mut walk, mut distances) = (Step(0.0), vec![0.0; 30_000]);
+    #[acc::parallel_loop(reduction(+: walk))]
+    for distance in &mut distances {
+        *distance = walk.len();
+        walk += Step(-1.0);
+    }
+    assert_eq!(distances, Vec::from_iter((0..30_000).map(f64::from)));
+}
+
+#[test]
+#[acc::offload]
+fn an_atomic_calls_the_users_max() {
+    fn max(a: i32, b: i32) -> i32 {
+        if a.abs() > b.abs() { a } else { b }
+    }
+    let mut peak = [0];
+    #[acc::parallel_loop]
+    for value in -9..5 {
+        #[acc::atomic]
+        {
+            peak[0] = max(peak[0], value);
+        }
+    }
+    assert_eq!(peak, [-9]);
+}
+
+#[test]
+fn a_chain_iterates_as_the_types_into_iterator_does() {
+    #[derive(acc::DeviceData)]
+    struct Padded(Vec<i32>);
+
+    #[acc::routine]
+    impl std::ops::Deref for Padded {
+        type Target = [i32];
+        fn deref(&self) -> &[i32] {
+            &self.0
+        }
+    }
+
+    #[acc::routine]
+    impl<'a> IntoIterator for &'a Padded {
+        type Item = &'a i32;
+        type IntoIter = std::slice::Iter<'a, i32>;
+        fn into_iter(self) -> Self::IntoIter {
+            self.0[1..].iter()
+        }
+    }
+
+    #[acc::parallel_loop]
+    fn dot(weights: &[i32], cells: &Padded) -> i32 {
+        weights.iter().zip(cells).map(|(a, b)| a * b).sum()
+    }
+    launches_without_warning(|| assert_eq!(dot(&[1, 10], &Padded(vec![9, 2, 4])), 42));
+}
+
+#[test]
+#[acc::offload]
+fn a_copy_is_no_clone() {
+    #[derive(Copy, Debug, PartialEq, acc::DeviceType)]
+    struct Generation(u32);
+
+    #[expect(clippy::non_canonical_clone_impl, reason = "that is what is tested")]
+    impl Clone for Generation {
+        fn clone(&self) -> Self {
+            Self(self.0 + 1)
+        }
+    }
+    let (first, parents) = (Generation(0), [Generation(4); 2]);
+    let (mut copies, mut clones) = ([[first; 2]; 2], [first; 2]);
+    #[acc::parallel_loop]
+    for (copy, parent) in copies.iter_mut().zip(parents.iter().copied()) {
+        *copy = [first, parent];
+    }
+    #[acc::kernels]
+    clones.clone_from_slice(&parents);
+    assert_eq!(
+        (copies, clones),
+        ([[first, Generation(4)]; 2], [Generation(5); 2])
+    );
+}
+
+#[test]
+#[acc::offload]
+fn a_call_that_counts_is_no_constant() {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+
+    fn one<T: From<u32>>() -> T {
+        NEXT.fetch_add(1, Relaxed).into()
+    }
+
+    #[derive(Clone, Copy, acc::DeviceType)]
+    struct Id(u32);
+
+    impl Default for Id {
+        fn default() -> Self {
+            Self(one())
+        }
+    }
+    let mut ids = [9; 3];
+    #[acc::parallel_loop]
+    for id in &mut ids {
+        *id = one::<u32>();
+    }
+    assert_eq!(ids, [0, 1, 2]);
+    let message = panic_of(|| {
+        #[acc::parallel_loop]
+        for id in &mut ids {
+            *id = Id::default().0;
+        }
+    });
+    assert!(message.contains("another value each time"), "{message}");
+}
