@@ -83,6 +83,12 @@ pub fn site(span: Span) -> TokenStream {
     quote!(::acc::__private::Site { file: ::core::file!(), line: #line })
 }
 
+/// A statement that compiles only if the user's path `written` names the function `expected`.
+pub fn require_library(written: &syn::Expr, expected: TokenStream) -> TokenStream {
+    let span = crate::lower::Extent::of(written).last;
+    quote::quote_spanned!(span=> ::acc::bounds::OfLibrary::require((#written, #expected));)
+}
+
 /// Any number of whole statements, which no pass looks into.
 pub fn opaque(tokens: TokenStream) -> syn::Stmt {
     syn::Stmt::Item(syn::Item::Verbatim(tokens))

@@ -1,4 +1,4 @@
-//! Tells whether code only adds to some registers, each on its own.
+//! Tells whether code only adds to some registers, or otherwise combines them, each on its own.
 //!
 //! A user's `+=` that does so has zero for its identity, and hardware atomics can do it.
 
@@ -54,6 +54,52 @@ pub fn only_adds(code: &Block, starts: &[Reg], ends: &[Reg]) -> bool {
         };
     });
     holds
+}
+
+/// Whether `code` makes each of `ends` from its two counterparts in `sides` by one associative and
+/// commutative operation, or leaves it as it is on the left.
+pub fn is_fieldwise(
+    code: &Block,
+    sides: [Vec<Reg>; 2],
+    ends: impl Iterator<Item = Operand>,
+) -> bool {
+    use BinaryOp::{Add, BitAnd, BitOr, BitXor, Max, Min, Mul};
+    const LEFT: u8 = 1;
+    const RIGHT: u8 = 2;
+    // For each register, its field and the sides that it is made of.
+    let mut made = FxHashMap::default();
+    for (side, registers) in [LEFT, RIGHT].into_iter().zip(sides) {
+        made.extend(
+            registers
+                .into_iter()
+                .enumerate()
+                .map(|(field, it)| (it, (field, side))),
+        );
+    }
+    let of = |made: &FxHashMap<Reg, (usize, u8)>, operand| match operand {
+        Operand::Reg(register) => made.get(&register).copied(),
+        Operand::Constant(_) => None,
+    };
+    let mut is_straight = true;
+    visit(code, &mut |stmt| match *stmt {
+        Stmt::Assign { to, ref value } => {
+            let new = match *value {
+                Value::Copy(from) => of(&made, from),
+                Value::Binary(Add | Mul | Max | Min | BitAnd | BitOr | BitXor, a, b) => {
+                    (of(&made, a).zip(of(&made, b)))
+                        .filter(|(a, b)| a.0 == b.0 && a.1 & b.1 == 0)
+                        .map(|(a, _)| (a.0, LEFT | RIGHT))
+                }
+                _ => None,
+            };
+            made.remove(&to);
+            made.extend(new.map(|it| (to, it)));
+        }
+        Stmt::Line(_) | Stmt::Check { .. } | Stmt::Block { .. } => {}
+        _ => is_straight = false,
+    });
+    let mut ends = ends.map(|it| of(&made, it)).enumerate();
+    is_straight && ends.all(|(field, end)| end.is_some_and(|it| it.0 == field && it.1 & LEFT != 0))
 }
 
 /// `None` for a value that depends on no sum.

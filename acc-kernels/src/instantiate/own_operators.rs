@@ -4,14 +4,14 @@
 //! operand as it is, and the user's update then also joins two partial results. In shared memory
 //! the update runs under a lock. An operator that [only adds](super::additive) needs neither.
 
-use super::additive::only_adds;
+use super::additive::{is_fieldwise, only_adds};
 use super::cells::{CellKey, Need};
 use super::layout::{size, zeroed};
 use super::number::Num;
 use super::value::{Memory, Place, Val};
 use super::{Eval, Evaluator, Stop, with};
 use crate::facts::effects::visit;
-use crate::ir::{Atomic, AtomicOp, Site, Slot, Yields};
+use crate::ir::{self, Atomic, AtomicOp, ReductionOp, Site, Slot, Yields};
 use crate::typed::{self, Answer, BinaryOp, Block, BlockId, Reg, Stmt, Value};
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -112,6 +112,35 @@ impl<'p> Evaluator<'p> {
         self.fold_into(place, seed.is_set, Some(&operator), value)
     }
 
+    /// Refuses the operator of a reduction that acc has inferred, unless its order is surely free.
+    pub fn expect_vouched_for(&self, clause: &ir::Reduction, seed: &Seed, like: &Val) -> Eval<()> {
+        let is_library_s_extreme = matches!(clause.op, ReductionOp::Max | ReductionOp::Min)
+            && !self.calls_routine(&clause.form.combiners);
+        let needs_proof = clause.form.is_inferred && !is_library_s_extreme;
+        let Some(operator) = seed.operator.get().filter(|_| needs_proof) else {
+            return Ok(());
+        };
+        let [left, right] = [(); 2].map(|()| like.clone().map_leaves(|it| self.fresh(it.ty, None)));
+        let (code, result) = self.block(|| self.apply_to(operator, left.clone(), right.clone()))?;
+        let ends = result.iter().flat_map(Val::leaves).map(|it| it.operand);
+        if is_fieldwise(&code, [registers(&left), registers(&right)], ends) {
+            return Ok(());
+        }
+        self.refuse(format!(
+            "{} is combined by an operator that may depend on the order: write a `reduction` clause \
+             if it is associative and commutative, or `scan` if it is only associative",
+            self.reduced_name(&clause.place)
+        ))
+    }
+
+    fn apply_to(&self, operator: &Operator, old: Val, value: Val) -> Eval<Val> {
+        let operand = match operator.takes_reference {
+            true => self.lend(value)?,
+            false => value,
+        };
+        self.apply_operator(&operator.closure, old, operand)
+    }
+
     /// Combines `value` into `place`, or stores it there unless that `is_set`.
     pub fn fold_into(
         &self,
@@ -124,11 +153,7 @@ impl<'p> Evaluator<'p> {
             let Some(operator) = operator else {
                 return self.read(place);
             };
-            let operand = match operator.takes_reference {
-                true => self.lend(value.clone())?,
-                false => value.clone(),
-            };
-            self.apply_operator(&operator.closure, self.read(place)?, operand)
+            self.apply_to(operator, self.read(place)?, value.clone())
         };
         let new = self.branch(self.copy(is_set), combined, || Ok(value.clone()))?;
         self.write(place, &new)?;

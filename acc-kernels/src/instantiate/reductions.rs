@@ -139,7 +139,7 @@ impl<'p> Evaluator<'p> {
             .collect()
     }
 
-    fn reduced_name(&self, place: &ir::Place) -> String {
+    pub fn reduced_name(&self, place: &ir::Place) -> String {
         match self.path_name(place) {
             name if name.starts_with("__acc") => "this chain's value".to_owned(),
             name => format!("`{name}`"),
@@ -172,6 +172,7 @@ impl<'p> Evaluator<'p> {
         let is_presumed_sum = is_own
             && op == ReductionOp::Add
             && is_numbers(value)
+            && !(clause.form.is_inferred && self.calls_routine(&clause.form.combiners))
             && !matches!(outer, Some(Partial::Seeded(_)))
             && !self.needs(Some(self.temporary_key()), Need::OwnOperator);
         let inherits_wrapping = members[0]
@@ -193,16 +194,6 @@ impl<'p> Evaluator<'p> {
             _ if is_own && !is_presumed_sum => {
                 if !clause.form.is_simple || clause.form.subtracts && op == ReductionOp::Add {
                     return self.refuse_several_values(clause);
-                }
-                let is_library_s_extreme = matches!(op, ReductionOp::Max | ReductionOp::Min)
-                    && !self.calls_routine(&clause.form.combiners);
-                if clause.form.is_inferred && !is_library_s_extreme {
-                    return self.refuse(format!(
-                        "{} is combined by an operator that may depend on the order: write a \
-                         `reduction` clause if it is associative and commutative, or `scan` if it is \
-                         only associative",
-                        self.reduced_name(&clause.place)
-                    ));
                 }
                 self.note_own_operator();
                 Some(Partial::Seeded(match outer {
@@ -327,6 +318,9 @@ impl<'p> Evaluator<'p> {
             rank.map(|rank| rank.like(0)),
         );
         self.at(accumulator.clause.site, || {
+            if let Some(seed) = accumulator.seed() {
+                self.expect_vouched_for(accumulator.clause, seed, &members[0].registers)?;
+            }
             let identity = match accumulator.seed() {
                 Some(_) => at_entry.leaves().iter().map(|leaf| leaf.like(0)).collect(),
                 None => identity(accumulator.clause.op, &at_entry),

@@ -31,17 +31,29 @@ pub enum Declared {
     Array,
     /// A view through which elements may be written.
     MutableView,
+    /// One of std's containers that are no arrays.
+    Collection,
     /// A user's type.
     Other,
 }
 
+pub fn is_collection(name: &str) -> bool {
+    const NAMES: &str = "String Option Some Result HashMap HashSet BTreeMap BTreeSet VecDeque BinaryHeap LinkedList";
+    NAMES.split(' ').any(|it| it == name)
+}
+
 impl Declared {
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::Array | Self::MutableView)
+    }
+
     fn of_name(name: &Ident) -> Self {
         let name = name.to_string();
         let is_array = ["Vec", "Box", "Managed"].contains(&&*name) || name.contains("Array");
         match is_array {
             true if name.contains("ViewMut") => Self::MutableView,
             true => Self::Array,
+            false if is_collection(&name) => Self::Collection,
             false => Self::Other,
         }
     }

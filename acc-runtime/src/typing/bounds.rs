@@ -62,19 +62,19 @@ impl<T: KernelType> Constructible for T {
     }
 }
 
-/// Something of a chain's source, beside the same of the library's function of that name.
+/// A function or its result, beside that of the library's function of the same name.
 #[diagnostic::on_unimplemented(
-    message = "a parallel chain cannot start from your own function of this name",
+    message = "acc knows only the library's function of this name",
     label = "this is not std's or rayon's",
-    note = "start from the array that it iterates over, as in `grid.cells.par_iter()`"
+    note = "rename it, or start a chain from the array itself, as in `grid.cells.par_iter()`"
 )]
-pub trait LibrarySource: Sized {
+pub trait OfLibrary: Sized {
     #[doc(hidden)]
     fn require(_: Self) {}
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> LibrarySource for (T, T) {}
+impl<T> OfLibrary for (T, T) {}
 
 /// A field of a [`DeviceType`].
 #[diagnostic::on_unimplemented(

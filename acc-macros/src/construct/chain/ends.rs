@@ -7,6 +7,7 @@ use super::{Speller, Spelt, code, folds, links, runtime, whole, zip};
 use crate::errors::error;
 use crate::known::{Known, primitive, scalar};
 use crate::names::{as_ident, unwrapped};
+use crate::scope::is_collection;
 use crate::tokens::{mentions, occurrences, opaque, site};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -126,7 +127,10 @@ impl Speller<'_, '_> {
                 let value = code!(self, #value.into_iter().next().map_or(::core::result::Result::Ok(()), #err));
                 Spelt { each, value }
             }
-            ("collect", []) if links::is_of_rayon(call) && is_into(call, "Result Option") => {
+            ("collect", [])
+                if links::is_of_rayon(call)
+                    && is_into(call, |it| it == "Result" || it == "Option") =>
+            {
                 let Spelt { each, value } = self.collect(&stream, quote!(::std::vec::Vec::new()));
                 let value = code!(self, #outcome.of(#value.into_iter().collect()));
                 Spelt { each, value }
@@ -351,10 +355,8 @@ fn written_type(end: &ExprMethodCall) -> Option<&Type> {
 
 /// rustc refuses any other collection too, but at length, and under `kernels` it is to stay host code.
 fn require_vec(collect: &ExprMethodCall) -> syn::Result<()> {
-    const OTHERS: &str =
-        "String Option Result HashMap HashSet BTreeMap BTreeSet VecDeque BinaryHeap LinkedList";
     let help = "collect into a `Vec`, and convert that with `into_iter().collect()`";
-    match is_into(collect, OTHERS) {
+    match is_into(collect, is_collection) {
         true => Err(error(
             &collect.method,
             "a parallel chain can `collect` only into a `Vec`",
@@ -364,10 +366,10 @@ fn require_vec(collect: &ExprMethodCall) -> syn::Result<()> {
     }
 }
 
-/// Whether the type that `collect` makes is written, and has one of these `names`.
-fn is_into(collect: &ExprMethodCall, names: &str) -> bool {
+/// Whether the type that `collect` makes is written, and has such a name.
+fn is_into(collect: &ExprMethodCall, is_named: fn(&str) -> bool) -> bool {
     matches!(written_type(collect), Some(Type::Path(ty))
-        if (ty.path.segments.last()).is_some_and(|it| names.split(' ').any(|name| it.ident == name)))
+        if (ty.path.segments.last()).is_some_and(|it| is_named(&it.ident.to_string())))
 }
 
 /// Whether the path is such as `f64::max` or `std::f64::MAX`.

@@ -6,8 +6,8 @@ use super::{whole, zip};
 use crate::construct::queries::FEW_ITERATIONS;
 use crate::errors::error;
 use crate::known::Known;
-use crate::names::unwrapped;
-use crate::scope::Scope;
+use crate::names::{as_ident, unwrapped};
+use crate::scope::{Declared, Scope};
 use acc_kernels::ir::library::{self, Owner, Role};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprMethodCall};
@@ -173,6 +173,14 @@ pub fn is_short(chain: &ExprMethodCall) -> bool {
                 if end.base10_parse().is_ok_and(|end: u64| end <= FEW_ITERATIONS)),
         _ => false,
     }
+}
+
+/// Whether the chain is visibly over a map or the like.
+pub fn is_of_collection(chain: &ExprMethodCall, scope: &Scope) -> bool {
+    let first = spine(chain)
+        .last()
+        .and_then(|call| as_ident(&call.receiver));
+    (first.and_then(|name| scope.get(name))).is_some_and(|it| it.declared == Declared::Collection)
 }
 
 /// Whether `wanted` holds for some expression in `code`.

@@ -242,7 +242,7 @@ impl Walker<'_> {
             self.pending = Some(Pending { directive, is_used });
             return true;
         }
-        if links::is_short(&chain) {
+        if links::is_short(&chain) || links::is_of_collection(&chain, &self.scope) {
             return false;
         }
         // Under `kernels`, a chain that can be no kernel stays host code.

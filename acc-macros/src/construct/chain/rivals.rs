@@ -1,4 +1,4 @@
-//! Confirms that a chain's sources are the libraries', since its loop goes by their names.
+//! Confirms that each `par_iter` and the like is rayon's, since the loop takes its twin by name.
 
 use super::links;
 use crate::tokens::{allow_all, generated_at};
@@ -10,12 +10,6 @@ use syn::{Expr, ExprMethodCall};
 /// Makes `dead`, a copy that never runs, compile only if its sources are rayon's.
 pub fn confirm_sources(dead: &mut Expr) {
     Confirmer.visit_expr_mut(dead);
-}
-
-/// A statement that compiles only if `function` is `std::iter::zip`.
-pub(super) fn require_std_s_zip(function: &Expr) -> TokenStream {
-    let span = crate::lower::Extent::of(function).last;
-    quote_spanned!(span=> ::acc::bounds::LibrarySource::require((#function, ::core::iter::zip::<[(); 0], [(); 0]>));)
 }
 
 struct Confirmer;
@@ -50,7 +44,7 @@ fn tests(call: &ExprMethodCall) -> TokenStream {
     };
     let sizes = Vec::from_iter(call.args.iter().map(|_| quote!(1)));
     let parameters = call.args.iter().map(|_| quote!(_: usize));
-    let require = quote_spanned!(name.span()=> ::acc::bounds::LibrarySource::require);
+    let require = quote_spanned!(name.span()=> ::acc::bounds::OfLibrary::require);
     let made =
         |slot: TokenStream| quote_spanned!(name.span()=> (*#slot.place()).#name(#(#sizes),*));
     let [written, own] = [

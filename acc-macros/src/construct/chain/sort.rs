@@ -3,7 +3,6 @@
 use super::{links, whole};
 use crate::construct::Walker;
 use crate::names::{as_ident, unwrapped};
-use crate::scope::Declared;
 use crate::tokens::{allow_all, generated_at, opaque};
 use quote::{quote, quote_spanned};
 use syn::parse::Parser;
@@ -45,7 +44,7 @@ impl Walker<'_> {
             _ => return false,
         };
         let variable = as_ident(&call.receiver).and_then(|name| self.scope.get(name));
-        if !is_stable(&call.receiver) || variable.is_some_and(|it| it.declared == Declared::Other) {
+        if !is_stable(&call.receiver) || variable.is_some_and(|it| !it.declared.is_array()) {
             return false;
         }
         let spelt = self.sort_statements(call, has_key);

@@ -5,11 +5,12 @@
 use super::links::{self, SCHEDULING};
 use super::nests::Inner;
 use super::references::Form;
-use super::{Speller, code, rivals, zip};
+use super::{Speller, code, zip};
 use crate::errors::error;
 use crate::known::Known;
 use crate::names::{as_ident, unwrapped};
 use crate::scope::Declared;
+use crate::tokens::require_library;
 use acc_kernels::ir::Origin;
 use acc_kernels::ir::library::{self, Owner, Role};
 use quote::{quote, quote_spanned};
@@ -117,7 +118,10 @@ impl Speller<'_, '_> {
             _ if let Some(items) = links::listed(expr, scope) => self.stream(items),
             _ if !links::is_stream(expr, scope) => Ok(self.container(expr)),
             Expr::Call(call) => {
-                self.unhooked(rivals::require_std_s_zip(&call.func));
+                self.unhooked(require_library(
+                    &call.func,
+                    quote!(::core::iter::zip::<[(); 0], [(); 0]>),
+                ));
                 self.zipped(&call.args)
             }
             Expr::MethodCall(call) if links::name(call) == "into_iter" => {

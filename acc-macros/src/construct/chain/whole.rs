@@ -3,7 +3,7 @@
 use super::{Speller, Spelt, code, links, outline, runtime};
 use crate::lower::Extent;
 use crate::names::{as_ident, unwrapped};
-use crate::scope::{Declared, Scope};
+use crate::scope::Scope;
 use crate::tokens::{allow_all, site};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -18,7 +18,7 @@ pub fn is_statement(call: &ExprMethodCall, scope: &Scope) -> bool {
         _ => return false,
     };
     let variable = as_ident(&call.receiver).and_then(|name| scope.get(name));
-    call.args.len() == arity && variable.is_none_or(|it| it.declared != Declared::Other)
+    call.args.len() == arity && variable.is_none_or(|it| it.declared.is_array())
 }
 
 /// Code that compiles only if `call`, which is known by its name, is the library's. A trait that has

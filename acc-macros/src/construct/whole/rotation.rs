@@ -6,8 +6,8 @@
 use crate::directive::{place_path, place_text};
 use crate::names::unwrapped;
 use crate::scope::Scope;
-use crate::tokens::mentions;
-use quote::ToTokens;
+use crate::tokens::{mentions, opaque, require_library};
+use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, Stmt};
@@ -141,7 +141,15 @@ impl Rotation {
         copier.is_possible = copier.turns.len() <= MOST_TURNS;
         copier.visit_expr_mut(code);
         let statements = &self.statements;
-        (copier.is_possible).then(|| vec![syn::parse_quote!(for _ in 0..#turn { #(#statements)* })])
+        let confirmed = statements.iter().filter_map(|it| match it {
+            Stmt::Expr(Expr::Call(call), _) => Some(opaque(require_library(
+                &call.func,
+                quote!(::core::mem::swap::<()>),
+            ))),
+            _ => None,
+        });
+        let swaps = syn::parse_quote!(for _ in 0..#turn { #(#statements)* });
+        (copier.is_possible).then(|| confirmed.chain([swaps]).collect())
     }
 
     fn starts(&self, statements: &[Stmt]) -> bool {
