@@ -4,55 +4,21 @@ use crate::managed::{Container, Managed};
 use crate::reflect::KernelType;
 use crate::site::Site;
 use crate::typing::is_fold;
-use std::iter::{Product, Sum, empty};
+use std::iter::{Product, Sum};
 use std::marker::PhantomData;
-use std::ops::{Add, Mul};
+use std::ops::{Add, Deref, Mul};
 
 /// The type of a chain's value, which rustc infers from the chain as the user wrote it.
-pub struct Outcome<T>(PhantomData<fn() -> T>);
+pub struct Outcome<T>(OfReferences<T>);
 
 impl<T> Outcome<T> {
     /// Before anything has decided `T`.
-    pub const INFERRED: Self = Self(PhantomData);
+    pub const INFERRED: Self = Self(OfReferences(PhantomData));
 
     /// Gives `value` the type `T`.
     #[inline(always)]
     pub fn of(&self, value: T) -> T {
         value
-    }
-
-    /// Where a sum starts.
-    pub fn empty_sum(&self) -> T
-    where
-        T: Sum,
-    {
-        empty().sum()
-    }
-
-    /// Where a product starts.
-    pub fn empty_product(&self) -> T
-    where
-        T: Product,
-    {
-        empty().product()
-    }
-
-    /// The value of a `sum` that a loop has made with `+`.
-    pub fn sum(&self, total: T, site: Site) -> T
-    where
-        T: Sum + Add<Output = T>,
-    {
-        require_fold(site, ["Sum", "+"], |terms| terms.sum(), T::add);
-        total
-    }
-
-    /// The value of a `product` that a loop has made with `*`.
-    pub fn product(&self, total: T, site: Site) -> T
-    where
-        T: Product + Mul<Output = T>,
-    {
-        require_fold(site, ["Product", "*"], |terms| terms.product(), T::mul);
-        total
     }
 
     /// What `collect` pushes to.
@@ -82,9 +48,50 @@ impl<T> Outcome<T> {
     }
 }
 
+/// What [`Outcome`] falls back on for a type that can only sum, or multiply, references.
+pub struct OfReferences<T>(PhantomData<fn() -> T>);
+
+impl<T> Deref for Outcome<T> {
+    type Target = OfReferences<T>;
+
+    fn deref(&self) -> &OfReferences<T> {
+        &self.0
+    }
+}
+
+macro_rules! totals {
+    ($($of:ident $empty:ident $whole:ident, $operator:ident $step:ident $symbol:literal;)*) => {$(
+        totals!(Outcome [$of] $of $empty $whole, $operator $step $symbol, |terms| terms.into_iter());
+        totals!(OfReferences [for<'a> $of<&'a T>] $of $empty $whole, $operator $step $symbol, |terms| terms.iter());
+    )*};
+    ($host:ident [$($bound:tt)*] $of:ident $empty:ident $whole:ident, $operator:ident $step:ident $symbol:literal, |$terms:ident| $items:expr) => {
+        impl<T: $($bound)*> $host<T> {
+            /// Where the loop starts.
+            pub fn $empty(&self) -> T {
+                let $terms = Vec::<T>::new();
+                $items.$whole()
+            }
+
+            /// The chain's value, which the loop has made with the operator.
+            pub fn $whole(&self, total: T, site: Site) -> T
+            where
+                T: $operator<Output = T>,
+            {
+                require_fold(site, [stringify!($of), $symbol], |$terms: Vec<T>| $items.$whole(), T::$step);
+                total
+            }
+        }
+    };
+}
+
+totals! {
+    Sum empty_sum sum, Add add "+";
+    Product empty_product product, Mul mul "*";
+}
+
 fn require_fold<T, W>(site: Site, [of, operator]: [&str; 2], whole: W, step: fn(T, T) -> T)
 where
-    W: Fn(std::vec::IntoIter<T>) -> T,
+    W: Fn(Vec<T>) -> T,
 {
     assert!(
         is_fold(whole, step),

@@ -328,6 +328,13 @@ impl VisitMut for Walker<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let directive = tagged::attributes_mut(expr).and_then(|it| self.take_directive(it));
         match directive {
+            Some(directive) if chain::open_for_loop(expr, &directive, &self.scope) => {
+                let span = directive.span;
+                self.chains_in(expr, directive);
+                // Like the loop, a block needs no semicolon.
+                let statement = Stmt::Expr(expr.clone(), Some(Default::default()));
+                *expr = region::block_of(vec![statement], span).into();
+            }
             Some(directive) if chain::awaits_chains(&directive, expr) => {
                 self.chains_in(expr, directive)
             }

@@ -160,7 +160,7 @@ pub(super) fn agree(first: Invoke, second: Invoke) -> bool {
 /// The samples are small, so that a sum which only rounds with more care agrees.
 pub(crate) fn is_fold<T, W>(whole: W, step: fn(T, T) -> T) -> bool
 where
-    W: Fn(std::vec::IntoIter<T>) -> T,
+    W: Fn(Vec<T>) -> T,
 {
     static VERDICTS: LazyLock<Mutex<FxHashMap<TypeId, bool>>> = LazyLock::new(Mutex::default);
     let differs = |seed: usize| {
@@ -176,12 +176,8 @@ where
             (0..1 + seed % 3).map(term).collect::<Option<Vec<T>>>()
         };
         let (mut written, mut folded) = (Samples::default(), Samples::default());
-        written.observe(&whole(terms()?.into_iter()));
-        folded.observe(
-            &terms()?
-                .into_iter()
-                .fold(whole(Vec::new().into_iter()), step),
-        );
+        written.observe(&whole(terms()?));
+        folded.observe(&terms()?.into_iter().fold(whole(Vec::new()), step));
         Some(written.observed? != folded.observed?)
     };
     if let Some(&verdict) = lock(&VERDICTS).get(&typeid::of::<W>()) {

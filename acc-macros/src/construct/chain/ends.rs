@@ -135,7 +135,7 @@ impl Speller<'_, '_> {
                 let value = code!(self, #outcome.of(#value.into_iter().collect()));
                 Spelt { each, value }
             }
-            ("collect", []) => {
+            ("collect" | "collect_vec", []) => {
                 require_vec(call)?;
                 let Spelt { each, value } =
                     self.collect(&stream, quote_spanned!(self.span=> #outcome.new_vec()));

@@ -21,6 +21,7 @@ mod closures;
 mod ends;
 mod extremes;
 mod folds;
+mod for_loops;
 mod inner;
 mod links;
 mod nests;
@@ -45,6 +46,7 @@ use syn::parse::Parser;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Expr, Ident, Stmt};
 
+pub(super) use for_loops::open_for_loop;
 pub use inner::{make_routine_sequential, make_sequential};
 pub(super) use links::{holds_a_chain, leaves_kernel_rust};
 pub(super) use rivals::confirm_sources;
