@@ -13,6 +13,7 @@ const LANES: usize = 32;
 const TILE: usize = 1024;
 /// The digits of one lane.
 const EACH: usize = DIGITS / LANES;
+const BINS: usize = DIGITS + DIGITS / LANES;
 /// Enough to fill a GPU several times over, and few enough that their counts are soon scanned.
 const MOST_GANGS: usize = 8192;
 
@@ -26,18 +27,10 @@ struct Pass {
     gangs: usize,
 }
 
-/// What a gang knows of one digit.
-#[derive(Clone, Copy, acc::DeviceType)]
-#[repr(align(8))]
-struct Bin {
-    /// A bit for each lane whose key has it.
-    lanes: u32,
-    /// How many keys of the tile's earlier rows have it.
-    count: u32,
-}
-
-impl Bin {
-    const EMPTY: Self = Self { lanes: 0, count: 0 };
+/// Where a gang's tables have a digit. With the gaps, no two lanes' own digits share a bank.
+#[acc::routine]
+fn bin(digit: usize) -> usize {
+    digit + digit / LANES
 }
 
 #[acc::routine]
@@ -120,28 +113,28 @@ fn scatter<K: DeviceType + AsPrimitive<u64>, const PLACES: bool>(
     // No two keys get one place, since the counts are those of these very keys.
     #[acc::parallel_loop(gang, vector_length = 32, unsafe(independent))]
     for (gang, own) in keys.chunks(pass.span).enumerate() {
-        // For each digit: its next place in the result, and how far that is from its place in the tile.
-        let mut next = [0u32; DIGITS];
-        let mut distance = [0u32; DIGITS];
-        let mut bins = [Bin::EMPTY; DIGITS];
-        let mut sums = [0u32; LANES];
-        // For each lane: its digit, and the digit's new count if no later lane has it.
-        let mut values = [0u8; LANES];
-        let mut counts = [0u32; LANES];
+        // For each digit: its next place in the result, and how many of the tile's keys have it.
+        let mut next = [0u32; BINS];
+        let mut counts = [0u32; BINS];
+        // First a bit for each lane whose key has it, then how far its keys move from the tile.
+        let mut marks = [0u32; BINS];
+        // For each lane: first its digit and that digit's new count, then the sum of its own digits.
+        let mut notes = [0u32; LANES];
         // For each key of the tile: its digit, and then how many before it have that digit.
         let mut ranks = [0u16; TILE];
         let mut sorted = [own[0]; TILE];
         let mut origins = [0u16; TILE];
         #[acc::for_loop(vector)]
         for value in 0..DIGITS {
-            next[value] = starts[value * pass.gangs + gang];
+            next[bin(value)] = starts[value * pass.gangs + gang];
         }
         for (number, tile) in own.chunks(TILE).enumerate() {
+            let len = tile.len() as u32;
             // The places after the last key get the last digit, and so stay where they are.
             #[acc::for_loop(vector)]
             for at in 0..TILE {
                 let value = digit(tile[at.min(tile.len() - 1)], pass);
-                ranks[at] = if at < tile.len() {
+                ranks[at] = if (at as u32) < len {
                     value as u16
                 } else {
                     DIGITS as u16 - 1
@@ -150,54 +143,54 @@ fn scatter<K: DeviceType + AsPrimitive<u64>, const PLACES: bool>(
             for row in 0..TILE / LANES {
                 #[acc::for_loop(vector)]
                 for lane in 0..LANES {
-                    values[lane] = ranks[row * LANES + lane] as u8;
+                    let value = ranks[row * LANES + lane] as u8;
                     #[acc::atomic]
-                    bins[usize::from(values[lane])].lanes |= 1 << lane;
+                    marks[bin(value.into())] |= 1 << lane;
                 }
                 #[acc::for_loop(vector)]
                 for lane in 0..LANES {
-                    let Bin { lanes, count } = bins[usize::from(values[lane])];
-                    let rank = count.wrapping_add((lanes & !(u32::MAX << lane)).count_ones());
+                    let value = ranks[row * LANES + lane] as u8;
+                    let (peers, count) = (marks[bin(value.into())], counts[bin(value.into())]);
+                    let rank = count.wrapping_add((peers & !(u32::MAX << lane)).count_ones());
                     ranks[row * LANES + lane] = rank as u16;
-                    counts[lane] = if lanes >> lane == 1 {
-                        rank.wrapping_add(1)
+                    // The last of the peers updates the tables.
+                    notes[lane] = if peers >> lane == 1 {
+                        rank.wrapping_add(1) << 8 | u32::from(value)
                     } else {
                         0
                     };
                 }
                 #[acc::for_loop(vector, unsafe(independent))]
-                for lane in 0..LANES {
-                    if counts[lane] > 0 {
-                        bins[usize::from(values[lane])] = Bin {
-                            lanes: 0,
-                            count: counts[lane],
-                        };
+                for &note in &notes {
+                    if note > 0 {
+                        let at = bin(usize::from(note as u8));
+                        (marks[at], counts[at]) = (0, note >> 8);
                     }
                 }
             }
             #[acc::for_loop(vector)]
             for lane in 0..LANES {
-                sums[lane] = bins[lane * EACH..][..EACH].iter().map(|it| it.count).sum();
+                notes[lane] = (0..EACH).map(|it| counts[bin(lane * EACH + it)]).sum();
             }
             // Each count becomes the digit's first place in the tile.
             #[acc::for_loop(vector)]
             for lane in 0..LANES {
                 let mut place: u32 = (0..LANES)
-                    .map(|it| if it < lane { sums[it] } else { 0 })
+                    .map(|it| if it < lane { notes[it] } else { 0 })
                     .sum();
-                for value in (0..EACH).map(|it| lane * EACH + it) {
-                    let count = std::mem::replace(&mut bins[value].count, place);
-                    distance[value] = next[value].wrapping_sub(place);
-                    next[value] = next[value].wrapping_add(count);
+                for at in (0..EACH).map(|it| bin(lane * EACH + it)) {
+                    let count = std::mem::replace(&mut counts[at], place);
+                    marks[at] = next[at].wrapping_sub(place);
+                    next[at] = next[at].wrapping_add(count);
                     place += count;
                 }
             }
             #[acc::for_loop(vector, unsafe(independent))]
             for at in 0..TILE {
                 let key = tile[at.min(tile.len() - 1)];
-                if at < tile.len() {
-                    let place =
-                        (bins[digit(key, pass)].count as usize + usize::from(ranks[at])) % TILE;
+                if (at as u32) < len {
+                    let first = counts[bin(digit(key, pass))] as usize;
+                    let place = (first + usize::from(ranks[at])) % TILE;
                     sorted[place] = key;
                     if PLACES {
                         origins[place] = at as u16;
@@ -206,9 +199,9 @@ fn scatter<K: DeviceType + AsPrimitive<u64>, const PLACES: bool>(
             }
             #[acc::for_loop(vector, unsafe(independent))]
             for place in 0..TILE {
-                if place < tile.len() {
+                if (place as u32) < len {
                     let key = sorted[place];
-                    let to = distance[digit(key, pass)].wrapping_add(place as u32) as usize;
+                    let to = marks[bin(digit(key, pass))].wrapping_add(place as u32) as usize;
                     later[to] = key;
                     if PLACES {
                         let from = gang * pass.span + number * TILE + usize::from(origins[place]);
@@ -221,8 +214,8 @@ fn scatter<K: DeviceType + AsPrimitive<u64>, const PLACES: bool>(
                 }
             }
             #[acc::for_loop(vector)]
-            for bin in &mut bins {
-                *bin = Bin::EMPTY;
+            for at in 0..BINS {
+                (marks[at], counts[at]) = (0, 0);
             }
         }
     }

@@ -3,7 +3,7 @@
 //! They avoid what Rust leaves open: the bits of a NaN, the sign of `max(0.0, -0.0)`, and the last
 //! digits of transcendental functions.
 
-use crate::statements::Generator;
+use super::statements::Generator;
 
 /// The name of a number type.
 pub type Type = &'static str;

@@ -1,6 +1,6 @@
 //! Random routines. Each statement has a line of its own, so that a panic's line tells them apart.
 
-use crate::expressions::{Type, is_float};
+use super::expressions::{Type, is_float};
 
 const EXPRESSION_DEPTH: u32 = 2;
 const BLOCK_DEPTH: u32 = 2;
