@@ -8,6 +8,7 @@
 
 mod look_back;
 mod monoid;
+mod rounds;
 mod tally;
 
 pub(super) use tally::insert as insert_tally;
@@ -293,12 +294,8 @@ impl<'a> Group<'a> {
         }
         let (thread, threads) = (b.thread(), b.threads);
         let (warp, lane) = (b.div(thread, WARP), b.rem(thread, WARP));
-        let (mut in_warp, mut sum) = (Vec::new(), monoid.identity());
-        for own in rounds {
-            let (earlier, all) = monoid.scan_warp(b, own, WARP);
-            in_warp.extend(is_read.then(|| monoid.join(b, &sum, &earlier)));
-            sum = monoid.join(b, &sum, &all);
-        }
+        let mut in_warp = rounds::scan(b, monoid, rounds, is_read);
+        let sum = in_warp.pop().unwrap_or_default();
         let (leads, is_first_warp) = (b.eq(lane, 0), b.eq(warp, 0));
         b.when(leads, |b| self.store(b, warp, &sum));
         b.barrier(threads);
