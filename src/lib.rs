@@ -36,6 +36,7 @@
 //! |---|---|
 //! | `cuda` | the `nvidia` device |
 //! | `emulator` | the `emulator` device, which runs the generated CUDA on the CPU |
+//! | `full` | all but `cuda` |
 //! | `glam`, `nalgebra` | those crates' vectors, quaternions and matrices in kernels |
 //! | `ndarray` | `ndarray` arrays and views in kernels |
 //! | `num-complex` | `Complex` in kernels |
