@@ -21,14 +21,24 @@ pub fn is_signed<K: DeviceType>() -> bool {
     matches!(K::kernel_type(), Ty::Scalar(it) if it.is_signed())
 }
 
-/// A stable sort, on as many threads as the current device allows.
-pub fn on_cpu<T: Ord + Send>(items: &mut [T]) {
+/// Sorts on as many threads as the current device allows. Items that are `alike_if_equal` need no
+/// stable sort.
+pub fn on_cpu<T: Ord + Send>(items: &mut [T], alike_if_equal: bool) {
+    let mut sort = |is_parallel: bool| match (
+        is_parallel && rayon::current_num_threads() > 1,
+        alike_if_equal,
+    ) {
+        (true, true) => items.par_sort_unstable(),
+        (true, false) => items.par_sort(),
+        (false, true) => items.sort_unstable(),
+        (false, false) => items.sort(),
+    };
     // A worker that waits for rayon runs other jobs meanwhile, which the caller does not expect.
     match device::current().cpu_threads() {
-        Some(CpuThreads::InOrder) => items.sort(),
-        _ if rayon::current_thread_index().is_some() => items.sort(),
-        Some(CpuThreads::Parallel(Some(pool))) => pool.install(|| items.par_sort()),
-        _ => items.par_sort(),
+        Some(CpuThreads::InOrder) => sort(false),
+        _ if rayon::current_thread_index().is_some() => sort(false),
+        Some(CpuThreads::Parallel(Some(pool))) => pool.install(|| sort(true)),
+        _ => sort(true),
     }
 }
 

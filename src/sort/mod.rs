@@ -38,7 +38,7 @@ impl<K: DeviceType + Ord + AsPrimitive<u64>> Keys<K> {
     pub fn sorted(&self) -> Array<K> {
         match Self::is_for_radix() {
             true => radix::sort::<K, false>(self.take()).0,
-            false => self.0.sorted(),
+            false => self.sorted_on_host(true),
         }
     }
 
@@ -63,8 +63,12 @@ impl<K: DeviceType + Ord> AnyKeys<K> {
 
     /// As [`Keys::sorted`].
     pub fn sorted(&self) -> Array<K> {
+        self.sorted_on_host(false)
+    }
+
+    fn sorted_on_host(&self, alike_if_equal: bool) -> Array<K> {
         on_host(self.take(), |mut keys| {
-            on_cpu(&mut keys);
+            on_cpu(&mut keys, alike_if_equal);
             keys
         })
     }
@@ -73,7 +77,7 @@ impl<K: DeviceType + Ord> AnyKeys<K> {
     pub fn order(&self) -> Array<u32> {
         on_host(self.take(), |keys| {
             let mut pairs: Vec<(K, u32)> = keys.into_iter().zip(0..).collect();
-            on_cpu(&mut pairs);
+            on_cpu(&mut pairs, true);
             pairs.into_iter().map(|(_, place)| place).collect()
         })
     }

@@ -1,9 +1,30 @@
 //! `#[acc::atomic]` on ordinary memory.
 
 use crate::mutex;
+use std::cell::Cell;
 use std::mem::transmute_copy;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+thread_local! {
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says, until it is dropped, whether this thread is the only one that runs its nest. If so, its
+/// updates are plain ones, which are many times quicker.
+pub(super) struct Solitude(bool);
+
+impl Solitude {
+    pub(super) fn enter(is_alone: bool) -> Self {
+        Self(IS_ALONE.replace(is_alone))
+    }
+}
+
+impl Drop for Solitude {
+    fn drop(&mut self) {
+        IS_ALONE.set(self.0);
+    }
+}
 
 /// The values of a place around an atomic access.
 pub struct Change<T> {
@@ -47,9 +68,10 @@ macro_rules! with_cell {
 /// `place` is valid for writing, and all concurrent accesses to it go through this module.
 #[inline(always)]
 pub unsafe fn update<T: Copy>(place: *mut T, change: impl Fn(T) -> T) -> Change<T> {
-    if !is_word::<T>() {
-        let _held = lock(place.addr());
-        // SAFETY: the lock excludes the other accesses.
+    let is_alone = IS_ALONE.get();
+    if is_alone || !is_word::<T>() {
+        let _held = (!is_alone).then(|| lock(place.addr()));
+        // SAFETY: there are no other accesses, or the lock excludes them.
         let old = unsafe { place.read() };
         let new = change(old);
         // SAFETY: as above.
@@ -90,7 +112,7 @@ pub unsafe fn add<T: Copy, E>(
 ) -> Change<T> {
     // SAFETY: the caller's promise; and in the first branch both types have the cell's layout.
     unsafe {
-        if is_integer::<T>() && typeid::of::<E>() == typeid::of::<T>() {
+        if is_integer::<T>() && typeid::of::<E>() == typeid::of::<T>() && !IS_ALONE.get() {
             let old: T = with_cell!(place: T, |cell| transmute_copy(&match negated {
                 false => cell.fetch_add(transmute_copy(operand), Relaxed),
                 true => cell.fetch_sub(transmute_copy(operand), Relaxed),

@@ -2,6 +2,7 @@
 //! results.
 
 use super::CpuRun;
+use super::atomic::Solitude;
 use super::print::Printout;
 use super::reduce::Partials;
 use super::threads::Team;
@@ -150,6 +151,7 @@ impl Nest<'_> {
         let lanes_pay = (self.reorders_inner || (iterations >= 64 && !self.reductions.is_empty()))
             && self.reductions.len() <= FEW_SCALARS
             && self.reductions.iter().all(is_small_scalar);
+        let _alone = Solitude::enter(true);
         match Team::of(run.threads).filter(|_| splits) {
             Some(team) if run.work >= 2 * WORK_PER_THREAD && self.reserve(0..iterations) => {
                 launch.in_chunks(team);
@@ -336,6 +338,7 @@ impl Launch<'_> {
         let are_short = self.run.work / parts as u64 <= 4 * GRAIN;
         let first_chunk = |part: usize| self.chunks * part / parts;
         team.share(parts, are_short, workers, &|own| {
+            let _alone = Solitude::enter(workers == 1);
             for part in own {
                 let mut partials: SmallVec<[_; 8]> = results.of(part).collect();
                 self.start_arrays(&partials);
