@@ -12,6 +12,10 @@ impl Hash {
     fn max(self, other: Self) -> Self {
         self + other
     }
+
+    fn reset(&mut self) {
+        self.0 = 0;
+    }
 }
 
 #[acc::routine]
@@ -172,4 +176,41 @@ fn a_call_that_counts_is_no_constant() {
         }
     });
     assert!(message.contains("another value each time"), "{message}");
+}
+
+#[test]
+#[acc::offload]
+fn an_index_mut_with_an_effect_is_not_taken_for_index() {
+    #[derive(acc::DeviceData)]
+    struct Tracked {
+        cells: Vec<Hash>,
+        is_dirty: bool,
+    }
+
+    #[acc::routine]
+    impl std::ops::Index<usize> for Tracked {
+        type Output = Hash;
+        fn index(&self, at: usize) -> &Hash {
+            &self.cells[at]
+        }
+    }
+
+    #[acc::routine]
+    impl std::ops::IndexMut<usize> for Tracked {
+        fn index_mut(&mut self, at: usize) -> &mut Hash {
+            self.is_dirty = true;
+            &mut self.cells[at]
+        }
+    }
+    let mut tracked = Tracked {
+        cells: vec![Hash(1); 2],
+        is_dirty: false,
+    };
+    let message = panic_of(|| {
+        #[acc::parallel_loop]
+        for at in 0..2 {
+            tracked[at].reset();
+        }
+    });
+    assert!(message.contains("borrow the element first"), "{message}");
 }

@@ -43,6 +43,8 @@ impl<'a> Checker<'a> {
         reduction::inherit(each, outer, self.source.vars);
         let mut clauses = std::mem::take(&mut each.directive.as_mut()?.reductions);
         (self.errors).extend(races::read_before_write(&mut self.races, each, self.source));
+        let privates = each.directive.iter().flat_map(|it| &it.privates);
+        (self.errors).extend(privates.filter_map(|it| used_whole(&each.body, it, self.source)));
         if self.construct == Some(each.label) && each.directive.as_ref()?.mode != Mode::Seq {
             let (pushes, repeated) = reduction::pushes(each, self.source);
             clauses.extend(pushes);
@@ -183,6 +185,26 @@ impl<'a> Checker<'a> {
             }
         }
     }
+}
+
+/// The error for a use in `code` of a struct of which only a field is `private`.
+pub fn used_whole(code: &Expr, private: &Private, source: Source<'_>) -> Option<Diagnostic> {
+    let mut found = None;
+    uses::each(code, source.vars, &mut |used| {
+        if used.place != private.place && uses::contains(&used.place, &private.place) {
+            found.get_or_insert(used);
+        }
+    });
+    let used = found?;
+    let (whole, part) = (source.place(&used.place), source.place(&private.place));
+    let error = Diagnostic::new(
+        used.expr.site,
+        format!("`{whole}` is used whole, but only `{part}` is private"),
+        format!("pass the fields that this needs, or make a variable of `{part}` inside the loop"),
+    );
+    Some(error.because(format!(
+        "through `{whole}`, the iteration would not see its own copy"
+    )))
 }
 
 /// An `auto` loop that needs more stays in order.

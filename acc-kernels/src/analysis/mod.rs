@@ -103,6 +103,12 @@ fn check(body: &mut Body, gang_private: &[Private]) -> (Vec<Diagnostic>, Vec<Not
         errors: Vec::new(),
         notes: Vec::new(),
     };
+    let source = checker.source;
+    (checker.errors).extend(
+        gang_private
+            .iter()
+            .filter_map(|it| loops::used_whole(&written.code, it, source)),
+    );
     checker.complete(&mut body.code, &[]);
     // A mistake in an inner loop is one in each loop around it too.
     let mut sites = HashSet::new();

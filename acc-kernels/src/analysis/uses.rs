@@ -1,9 +1,7 @@
 //! Finds each use of a variable, and what the syntax shows it to do.
 
 use super::walk;
-use crate::ir::{
-    AtomicOp, BindingMode, Expr, ExprKind, Origin, Pat, Place, Stmt, Var, VarId, library,
-};
+use crate::ir::{AtomicOp, Expr, ExprKind, Origin, Pat, Place, Stmt, Var, VarId, library};
 
 /// What a use does to its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -308,19 +306,8 @@ impl<'a> Finder<'a, '_> {
 }
 
 fn matched_by(pat: &Pat) -> Context {
-    let mut borrows = matches!(
-        pat,
-        Pat::Bind {
-            mode: BindingMode::RefMut,
-            ..
-        }
-    );
-    walk::subpatterns(pat, &mut |inner| {
-        borrows |= matched_by(inner) == Context::Assigned
-    });
-    if borrows {
-        Context::Assigned
-    } else {
-        Context::Moved
+    match walk::borrows_mutably(pat) {
+        true => Context::Assigned,
+        false => Context::Moved,
     }
 }

@@ -6,7 +6,7 @@ use super::number::Num;
 use super::value::{Place, Sort, Val, View};
 use super::variants::{self, variant_value};
 use super::{Eval, Evaluator};
-use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, Slot, UnaryOp};
+use crate::ir::{Expr, ExprKind, FieldValue, Literal, LiteralType, Slot, UnaryOp, walk};
 use crate::typed::{Answer, BinaryOp, Record, Scalar, Ty};
 
 /// The machine type of a number, `bool`, `char` or enum.
@@ -96,6 +96,9 @@ impl<'p> Evaluator<'p> {
                 rest,
             } => self.record(*ty, name, fields, rest.as_deref()),
             Present(value) => self.eval(value).map(Val::some),
+            Absent(ty) if self.type_in(*ty).is_ok_and(|it| it.user().is_some()) => self.refuse(
+                "acc takes this `None` for std's: give the enum or its variant another name",
+            ),
             Absent(ty) => Ok(self
                 .type_in(*ty)
                 .ok()
@@ -143,8 +146,13 @@ impl<'p> Evaluator<'p> {
                 then,
                 otherwise,
             } => self.if_expr(condition, then, otherwise.as_deref()),
-            Matches { pat, value } => self.matches(pat, &self.place(value, false)?).map(Val::from),
-            Match { value, arms } => self.match_expr(&self.place(value, false)?, arms),
+            Matches { pat, value } => self
+                .matches(pat, &self.place(value, walk::borrows_mutably(pat))?)
+                .map(Val::from),
+            Match { value, arms } => {
+                let mutable = arms.iter().any(|it| walk::borrows_mutably(&it.pat));
+                self.match_expr(&self.place(value, mutable)?, arms)
+            }
             Loop { label, body } => self.loop_expr(*label, body),
             For(each) => self.for_expr(each),
             Break { label, value } => {

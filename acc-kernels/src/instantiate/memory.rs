@@ -294,6 +294,7 @@ impl Evaluator<'_> {
 
     pub fn store(&self, memory: &Memory, value: &Val) -> Eval<()> {
         self.expect_writable(memory)?;
+        (self.shared_stores).update(|count| count + usize::from(memory.home == Home::Shared));
         if memory.home == Home::Shared && matches!(value, Val::Scalar(it) if it.known().is_none()) {
             self.has_stored.set(true);
         }

@@ -148,6 +148,8 @@ struct Evaluator<'p> {
     ran_routine: Cell<bool>,
     /// Something other than a constant has been stored outside the kernel's own variables.
     has_stored: Cell<bool>,
+    /// How many stores to memory outside the iteration have been met.
+    shared_stores: Cell<usize>,
     /// Whether it is mutable, if the latest expression was a borrow. A reference does not say.
     latest_borrow: RefCell<Option<(value::Place, bool)>>,
     depth: Cell<u32>,
@@ -201,6 +203,7 @@ impl<'p> Evaluator<'p> {
             unrolls: Cell::new(false),
             ran_routine: Cell::new(false),
             has_stored: Cell::new(false),
+            shared_stores: Cell::new(0),
             latest_borrow: RefCell::default(),
             depth: Cell::new(0),
             expressions: Cell::new(0),

@@ -31,7 +31,7 @@ impl<'p> Evaluator<'p> {
         {
             return self.bind(pat, self.eval(value)?);
         }
-        let matches = self.matches(pat, &self.place(value, false)?)?;
+        let matches = self.matches(pat, &self.place(value, walk::borrows_mutably(pat))?)?;
         match otherwise {
             Some(otherwise) => self.when(self.not(matches), || self.eval(otherwise)),
             None => Ok(()),

@@ -176,7 +176,7 @@ impl<'p> Evaluator<'p> {
             {
                 match answer {
                     Answer::Indexers { owner, routines } => {
-                        self.indexed_by((*owner, routines), (base, index), mutable)
+                        self.indexed_by((*owner, routines), (base, index), mutable, callee.writes)
                     }
                     _ => self
                         .refuse("this `Index` is no routine: put `#[acc::routine]` on its `impl`"),

@@ -160,6 +160,19 @@ pub fn subpatterns<'a>(pat: &'a Pat, visit: &mut dyn FnMut(&'a Pat)) {
     }
 }
 
+/// Whether `pat` has a `ref mut`.
+pub fn borrows_mutably(pat: &Pat) -> bool {
+    let mut borrows = matches!(
+        pat,
+        Pat::Bind {
+            mode: super::BindingMode::RefMut,
+            ..
+        }
+    );
+    subpatterns(pat, &mut |inner| borrows |= borrows_mutably(inner));
+    borrows
+}
+
 /// Whether a pattern is `..` or `name @ ..`.
 pub fn is_rest(pat: &Pat) -> bool {
     match pat {

@@ -10,7 +10,7 @@ use crate::tokens;
 use crate::tokens::mentions;
 use acc_kernels::ir::Origin;
 use acc_kernels::ir::library::{self, Owner, Role};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, Ident, Stmt};
 
 /// The role of a variable from [`Walker::lend`].
@@ -143,6 +143,9 @@ impl<'a> Walker<'a> {
 impl Hoister<'_, '_> {
     fn iterator(&mut self, expr: &mut Expr) {
         if let Some(range) = self.range_variable(expr) {
+            // The type is known only by its name.
+            let is_std_s = quote_spanned!(range.span()=> let _: &::core::ops::Range<_> = &#range;);
+            self.lets.push(tokens::opaque(is_std_s));
             *expr = syn::parse_quote_spanned!(range.span()=> (#range.start..#range.end));
         }
         match expr {
