@@ -48,11 +48,8 @@ macro_rules! run_of_elements {
             type Moved = [T];
 
             #[inline]
-            #[expect(
-                clippy::iter_cloned_collect,
-                reason = "the element's own `clone` may do more than copy"
-            )]
             fn private(&self) -> Vec<T> {
+                // Not `to_vec`: the element's own `clone` may do more than copy.
                 self.iter().copied().collect()
             }
 

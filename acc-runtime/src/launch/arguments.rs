@@ -33,7 +33,7 @@ pub(super) struct Argument<'a> {
     /// The span is this column's dense copy.
     column: Option<&'a Column<'a>>,
     /// The addresses of the column's values, if those stay on the device.
-    rows: Option<Vec<Range<usize>>>,
+    rows: Option<&'a [Range<usize>]>,
     /// What the kernel may write of a column that does not.
     to_scatter: Range<usize>,
     snapshot: OnceCell<Option<Snapshot>>,
@@ -46,7 +46,7 @@ pub(super) struct Arguments<'a> {
     translation: &'a Translation,
 }
 
-impl Argument<'_> {
+impl<'a> Argument<'a> {
     pub(super) fn len(&self) -> usize {
         self.span.bytes
     }
@@ -78,7 +78,7 @@ impl Argument<'_> {
             match (self.column, &self.rows) {
                 (None, _) if self.span.dense => bindings.bind(whole, footprint),
                 (_, Some(rows)) => bindings.bind_rows(whole, rows, footprint),
-                (Some(table), _) if table.runs.is_empty() && !footprint.touched.is_empty() => {
+                (Some(table), _) if table.runs().is_empty() && !footprint.touched.is_empty() => {
                     bindings.bind_table(whole, self.bytes())
                 }
                 _ => bindings.bind(copy, footprint),
@@ -91,9 +91,11 @@ impl Argument<'_> {
     fn use_on_host(&self, writes: bool) {
         let (whole, site) = (self.whole(), self.site);
         match self.column {
-            Some(column) => {
-                whole.use_parts_on_host(|| column.rows().into_iter().map(Bytes::run), writes, site)
-            }
+            Some(column) => whole.use_parts_on_host(
+                || column.rows().iter().cloned().map(Bytes::run),
+                writes,
+                site,
+            ),
             None if self.span.dense => whole.use_on_host(writes, site),
             None => whole.use_parts_on_host(
                 || [Bytes::of_view(&self.span, self.geometry)],
@@ -104,7 +106,7 @@ impl Argument<'_> {
     }
 
     /// Finds the column's rows on the device, or else gathers what the kernel touches of them.
-    fn prepare_column(&mut self, column: &Column<'_>, footprint: &Footprint, on_host: bool) {
+    fn prepare_column(&mut self, column: &'a Column<'a>, footprint: &Footprint, on_host: bool) {
         if footprint.touched.is_empty() {
             return;
         }

@@ -112,8 +112,8 @@ impl SiteKernels {
         // Rows are packed from the host's copy, and the CPU may be the next to use any part.
         let is_away = |owner: &&Mirror| on_host && owner.is_elsewhere();
         let away = Mirror::of(leaf.owner).filter(is_away);
-        let packed = leaf.column.iter().flat_map(|column| &column.runs);
-        let owners = packed.filter_map(|run| Mirror::of(run.owner));
+        let packed = leaf.column.iter().flat_map(|column| column.owners());
+        let owners = packed.filter_map(|owner| Mirror::of(Some(owner)));
         for owner in owners.chain(away) {
             let access = if leaf.writable {
                 HostAccess::Write

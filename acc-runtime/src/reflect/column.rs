@@ -2,9 +2,11 @@
 
 use super::ByteSpan;
 use crate::reflect::Owner;
-use std::cell::UnsafeCell;
+use std::cell::{OnceCell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::ptr;
+use std::rc::Rc;
 
 /// Values of one type at equal distances.
 #[derive(Clone, Copy)]
@@ -19,10 +21,22 @@ pub(crate) struct Run<'a> {
     pub(crate) owner: Option<&'a Owner>,
 }
 
-/// The values of some runs, and room for a dense copy of them.
+/// The values of some runs, with what a launch asks of them all.
+pub(super) struct Scattered<'a> {
+    pub(super) runs: Vec<Run<'a>>,
+    pub(super) element_bytes: usize,
+    pub(super) count: usize,
+    pub(super) writable: bool,
+    /// The runs are equally long.
+    pub(super) is_even: bool,
+    has_owners: bool,
+    has_absent: bool,
+    rows: OnceCell<Vec<Range<usize>>>,
+}
+
+/// Scattered values, and room for a dense copy of them.
 pub(crate) struct Column<'a> {
-    pub(crate) runs: Vec<Run<'a>>,
-    element_bytes: usize,
+    values: Rc<Scattered<'a>>,
     bytes: usize,
     /// Until it is gathered into, it costs no page of memory.
     staging: Box<[MaybeUninit<UnsafeCell<u128>>]>,
@@ -49,42 +63,34 @@ impl<'a> Run<'a> {
     }
 }
 
-impl<'a> Column<'a> {
+impl<'a> Scattered<'a> {
+    /// This exposes the provenance of the runs.
     pub(super) fn new(runs: Vec<Run<'a>>, element_bytes: usize) -> Self {
-        let count: usize = runs.iter().map(|run| run.count).sum();
-        Self::with_room(runs, element_bytes, count * element_bytes)
-    }
-
-    /// Numbers that the host does not hold anywhere else.
-    pub(super) fn of_numbers(numbers: &[usize]) -> Self {
-        let column = Self::with_room(Vec::new(), size_of::<usize>(), size_of_val(numbers));
-        // SAFETY: the room is that of the numbers.
-        unsafe {
-            (column.address().cast::<usize>())
-                .copy_from_nonoverlapping(numbers.as_ptr(), numbers.len())
-        };
-        column
-    }
-
-    fn with_room(runs: Vec<Run<'a>>, element_bytes: usize, bytes: usize) -> Self {
-        let staging = Box::new_uninit_slice(bytes.div_ceil(size_of::<u128>()));
-        Self {
-            runs,
+        let len = runs.first().map_or(0, |run| run.count);
+        let mut all = Self {
+            runs: Vec::new(),
             element_bytes,
-            bytes,
-            staging,
+            count: 0,
+            writable: true,
+            is_even: true,
+            has_owners: false,
+            has_absent: false,
+            rows: OnceCell::new(),
+        };
+        for run in &runs {
+            all.count += run.count;
+            all.writable &= run.writable;
+            all.is_even &= run.count == len;
+            all.has_owners |= run.owner.is_some();
+            all.has_absent |= run.address.expose_provenance() == 0 && run.count > 0;
         }
+        Self { runs, ..all }
     }
 
-    fn address(&self) -> *mut u8 {
-        UnsafeCell::raw_get(self.staging.as_ptr().cast::<UnsafeCell<u128>>()).cast()
-    }
-
-    /// The host's addresses of the values, in the order of the copy. An absent value has none.
-    pub(crate) fn rows(&self) -> Vec<Range<usize>> {
+    fn find_rows(&self) -> Vec<Range<usize>> {
         let mut rows = Vec::with_capacity(self.runs.len());
         let mut add = |run: Run<'_>| {
-            let start = run.address.expose_provenance();
+            let start = run.address.addr();
             rows.push(start..start + run.count * self.element_bytes);
         };
         for &run in self.runs.iter().filter(|run| !run.address.is_null()) {
@@ -95,11 +101,59 @@ impl<'a> Column<'a> {
         }
         rows
     }
+}
+
+impl<'a> Column<'a> {
+    pub(super) fn new(values: Rc<Scattered<'a>>) -> Self {
+        let bytes = values.count * values.element_bytes;
+        Self::with_room(values, bytes)
+    }
+
+    /// Numbers that the host does not hold anywhere else.
+    pub(super) fn of_numbers(numbers: &[usize]) -> Self {
+        let column = Self::with_room(
+            Scattered::new(Vec::new(), size_of::<usize>()).into(),
+            size_of_val(numbers),
+        );
+        // SAFETY: the room is that of the numbers.
+        unsafe {
+            (column.address().cast::<usize>())
+                .copy_from_nonoverlapping(numbers.as_ptr(), numbers.len())
+        };
+        column
+    }
+
+    fn with_room(values: Rc<Scattered<'a>>, bytes: usize) -> Self {
+        let staging = Box::new_uninit_slice(bytes.div_ceil(size_of::<u128>()));
+        Self {
+            values,
+            bytes,
+            staging,
+        }
+    }
+
+    fn address(&self) -> *mut u8 {
+        UnsafeCell::raw_get(self.staging.as_ptr().cast::<UnsafeCell<u128>>()).cast()
+    }
+
+    /// The host's addresses of the values, in the order of the copy. An absent value has none.
+    pub(crate) fn rows(&self) -> &[Range<usize>] {
+        self.values.rows.get_or_init(|| self.values.find_rows())
+    }
+
+    pub(crate) fn runs(&self) -> &[Run<'a>] {
+        &self.values.runs
+    }
+
+    /// The `Managed`s that hold any of the values.
+    pub(crate) fn owners(&self) -> impl Iterator<Item = &'a Owner> {
+        let runs = self.runs().iter().take_while(|_| self.values.has_owners);
+        runs.filter_map(|run| run.owner)
+    }
 
     /// Whether each value lies in the host's memory, and in no `Managed`.
     pub(crate) fn is_all_rows(&self) -> bool {
-        (self.runs.iter())
-            .all(|run| run.owner.is_none() && (run.count == 0 || !run.address.is_null()))
+        !self.values.has_owners && !self.values.has_absent
     }
 
     /// The dense copy.
@@ -107,7 +161,7 @@ impl<'a> Column<'a> {
         ByteSpan {
             address: self.address(),
             bytes: self.bytes,
-            element_bytes: self.element_bytes,
+            element_bytes: self.values.element_bytes,
             dense: true,
         }
     }
@@ -141,18 +195,18 @@ impl<'a> Column<'a> {
 
     /// Visits what is contiguous of `wanted`: on the host, in the copy, and its size.
     fn each_piece(&self, wanted: &Range<usize>, visit: impl Fn(*mut u8, *mut u8, usize)) {
-        let (size, mut start) = (self.element_bytes, 0);
+        let (size, mut start) = (self.values.element_bytes, 0);
         let piece = |run: Run<'_>, at: usize, bytes: usize| {
             let (from, to) = (at.max(wanted.start), (at + bytes).min(wanted.end));
             if from < to {
                 visit(
-                    run.shifted(from - at).address,
+                    ptr::with_exposed_provenance_mut(run.shifted(from - at).address.addr()),
                     self.address().wrapping_add(from),
                     to - from,
                 );
             }
         };
-        for &run in self.runs.iter().take_while(|_| !wanted.is_empty()) {
+        for &run in self.values.runs.iter().take_while(|_| !wanted.is_empty()) {
             match run.stride == size {
                 true => piece(run, start, run.count * size),
                 false => {

@@ -155,7 +155,7 @@ impl<'a> Place<'a> {
         unsafe { leaves.add(&structure(), root, true) };
         let is_present = |owner| Mirror::of(owner).is_some_and(Mirror::is_present);
         leaves.each.iter().all(|leaf| match &leaf.column {
-            Some(column) => column.runs.iter().all(|run| is_present(run.owner)),
+            Some(column) => column.runs().iter().all(|run| is_present(run.owner)),
             None => leaf.is_inline || leaf.span.bytes == 0 || is_present(leaf.owner),
         })
     }

@@ -5,10 +5,11 @@
 
 mod links;
 mod strided;
+mod tables;
 mod variants;
 
-use super::column::{Column, Run};
-use super::structure::Pointer;
+use super::column::{Column, Run, Scattered};
+use super::structure::{Pointer, Target};
 use super::{ByteSpan, Geometry, Structure};
 use crate::reflect::Owner;
 use acc_kernels::typed::{InputId, Rows, Scalar, Shape, Tree, Ty};
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 use std::fmt::{self, Write};
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::rc::Rc;
 use std::sync::Arc;
 
 /// A longer list is always packed: a kernel would search too long for the row that it wants.
@@ -230,24 +232,19 @@ impl<'a> Leaves<'a> {
                 follow,
                 ..
             } => {
-                let targets = map_items(runs, |item| {
-                    if item.address.is_null() {
-                        return Run { len: 0, ..item };
-                    }
-                    // SAFETY: the item is such a pointer, and is borrowed as it says.
-                    let to = unsafe { follow(item.address, item.writable) };
-                    // SAFETY: a mirror lives as long as the `Managed` that holds it.
-                    let owner = to.owner.map(|mirror| unsafe { &*mirror }).or(item.owner);
-                    Run {
-                        address: to.address,
-                        len: to.len,
-                        writable: to.writable,
-                        owner,
-                        ..item
-                    }
-                });
                 self.pointers += 1;
-                let target = self.walk(target, &targets, mode);
+                let target = match &**target {
+                    Structure::Array {
+                        element, len: None, ..
+                    } if let Structure::Plain(ty) = &**element
+                        && mode == Mode::Packed
+                        && *kind != Pointer::Resident
+                        && tables::is_table(runs) =>
+                    // SAFETY: the items are such pointers, and are borrowed as they say.
+                    unsafe { self.table(ty, *follow, runs) },
+                    // SAFETY: as above.
+                    _ => self.walk(target, &unsafe { targets(runs, *follow) }, mode),
+                };
                 self.pointers -= 1;
                 match kind {
                     Pointer::Reference => self.node(|| target.map(Tree::Reference)),
@@ -323,15 +320,12 @@ impl<'a> Leaves<'a> {
                 },
             );
         }
-        let count = runs.iter().map(|run| run.count).sum();
-        let writable = runs.iter().all(|run| run.writable);
-        self.column(
-            Column::new(runs.into(), ty.size()),
-            count,
-            writable,
-            ty,
-            mode,
-        )
+        self.scattered(Scattered::new(runs.into(), ty.size()).into(), ty, mode)
+    }
+
+    fn scattered(&mut self, values: Rc<Scattered<'a>>, ty: &Ty, mode: Mode) -> Node {
+        let (count, writable) = (values.count, values.writable);
+        self.column(Column::new(values), count, writable, ty, mode)
     }
 
     /// A number for each item.
@@ -413,8 +407,11 @@ impl<'a> Leaves<'a> {
         if let Some(len) = fixed {
             return (Rows::Fixed(len), rows.len() * len);
         }
+        self.rows_of(rows, rows.windows(2).all(|it| it[0].count == it[1].count))
+    }
+
+    fn rows_of(&mut self, rows: &[Run<'a>], is_even: bool) -> (Rows, usize) {
         let len = rows.first().map_or(0, |row| row.count);
-        let is_even = rows.iter().all(|row| row.count == len);
         self.form.push(is_even.into());
         let numbers = || Shape::Slice(Ty::Scalar(Scalar::U64));
         if is_even {
@@ -462,4 +459,30 @@ fn map_items<'a>(runs: &[Run<'a>], map: impl Fn(Run<'a>) -> Run<'a>) -> SmallVec
     let mut all = Vec::with_capacity(count);
     runs.iter().for_each(|run| all.extend(run.each().map(&map)));
     all.into()
+}
+
+/// What the pointers in `runs` lead to.
+///
+/// # Safety
+/// `follow` may be called on each of them.
+unsafe fn targets<'a>(
+    runs: &[Run<'a>],
+    follow: unsafe fn(*mut u8, bool) -> Target,
+) -> SmallVec<[Run<'a>; 1]> {
+    map_items(runs, |item| {
+        if item.address.is_null() {
+            return Run { len: 0, ..item };
+        }
+        // SAFETY: the caller's promise.
+        let to = unsafe { follow(item.address, item.writable) };
+        // SAFETY: a mirror lives as long as the `Managed` that holds it.
+        let owner = to.owner.map(|mirror| unsafe { &*mirror }).or(item.owner);
+        Run {
+            address: to.address,
+            len: to.len,
+            writable: to.writable,
+            owner,
+            ..item
+        }
+    })
 }
