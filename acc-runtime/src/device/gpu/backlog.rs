@@ -159,8 +159,14 @@ impl<D: Driver> Backlog<D> {
         (self.mailbox.as_ref()).expect("making room for a launch makes the mailbox")
     }
 
-    /// Hands the batch to the stream.
+    /// Hands the batch to the stream, and begins a new one.
     pub(super) fn send(&mut self) {
+        self.send_early();
+        self.batch.clear();
+    }
+
+    /// Hands the stream what the batch has so far.
+    pub(super) fn send_early(&mut self) {
         if self.batch.is_empty() {
             return self.clock.collect();
         }
@@ -180,7 +186,7 @@ impl<D: Driver> Backlog<D> {
             }
             _ => all.for_each(|position| self.send_alone(position, None)),
         }
-        self.batch.clear();
+        self.batch.forget_launches();
         self.clock.collect();
     }
 

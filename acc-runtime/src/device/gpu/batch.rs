@@ -17,6 +17,8 @@ pub(super) struct Batch<D: Driver> {
     params: Vec<u8>,
     /// Kept only for the trace.
     pub(super) lines: Vec<Line>,
+    /// Its first kernel, and how many launches it has had, those that were sent early included.
+    progress: Option<(u64, usize)>,
 }
 
 struct Entry<D: Driver> {
@@ -44,6 +46,7 @@ impl<D: Driver> Default for Batch<D> {
             entries: Vec::new(),
             params: Vec::new(),
             lines: Vec::new(),
+            progress: None,
         }
     }
 }
@@ -58,6 +61,12 @@ impl<D: Driver> Batch<D> {
     }
 
     pub(super) fn clear(&mut self) {
+        self.forget_launches();
+        self.progress = None;
+    }
+
+    /// The batch goes on to end where it would have, so the later ones are those of the last run.
+    pub(super) fn forget_launches(&mut self) {
         self.entries.clear();
         self.params.clear();
         self.lines.clear();
@@ -65,8 +74,9 @@ impl<D: Driver> Batch<D> {
 
     /// Whether `next` should begin a new batch.
     pub(super) fn ends_before(&self, next: &Ready<D>) -> bool {
-        self.len() >= LONGEST
-            || self.len() >= LONG_ENOUGH && self.entries[0].number == next.compiled.number
+        self.progress.is_some_and(|(first, count)| {
+            count >= LONGEST || count >= LONG_ENOUGH && first == next.compiled.number
+        })
     }
 
     pub(super) fn push(&mut self, command: &Command, ready: &Ready<D>, environment: &Environment) {
@@ -76,6 +86,7 @@ impl<D: Driver> Batch<D> {
         let params = &mut self.params[place.clone()];
         Layout::write_header(params, environment, &geometry.settings);
         write_values(params, &compiled.layout, command);
+        self.progress.get_or_insert((compiled.number, 0)).1 += 1;
         self.entries.push(Entry {
             function: compiled.function,
             number: compiled.number,

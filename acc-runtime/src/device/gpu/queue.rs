@@ -137,10 +137,11 @@ impl<D: Driver> Inner<D> {
         self.deadline.clear();
     }
 
-    /// Flushes without compiling anything.
+    /// Flushes without compiling anything, at a point that the next run may not have.
     fn flush_apart(&self, state: &mut State<D>) {
         state.group.close_apart(&mut state.backlog);
-        self.flush(state);
+        state.backlog.send_early();
+        self.deadline.clear();
     }
 
     /// # Safety
