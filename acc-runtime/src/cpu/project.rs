@@ -41,7 +41,7 @@ pub trait ProjectMut<I>: Project<I> {
     }
 }
 
-/// A container that has [`Project`] for its indices, and is no [`Run`].
+/// A container that has [`Project`] for its indices, and is no `Run`.
 pub trait Strided {}
 
 #[cfg(feature = "ndarray")]

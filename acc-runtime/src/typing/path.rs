@@ -14,7 +14,7 @@ use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
 /// Asks for the function `F`, which is called by the name that `HASH` stands for. `K` enters what
-/// rustc knows of its signature, and the [`Probe`] `C` makes the call.
+/// rustc knows of its signature, and the `Probe` `C` makes the call.
 pub struct PathCall<const HASH: u64, Mirror, F, K, C>(PhantomData<(Mirror, F, K, C)>);
 
 impl<const HASH: u64, I, F, K, C> PathCall<HASH, I, F, K, C> {

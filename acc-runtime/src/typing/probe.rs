@@ -96,7 +96,7 @@ pub trait Probe {
 
 impl Probe for () {}
 
-/// The closure `C`, as a [`Probe`].
+/// The closure `C`, as a `Probe`.
 pub struct Made<C, const IS_EXACT: bool>(PhantomData<C>);
 
 impl<C: Fn(&mut Samples) -> Option<()>, const IS_EXACT: bool> Made<C, IS_EXACT> {

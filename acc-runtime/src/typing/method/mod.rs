@@ -2,7 +2,7 @@
 //!
 //! The macros list the [rungs](rung) that may apply to a name, and the first whose bounds hold
 //! gives the guess. If the receiver is the user's `Deref`, a second climb starts from its target.
-//! The guess then says which [rivals](super::rivals) to test for, and whether to make the call.
+//! The guess then says which `rivals` to test for, and whether to make the call.
 
 pub mod bound;
 pub mod rung;
@@ -35,7 +35,7 @@ pub trait Has<Sort> {
     type Mode;
 }
 
-/// A call of the name `N` on a receiver of type `R`, which has the [`Depth`] `D` and leads to an
+/// A call of the name `N` on a receiver of type `R`, which has the `Depth` `D` and leads to an
 /// `S`. `A` is the tuple of the arguments' types, and `T` the type of the result.
 pub struct At<N, R: ?Sized, D, S: ?Sized, A, T>(PhantomData<(N, D, A, T, *const R, *const S)>);
 
@@ -287,7 +287,7 @@ impl<G, N> Resolve for Number<G, N> {
     type Output = (N, N);
 }
 
-/// Asks for the callee of a method call. The [`Probe`] `C` makes it.
+/// Asks for the callee of a method call. The `Probe` `C` makes it.
 pub struct MethodCall<F, G, Tests, K, C>(PhantomData<(F, G, Tests, K, C)>);
 
 impl<F: Climbed, G: Final, Tests: Outcomes, K: Learn, C: Probe> Ask
