@@ -37,6 +37,7 @@ mod interception;
 mod links;
 mod loan;
 mod mirror;
+mod offer;
 mod order;
 mod part;
 mod pending;
@@ -63,7 +64,7 @@ pub(crate) use whole_array::clones_bitwise;
 /// What the host code of an offload function calls.
 pub mod generated {
     pub use super::accessor::Accessor;
-    pub use super::call::{Call, Form, Method};
+    pub use super::call::{Call, Method};
     pub use super::callees::{CallSite, Callee, Parameter, ParameterKind, Pass, Registered};
     pub use super::carrier::{Carrier, Slot};
     pub use super::directives::{
@@ -75,6 +76,7 @@ pub mod generated {
     pub use super::inspect::{Inspect, any};
     pub use super::links::{Hooks, Intent, Links, SharedLinks};
     pub use super::loan::Loan;
+    pub use super::offer::Form;
     pub use super::order::{Between, first, run_body};
     pub use super::part::{Part, copy_of_index};
     pub use super::referent::{Absent, Family, Referent};
