@@ -9,7 +9,6 @@ use crate::trace::Cause;
 use acc_kernels::typed::Ty;
 pub use num_traits::AsPrimitive;
 use rayon::slice::ParallelSliceMut;
-use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
 
 /// Whether the current device is one of the CPU's.
 pub fn is_on_cpu() -> bool {
@@ -81,20 +80,12 @@ unsafe fn already_on_device<T: DeviceType>(elements: Vec<T>) -> Managed<Vec<T>> 
     array
 }
 
-/// Elements that take no memory on the host until they are written there.
+/// Elements that take no memory on the host until they are written there. Zeroing a few megabytes
+/// of the heap would take as long as a pass of the sort.
+#[expect(clippy::uninit_vec)]
 fn unwritten<T: DeviceType>(len: usize) -> Vec<T> {
-    let layout = Layout::array::<T>(len).expect("no larger than an array that exists");
-    let mut elements = Vec::new();
-    if layout.size() > 0 {
-        // SAFETY: the size is not zero.
-        let first = unsafe { alloc_zeroed(layout) };
-        if first.is_null() {
-            handle_alloc_error(layout);
-        }
-        // SAFETY: the memory has the layout of that capacity.
-        elements = unsafe { Vec::from_raw_parts(first.cast(), 0, len) };
-    }
-    // SAFETY: there is room, `T` has no destructor, and only the sort calls this.
+    let mut elements = Vec::with_capacity(len);
+    // SAFETY: there is room, `T` has no destructor, and the sort writes each element before it reads it.
     unsafe { elements.set_len(len) };
     elements
 }

@@ -45,6 +45,9 @@ where
     K: DeviceType + Ord + AsPrimitive<u64>,
 {
     let count = keys.len();
+    let span = count.div_ceil(MOST_GANGS).next_multiple_of(TILE).max(TILE);
+    let gangs = count.div_ceil(span);
+    let (mut later, mut starts) = (scratch(count), scratch(DIGITS * gangs));
     let [mut places, mut later_places] = [(); 2].map(|()| scratch(if PLACES { count } else { 0 }));
     let (mut least, mut most) = (u64::MAX, 0);
     // Flipping the sign bit gives signed keys the order of unsigned ones.
@@ -55,9 +58,6 @@ where
         least = least.min(bits);
         most = most.max(bits);
     }
-    let span = count.div_ceil(MOST_GANGS).next_multiple_of(TILE).max(TILE);
-    let gangs = count.div_ceil(span);
-    let (mut later, mut starts) = (scratch(count), scratch(DIGITS * gangs));
     for shift in (0..=most.saturating_sub(least).checked_ilog2().unwrap_or(0)).step_by(8) {
         let pass = Pass {
             least: least ^ sign,
