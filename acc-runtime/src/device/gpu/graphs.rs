@@ -3,7 +3,9 @@
 //! A driver starts a graph of many kernels in about the time that it takes to start one, but needs
 //! twice that time for each node to build it. So a sequence of kernels gets a graph once it repeats.
 //! Where a later batch has other scalars, addresses or sizes, those nodes are updated. A batch that
-//! keeps coming back byte for byte gets a graph to itself, which then needs no update.
+//! keeps coming back byte for byte gets a graph to itself, which then needs no update. To make room,
+//! it drops the graphs that were idle since it last came: those of a program's earlier phases, and
+//! never those of its own cycle.
 //!
 //! Digests only find a candidate. What it replays is always compared with the batch.
 
@@ -25,11 +27,20 @@ pub(super) struct Graphs<D: Driver> {
     /// By the digest of their kernels alone, or of all their bytes.
     recorded: FxHashMap<u64, Recorded<D>>,
     nodes: usize,
-    sightings: FxHashMap<u64, u8>,
+    sightings: FxHashMap<u64, Sightings>,
+    /// The number of the current batch.
+    now: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sightings {
+    count: u8,
+    last: u64,
 }
 
 struct Recorded<D: Driver> {
     graph: D::Graph,
+    last_used: u64,
     /// What the graph holds.
     kernels: Vec<u64>,
     grids: Vec<super::Grid>,
@@ -42,6 +53,7 @@ impl<D: Driver> Default for Graphs<D> {
             recorded: FxHashMap::default(),
             nodes: 0,
             sightings: FxHashMap::default(),
+            now: 0,
         }
     }
 }
@@ -52,6 +64,7 @@ impl<D: Driver> Graphs<D> {
         if batch.len() < 2 {
             return None;
         }
+        self.now += 1;
         let key = self.choose(batch)?;
         if !self.recorded.contains_key(&key) {
             if self.nodes + batch.len() > MOST_NODES {
@@ -60,7 +73,9 @@ impl<D: Driver> Graphs<D> {
             self.recorded.insert(key, Recorded::new(driver, batch)?);
             self.nodes += batch.len();
         }
-        if !self.recorded.get_mut(&key)?.update(batch) {
+        let recorded = self.recorded.get_mut(&key)?;
+        recorded.last_used = self.now;
+        if !recorded.update(batch) {
             self.nodes -= self.recorded.remove(&key)?.kernels.len();
         }
         self.recorded.get(&key).map(|it| &it.graph)
@@ -79,22 +94,36 @@ impl<D: Driver> Graphs<D> {
             return Some(exact);
         }
         let Some(general) = self.recorded.get(&kernels) else {
-            return (self.sight(kernels) > 1 || is_periodic(batch)).then_some(kernels);
+            return (self.sight(kernels).count > 0 || is_periodic(batch)).then_some(kernels);
         };
-        let earns_its_own = general.params != batch.params()
-            && self.nodes + batch.len() <= MOST_EXACT_NODES
-            && self.sight(exact) >= OFTEN;
-        Some(if earns_its_own { exact } else { kernels })
+        let earns_its_own = general.params != batch.params() && {
+            let earlier = self.sight(exact);
+            earlier.count >= OFTEN - 1 && self.make_room(batch.len(), earlier.last)
+        };
+        if !earns_its_own {
+            return Some(kernels);
+        }
+        self.sightings.remove(&exact);
+        Some(exact)
     }
 
-    /// Counts a sighting, and gives the count.
-    fn sight(&mut self, key: u64) -> u8 {
+    /// Says whether an exact graph of `nodes` fits, if need be in place of those idle `since` then.
+    fn make_room(&mut self, nodes: usize, since: u64) -> bool {
+        if self.nodes + nodes > MOST_EXACT_NODES {
+            self.recorded.retain(|_, it| it.last_used >= since);
+            self.nodes = self.recorded.values().map(|it| it.kernels.len()).sum();
+        }
+        self.nodes + nodes <= MOST_EXACT_NODES
+    }
+
+    /// Counts a sighting, and gives the earlier ones.
+    fn sight(&mut self, key: u64) -> Sightings {
         if self.sightings.len() >= MOST_SIGHTINGS {
             self.sightings.clear();
         }
-        let count = self.sightings.entry(key).or_default();
-        *count = count.saturating_add(1);
-        *count
+        let seen = self.sightings.entry(key).or_default();
+        let (count, last) = (seen.count.saturating_add(1), self.now);
+        std::mem::replace(seen, Sightings { count, last })
     }
 }
 
@@ -113,6 +142,7 @@ impl<D: Driver> Recorded<D> {
         let launches = (0..batch.len()).map(|position| batch.launch(position));
         Some(Self {
             graph: D::Graph::new(driver, launches)?,
+            last_used: 0,
             kernels: batch.kernels().collect(),
             grids: batch.grids().collect(),
             params: batch.params().to_vec(),
