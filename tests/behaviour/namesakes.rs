@@ -214,3 +214,37 @@ fn an_index_mut_with_an_effect_is_not_taken_for_index() {
     });
     assert!(message.contains("borrow the element first"), "{message}");
 }
+
+#[test]
+#[acc::offload]
+fn a_deref_mut_to_another_array_is_not_taken_for_deref() {
+    #[derive(acc::DeviceData)]
+    struct Doubled {
+        now: Vec<Hash>,
+        next: Vec<Hash>,
+    }
+
+    #[acc::routine]
+    impl std::ops::Deref for Doubled {
+        type Target = [Hash];
+        fn deref(&self) -> &[Hash] {
+            &self.now
+        }
+    }
+
+    #[acc::routine]
+    impl std::ops::DerefMut for Doubled {
+        fn deref_mut(&mut self) -> &mut [Hash] {
+            &mut self.next
+        }
+    }
+    let [now, next] = [(); 2].map(|()| vec![Hash(1); 2]);
+    let mut doubled = Doubled { now, next };
+    let message = panic_of(|| {
+        #[acc::parallel_loop]
+        for at in 0..2 {
+            doubled[at].reset();
+        }
+    });
+    assert!(message.contains("borrow the element first"), "{message}");
+}

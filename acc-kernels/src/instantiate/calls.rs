@@ -174,38 +174,35 @@ impl<'p> Evaluator<'p> {
     }
 
     /// `base[index]`, where `routines` are the `index` and `index_mut` of the type `owner`.
-    /// Unless the syntax `shows_write`, the CPU's code calls `index`.
     pub fn indexed_by(
         &self,
         (owner, routines): (TypeId, &[Answer; 2]),
         (base, index): (&'p Expr, &'p Expr),
         mutable: bool,
-        shows_write: bool,
+        is_hidden: bool,
     ) -> Eval<Place> {
-        const HIDDEN: &str = "this needs an `index_mut` that is no routine, or that changes more than \
-            the element: borrow the element first, as in `let it = &mut a[i];`";
         let (name, routine) = match routines {
             // With no `IndexMut` at all, it is only a guess that the element is changed.
             [_, write] if mutable && *write != Answer::Library => ("index_mut", write),
             [read, _] => ("index", read),
         };
-        let is_hidden = name == "index_mut" && !shows_write;
-        let Answer::Routine(routine) = *routine else {
-            if is_hidden {
-                return self.fail(HIDDEN);
-            }
-            return self
-                .library_call(routine, name, None)
-                .and_then(|_| self.unexpected());
+        let id = |answer: &Answer| match *answer {
+            Answer::Routine(id) => Some(id),
+            _ => None,
         };
-        let whole = self.autoderef(&self.place(base, mutable)?, mutable, &|_, id| {
-            Ok(id == owner)
-        })?;
-        let (index, stores) = (self.eval(index)?, self.shared_stores.get());
-        let element = self.call_routine(routine, vec![Val::Ref(whole), index])?;
-        if is_hidden && self.shared_stores.get() > stores {
-            return self.fail(HIDDEN);
-        }
+        let args = || {
+            let whole = self.container(base, mutable, is_hidden, Some(owner))?;
+            Ok(vec![Val::Ref(whole), self.eval(index)?])
+        };
+        let element = match id(routine) {
+            _ if is_hidden && name == "index_mut" => {
+                self.call_twins(routines.each_ref().map(id), args()?)?
+            }
+            Some(routine) => self.call_routine(routine, args()?)?,
+            None => {
+                return (self.library_call(routine, name, None)).and_then(|_| self.unexpected());
+            }
+        };
         self.deref(self.declare(self.temporary_key(), None, false, element)?)
     }
 }

@@ -103,6 +103,33 @@ impl<'p> Evaluator<'p> {
         }
     }
 
+    /// What `base[..]` indexes: the first value of type `owner` that `base` leads to, or else the
+    /// library's container. `is_hidden` is as [`Self::hides_write`] says.
+    pub fn container(
+        &self,
+        base: &'p Expr,
+        mutable: bool,
+        is_hidden: bool,
+        owner: Option<TypeId>,
+    ) -> Eval<Place> {
+        let mut place = self.target(&self.place(base, mutable)?)?.place;
+        while is_hidden
+            && let Some(id) = self.user_type_in(&place)?.filter(|it| Some(*it) != owner)
+            && self.known_impl(id, StdTrait::DerefMut)?.is_some()
+        {
+            let read = self.implementation(id, StdTrait::Deref)?;
+            let write = self.implementation(id, StdTrait::DerefMut)?;
+            let target = self.at(self.site.get(), || {
+                self.call_twins([read, write], vec![Val::Ref(place.clone())])
+            })?;
+            let Val::Ref(target) = target else {
+                return self.unexpected();
+            };
+            place = self.target(&target)?.place;
+        }
+        self.autoderef(&place, mutable, &|_, id| Ok(Some(id) == owner))
+    }
+
     /// `place.name`, where the field may belong to what the user's `Deref` gives.
     pub fn field_beyond(&self, place: &Place, name: &str, mutable: bool) -> Eval<Place> {
         let owner = self.autoderef(place, mutable, &|place, _| {

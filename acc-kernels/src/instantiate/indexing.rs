@@ -48,20 +48,19 @@ impl<'p> Evaluator<'p> {
         self.check_hoistable(holds, &message, hoistable)
     }
 
+    /// `base[index]`, where `base` leads to the library's container in `place`.
     pub fn index_expr(
         &self,
-        base: &'p Expr,
-        index: &'p Expr,
+        place: &Place,
+        (base, index): (&'p Expr, &'p Expr),
         hoistable: bool,
-        mutable: bool,
     ) -> Eval<Place> {
-        let place = self.autoderef(&self.place(base, mutable)?, mutable, &|_, _| Ok(false))?;
         let index = self.plain(self.eval(index)?)?;
         let subject = self.subject(base);
-        if let Some(part) = self.foreign_part(&place, "index", Some(&index), subject.as_deref())? {
+        if let Some(part) = self.foreign_part(place, "index", Some(&index), subject.as_deref())? {
             return Ok(part);
         }
-        self.index(&place, index, &mut |holds, message| {
+        self.index(place, index, &mut |holds, message| {
             self.check_access(holds, message, subject.as_deref(), hoistable)
         })
     }

@@ -36,6 +36,7 @@ mod reductions;
 mod scope;
 mod simplify;
 mod trees;
+mod twins;
 mod value;
 mod variants;
 mod whole;

@@ -176,7 +176,8 @@ impl<'p> Evaluator<'p> {
             {
                 match answer {
                     Answer::Indexers { owner, routines } => {
-                        self.indexed_by((*owner, routines), (base, index), mutable, callee.writes)
+                        let is_hidden = self.hides_write(mutable, callee.writes);
+                        self.indexed_by((*owner, routines), (base, index), mutable, is_hidden)
                     }
                     _ => self
                         .refuse("this `Index` is no routine: put `#[acc::routine]` on its `impl`"),
@@ -186,8 +187,12 @@ impl<'p> Evaluator<'p> {
                 base,
                 index,
                 hoistable,
-                ..
-            } => self.index_expr(base, index, *hoistable, mutable),
+                callee,
+            } => {
+                let is_hidden = self.hides_write(mutable, callee.is_some_and(|it| it.writes));
+                let array = self.container(base, mutable, is_hidden, None)?;
+                self.index_expr(&array, (base, index), *hoistable)
+            }
             ExprKind::Global { global, name } => {
                 let answer = self.answer(*global)?;
                 let globals = self.globals.borrow();
