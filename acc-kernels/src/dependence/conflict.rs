@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const PAIR_EFFORT: u64 = 400_000;
 /// What it costs to set up a pair, whether or not it comes to a search.
 const PAIR_SETUP: usize = 10;
-/// The effort for a first try that ignores the paths.
+/// The effort for a first try that ignores the paths, or their disjunctions.
 const GLANCE_EFFORT: u64 = 3_000;
 /// The effort for a search that has parameters among its unknowns.
 const SHORT_EFFORT: u64 = 40_000;
@@ -165,6 +165,14 @@ impl Terms {
         }
         if !facts.is_empty()
             && let Ok(None) = self.search_pair(&goals, (Vec::new(), Facts::All), &[], GLANCE_EFFORT)
+        {
+            return Verdict::Independent;
+        }
+        // Where many branches have met, which of them was taken seldom matters, and is costly to try.
+        let mut bounds = facts.clone();
+        bounds.retain(|&fact| self.as_bound(fact).is_some());
+        if (1..facts.len()).contains(&bounds.len())
+            && let Ok(None) = self.search_pair(&goals, (bounds, Facts::Related), &[], GLANCE_EFFORT)
         {
             return Verdict::Independent;
         }
