@@ -225,7 +225,7 @@ impl Case {
             ),
             (
                 "i64",
-                "(i - 4)",
+                "(i + 4)",
                 &["abs", "is_power_of_two", "isqrt", "is_one"],
             ),
             ("(i64, f32)", "(i, 1.0f32)", &["len", "max"]),
