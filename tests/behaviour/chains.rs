@@ -293,3 +293,34 @@ fn a_sum_that_is_not_what_plus_gives_stops_the_program() {
     let message = panic_of(|| mean(&[Mean(2), Mean(4)]));
     assert!(message.contains("another value than `+`"), "{message}");
 }
+
+#[test]
+fn the_macros_of_itertools_spell_loops() {
+    use itertools::{iproduct, izip};
+
+    #[acc::routine]
+    fn pairs(k: &[i32]) -> i32 {
+        iproduct!(izip!(0..3, k), k)
+            .map(|((i, a), b)| i * a + b)
+            .sum()
+    }
+
+    #[acc::offload]
+    fn spelt(k: &[i32], sums: &mut [i32]) -> Vec<i32> {
+        #[acc::parallel_loop]
+        for (sum, a, b) in izip!(&mut *sums, k, &k[1..]) {
+            *sum = pairs(k) + izip!(k, 0..*a).map(|(c, i)| c * i - b).sum::<i32>();
+        }
+        #[acc::parallel_loop]
+        itertools::iproduct!(0..3, k)
+            .map(|(i, a)| 100 * i + a)
+            .collect()
+    }
+    launches_without_warning(|| {
+        let (k, mut sums) = (numbers(40), vec![0; 39]);
+        let products = spelt(&k, &mut sums);
+        assert!(iproduct!(0..3, &k).map(|(i, a)| 100 * i + a).eq(products));
+        let sum = |(a, b): (&i32, &i32)| izip!(&k, 0..*a).map(|(c, i)| c * i - b).sum::<i32>();
+        assert!(izip!(&k, &k[1..]).map(|it| pairs(&k) + sum(it)).eq(sums));
+    });
+}

@@ -165,11 +165,10 @@ fn of_macro(call: &syn::Macro) -> Option<Expr> {
         Vec::from_iter(parts.ok()?),
         generated_at(Extent::of(&call.path).last),
     );
-    match call.path.segments.last()?.ident.to_string().as_str() {
-        "izip" => side_by_side(&parts, span),
-        "iproduct" => product(&parts, span),
-        _ => None,
+    if links::is_macro(call, "izip") {
+        return side_by_side(&parts, span);
     }
+    links::is_macro(call, "iproduct").then(|| product(&parts, span))?
 }
 
 /// `Array::zeros(shape)` or `ones`, whose element then has a type that the kernel can ask for.

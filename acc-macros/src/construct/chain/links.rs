@@ -82,8 +82,20 @@ pub fn function(call: &syn::ExprCall) -> Option<String> {
     }
 }
 
+/// The macros that spell a chain, each with its crate.
+pub const MACROS: [(&str, &str); 4] = [
+    ("izip", "itertools"),
+    ("iproduct", "itertools"),
+    ("azip", "ndarray"),
+    ("par_azip", "ndarray"),
+];
+
+/// Whether `call` is that one of [`MACROS`]. `rivals` confirms it where the name stands alone.
 pub fn is_macro(call: &syn::Macro, name: &str) -> bool {
-    call.path.segments.last().is_some_and(|it| it.ident == name)
+    let path = &call.path.segments;
+    let is_its_crate = |it: &(&str, &str)| it.0 == name && path[0].ident == it.1;
+    path.last().is_some_and(|it| it.ident == name)
+        && (path.len() == 1 || MACROS.iter().any(is_its_crate))
 }
 
 pub fn is_stream(expr: &Expr, scope: &Scope) -> bool {
