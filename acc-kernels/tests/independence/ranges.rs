@@ -9,7 +9,13 @@ use fastrand::Rng;
 const LAUNCHES: u64 = 90;
 
 /// Moves the chosen parameters of `case` away from `usual`: some together, some at random.
-fn vary(case: &mut Case, usual: &[u128], chosen: &[usize], reach: i128, rng: &mut Rng) {
+fn vary(
+    case: &mut Case,
+    usual: &[u128],
+    chosen: &[usize],
+    [reach, shortest]: [i128; 2],
+    rng: &mut Rng,
+) {
     let common = rng.i128(-reach..=reach);
     for &position in chosen {
         let change = match position % 3 {
@@ -18,7 +24,10 @@ fn vary(case: &mut Case, usual: &[u128], chosen: &[usize], reach: i128, rng: &mu
         };
         let (least, most) = match case.kernel.params[position].source {
             ParamSource::Trips(_) => (1, 9),
-            ParamSource::Extent(..) => (0, usual[position] as i128),
+            ParamSource::Extent(..) => (
+                shortest.min(usual[position] as i128),
+                usual[position] as i128,
+            ),
             _ => (0, 127.max(2 * usual[position] as i128)),
         };
         case.params[position] = (usual[position] as i128 + change).clamp(least, most) as u128;
@@ -26,7 +35,7 @@ fn vary(case: &mut Case, usual: &[u128], chosen: &[usize], reach: i128, rng: &mu
 }
 
 /// Gives the share of the launches with new values that a plan for other values served.
-fn sample(generate: fn(&mut Rng) -> Case) -> f64 {
+fn sample(generate: fn(&mut Rng) -> Case, shortest_array: i128) -> f64 {
     let (mut new, mut served) = (0, 0);
     for seed in 0..nests() / 120 {
         let rng = &mut Rng::with_seed(seed);
@@ -37,7 +46,13 @@ fn sample(generate: fn(&mut Rng) -> Case) -> f64 {
             .collect();
         let (mut proofs, mut seen) = (Proofs::default(), Vec::new());
         for launch in 0..LAUNCHES {
-            vary(&mut case, &usual, &chosen, 2 + launch as i128 / 12, rng);
+            vary(
+                &mut case,
+                &usual,
+                &chosen,
+                [2 + launch as i128 / 12, shortest_array],
+                rng,
+            );
             if seen.contains(&case.params) {
                 continue;
             }
@@ -62,12 +77,13 @@ fn sample(generate: fn(&mut Rng) -> Case) -> f64 {
 
 #[test]
 fn affine_plans_hold_throughout_their_guards() {
-    assert!(sample(affine::generate) > 0.1);
+    assert!(sample(affine::generate, 0) > 0.1);
 }
 
 #[test]
 fn other_plans_hold_throughout_their_guards() {
-    for generate in [irregular::generate, rows::scan, rows::offsets] {
-        assert!(sample(generate) > 0.02);
-    }
+    // These take an index modulo its array's length.
+    assert!(sample(irregular::generate, 1) > 0.02);
+    assert!(sample(rows::scan, 0) > 0.02);
+    assert!(sample(rows::offsets, 0) > 0.02);
 }
