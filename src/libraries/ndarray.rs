@@ -40,7 +40,8 @@ super::stand_ins! {
         pub fn mul_assign(&mut self, k: Scalar) { self.map_inplace(|a| *a *= k) }
         pub fn div_assign(&mut self, k: Scalar) { self.map_inplace(|a| *a /= k) }
 
-        pub fn to_vec(&self) -> Slice { collected(self.iter().copied()) }
+        // With more dimensions it is some trait's, and this does not translate.
+        pub fn to_vec(&self) -> Slice { collected((0..self.dim()).map(|i| self[i])) }
         pub fn to_owned(&self) -> Self { mapped(self, |a| *a) }
         pub fn map(&self, f: Any) -> Self { mapped(self, f) }
         #[also(mapv_into)]

@@ -248,3 +248,53 @@ fn a_deref_mut_to_another_array_is_not_taken_for_deref() {
     });
     assert!(message.contains("borrow the element first"), "{message}");
 }
+
+#[test]
+fn a_method_that_only_a_sibling_type_has_is_the_users() {
+    trait Sibling {
+        fn start(&self) -> &u32;
+        fn is_ascii_digit(&self) -> bool;
+    }
+
+    #[acc::routine]
+    impl Sibling for std::ops::Range<u32> {
+        fn start(&self) -> &u32 {
+            &self.end
+        }
+        fn is_ascii_digit(&self) -> bool {
+            false
+        }
+    }
+
+    #[acc::routine]
+    impl Sibling for u32 {
+        fn start(&self) -> &u32 {
+            self
+        }
+        fn is_ascii_digit(&self) -> bool {
+            *self < 10
+        }
+    }
+
+    #[acc::parallel_loop]
+    fn fill(out: &mut [(u32, u32, bool, bool)]) {
+        for (i, out) in out.iter_mut().enumerate() {
+            let (i, byte) = (i as u32, i as u8);
+            *out = (
+                *(1..i).start(),
+                *(1..=i).start(),
+                i.is_ascii_digit(),
+                byte.is_ascii_digit(),
+            );
+        }
+    }
+    launches_without_warning(|| {
+        let mut out = [(0, 0, false, false); 64];
+        fill(&mut out);
+        assert!(
+            (0..64)
+                .map(|i| (i, 1, i < 10, (48..58).contains(&i)))
+                .eq(out)
+        );
+    });
+}

@@ -124,7 +124,8 @@ pub(super) fn ladder(name: &str) -> TokenStream {
         .rfold(quote!(()), |rest, rung| quote!((#rung, #rest)))
 }
 
-/// The sorts of type that have an inherent method `name`, each with the mode of its rivals.
+/// The sorts of type that have an inherent method `name`, each with the mode of its rivals. A
+/// class that is `Untested` must have it in every member, or a user's trait would pass for it.
 fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
     let has = |owners: &[Owner]| owners.iter().any(|&owner| library::has(owner, name));
     let among = |names: &str| names.split(' ').any(|it| it == name);
@@ -133,20 +134,36 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
     let has_no_test = foreign_rung(name) == "Foreign";
     let is_of_floats = has(&[Owner::Float, Owner::StdFloat, Owner::Number]);
     let is_of_integers = has(&[Owner::Integer, Owner::Character, Owner::Number]);
-    let is_of_slices =
-        has(&[Owner::Slice]) && !among("map start end into_iter each_ref each_mut as_ref as_mut");
     let is_of_arrays = among("map as_slice as_mut_slice each_ref each_mut");
+    let is_of_slices =
+        has(&[Owner::Slice]) && !is_of_arrays && !among("start end into_iter as_ref as_mut");
     let is_of_vectors = among("len is_empty as_slice as_mut_slice") || library::resizes(name);
     let (is_of_options, is_of_ndarrays) = (has(&[Owner::Optional]), has(&[Owner::Ndarray]));
     let classes = [
         (is_of_floats, "Floats", of_number),
-        (is_of_integers, "Integers", of_number),
+        (
+            is_of_integers && !name.contains("ascii"),
+            "Integers",
+            of_number,
+        ),
+        (is_of_integers, "Characters", of_number),
         (is_of_slices, "Slices", "Untested"),
         (is_of_arrays, "Arrays", "Untested"),
         (is_of_vectors, "Vectors", "Untested"),
-        (among("contains is_empty start end"), "Ranges", "Untested"),
+        (among("len is_empty"), "Strings", "Untested"),
+        (among("contains is_empty"), "Ranges", "Untested"),
+        (
+            among("contains is_empty start end"),
+            "InclusiveRanges",
+            "Untested",
+        ),
+        (name == "contains", "OpenRanges", "Untested"),
         (is_of_options, "Options", unless(has_no_test, "OfForeign")),
-        (is_of_ndarrays, "NdarrayRefs", "Untested"),
+        (
+            is_of_ndarrays && !among("mapv_into into_scalar"),
+            "NdarrayRefs",
+            "Untested",
+        ),
         (is_of_ndarrays, "Ndarrays", unless(has_no_test, "OfNdarray")),
     ];
     let found = classes.into_iter().filter(|it| it.0);

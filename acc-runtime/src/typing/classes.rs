@@ -52,14 +52,18 @@ macro_rules! numbers {
 
 numbers! {
     Floats: f32, f64;
-    Integers: i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, bool, char, Ordering;
+    Integers: i8, i16, i32, i64, i128, isize, u16, u32, u64, u128, usize, bool, Ordering;
+    Characters: u8, char;
 }
 
 classes! {
     Slices: [T] [T];
     Arrays: [T, const N: usize] [T; N];
-    Vectors: [T] Vec<T>, [] str;
-    Ranges: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
+    Vectors: [T] Vec<T>;
+    Strings: [] str;
+    Ranges: [T] Range<T>;
+    InclusiveRanges: [T] RangeInclusive<T>;
+    OpenRanges: [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
     Options: [T] Option<T>, [T, E] Result<T, E>;
     #[cfg(feature = "ndarray")]
     NdarrayRefs: [A, D] ndarray::ArrayRef<A, D>;
