@@ -1,6 +1,6 @@
 //! The user's own code keeps its meaning where it has a name, or an operator, of the library's.
 
-use crate::support::{launches_without_warning, panic_of};
+use crate::support::{launches_without_warning, outcome_of, panic_of};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Its operators hang on the order.
@@ -297,4 +297,46 @@ fn a_method_that_only_a_sibling_type_has_is_the_users() {
                 .eq(out)
         );
     });
+}
+
+#[test]
+fn a_trait_for_a_reference_comes_before_the_librarys_method() {
+    trait Early {
+        fn last(&self) -> Option<&usize>;
+    }
+
+    impl Early for &std::ops::Range<usize> {
+        fn last(&self) -> Option<&usize> {
+            Some(&self.end)
+        }
+    }
+
+    impl Early for &[usize] {
+        fn last(&self) -> Option<&usize> {
+            self.first()
+        }
+    }
+
+    #[acc::parallel_loop]
+    fn of_range(out: &mut [usize]) {
+        for (i, out) in out.iter_mut().enumerate() {
+            let range = &&(0..i);
+            *out = *range.last().unwrap();
+        }
+    }
+
+    #[acc::parallel_loop]
+    fn of_slice(out: &mut [usize]) {
+        for (i, out) in out.iter_mut().enumerate() {
+            let row = &&[i, 9][..];
+            *out = *row.last().unwrap();
+        }
+    }
+    for fill in [of_range, of_slice] {
+        let mut out = [9; 4];
+        match outcome_of(|| fill(&mut out)) {
+            Ok(()) => assert_eq!(out, [0, 1, 2, 3]),
+            Err(message) => assert!(message.contains("last"), "{message}"),
+        }
+    }
 }

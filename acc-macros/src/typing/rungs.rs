@@ -1,6 +1,6 @@
 //! What the library's table says of a method's name, in the runtime's terms.
 
-use acc_kernels::ir::library::{self, Owner};
+use acc_kernels::ir::library::{self, Effect, Owner};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -46,8 +46,9 @@ fn bounds(name: &str) -> Vec<&'static str> {
         name.starts_with("to_") && library::has(Owner::NumTraits, name),
         &["ToPrimitive"],
     );
-    let steps = "next nth find find_map position any all";
+    let steps = "next next_back nth nth_back find rfind find_map position rposition any all by_ref";
     add(steps.split(' ').any(|it| it == name), &["IteratorStep"]);
+    add(matches!(name, "len" | "remainder"), &["IteratorView"]);
     add(
         library::has(Owner::Iterator, name) && name != "into_iter",
         &["Iterator"],
@@ -59,7 +60,7 @@ fn bounds(name: &str) -> Vec<&'static str> {
         "clone" => &["Clone"],
         "eq" | "ne" => &["PartialEq"],
         "lt" | "le" | "gt" | "ge" | "partial_cmp" => &["PartialOrd"],
-        "cmp" => &["Ord", "SliceOrd"],
+        "cmp" => &["Cmp", "SliceOrd"],
         "min" | "max" | "clamp" => &["Ord"],
         "into" => &["Into"],
         "try_into" => &["TryFromSlice"],
@@ -125,13 +126,41 @@ pub(super) fn ladder(name: &str) -> TokenStream {
 }
 
 /// The sorts of type that have an inherent method `name`, each with the mode of its rivals. A
-/// class that is `Untested` must have it in every member, or a user's trait would pass for it.
+/// class must have it in every member, or a user's trait would pass for it, unless the mode says
+/// that not all have.
 fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
     let has = |owners: &[Owner]| owners.iter().any(|&owner| library::has(owner, name));
     let among = |names: &str| names.split(' ').any(|it| it == name);
-    let unless = |is_untested: bool, mode| if is_untested { "Untested" } else { mode };
-    let of_number = unless(name.contains("ascii") || name == "total_cmp", "OfNumber");
-    let has_no_test = foreign_rung(name) == "Foreign";
+    let changes =
+        |owner| library::named(name).any(|it| it.owner == owner && it.effect == Effect::Changes);
+    let of_number = match name.contains("ascii") || name == "total_cmp" {
+        true => "Shared",
+        false => "OfNumber",
+    };
+    let (of_container, of_slice) = match changes(Owner::Slice) {
+        true => ("Unique", "UniqueSlice"),
+        false if name == "map" => ("ByValue", "SharedSlice"),
+        false => ("Shared", "SharedSlice"),
+    };
+    // Tests that may reach the method itself cannot be given a closure.
+    let is_open = foreign_rung(name) != "Foreign";
+    let of_option = match name {
+        _ if is_open => "OfForeign",
+        _ if changes(Owner::Optional) => "Unique",
+        "as_ref" => "Shared",
+        _ => "ByValue",
+    };
+    let (of_ndarray, of_ndarray_ref) = (
+        match name {
+            _ if is_open => "OfNdarray",
+            "mapv_into" => "ByValue",
+            _ => "OfSlice",
+        },
+        match changes(Owner::Ndarray) {
+            true => "UniqueSlice",
+            false => "SharedSlice",
+        },
+    );
     let is_of_floats = has(&[Owner::Float, Owner::StdFloat, Owner::Number]);
     let is_of_integers = has(&[Owner::Integer, Owner::Character, Owner::Number]);
     let is_of_arrays = among("map as_slice as_mut_slice each_ref each_mut");
@@ -147,24 +176,24 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
             of_number,
         ),
         (is_of_integers, "Characters", of_number),
-        (is_of_slices, "Slices", "Untested"),
-        (is_of_arrays, "Arrays", "Untested"),
-        (is_of_vectors, "Vectors", "Untested"),
-        (among("len is_empty"), "Strings", "Untested"),
-        (among("contains is_empty"), "Ranges", "Untested"),
+        (is_of_slices, "Slices", of_slice),
+        (is_of_arrays, "Arrays", of_container),
+        (is_of_vectors, "Vectors", of_container),
+        (among("len is_empty"), "Strings", of_slice),
+        (among("contains is_empty"), "Ranges", of_container),
         (
             among("contains is_empty start end"),
             "InclusiveRanges",
-            "Untested",
+            of_container,
         ),
-        (name == "contains", "OpenRanges", "Untested"),
-        (is_of_options, "Options", unless(has_no_test, "OfForeign")),
+        (name == "contains", "OpenRanges", of_container),
+        (is_of_options, "Options", of_option),
         (
             is_of_ndarrays && !among("mapv_into into_scalar"),
             "NdarrayRefs",
-            "Untested",
+            of_ndarray_ref,
         ),
-        (is_of_ndarrays, "Ndarrays", unless(has_no_test, "OfNdarray")),
+        (is_of_ndarrays, "Ndarrays", of_ndarray),
     ];
     let found = classes.into_iter().filter(|it| it.0);
     found.map(|(_, class, mode)| (class, mode)).collect()

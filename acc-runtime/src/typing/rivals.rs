@@ -150,9 +150,15 @@ rivals! {
     ByValue { ByValue: No No No, Shared: Yes No No, Unique: Yes No No, Twice: Yes No Yes, Far: Yes No No }
     Shared { ByValue: No Yes No, Shared: No No No, Unique: Yes Yes No, Twice: Yes No No, Far: Yes Yes No }
     Unique { ByValue: No Yes Yes, Shared: Yes Yes No, Unique: No No No, Twice: Yes No No, Far: Yes Yes Yes }
+    SharedSlice { ByValue: No No No, Shared: No No No, Unique: Yes No No, Twice: Yes No No, Far: Yes No No }
+    UniqueSlice { ByValue: No No Yes, Shared: Yes No No, Unique: No No No, Twice: Yes No No, Far: Yes No Yes }
     Probed { ByValue: No No No, Shared: No No No, Unique: No No No, Twice: No No No, Far: Yes No No }
 }
 
+/// As `Shared`, for a type with no size, which nothing takes by value.
+pub struct SharedSlice;
+/// As `Unique`, for such a type.
+pub struct UniqueSlice;
 /// The call itself is made, on the receiver if it is sampled.
 pub struct Probed;
 /// The method of a number, which takes `self`. Not every number has each.
@@ -165,6 +171,8 @@ pub struct OfForeign;
 pub struct OfNdarray;
 /// A method of `Iterator` that takes `&mut self`.
 pub struct OfStep;
+/// A method that takes `&self`, of a trait that references have too.
+pub struct OfComparison;
 /// Another method of the library.
 pub struct Untested;
 
@@ -183,19 +191,22 @@ impl<D: Depth> Rivals<D> for OfSlice {
     type Reference = No;
 }
 
-macro_rules! of_foreign {
-    ($($depth:ident: $value:ident $reference:ident),*) => {$(
-        impl Rivals<$depth> for OfForeign {
+macro_rules! open {
+    ($($mode:ident { $($depth:ident: $value:ident $reference:ident),* })*) => {$($(
+        impl Rivals<$depth> for $mode {
             type Receiver = No;
             type Whole = No;
             type Value = $value;
             type Reference = $reference;
             const IS_OPEN: bool = true;
         }
-    )*};
+    )*)*};
 }
 
-of_foreign!(ByValue: Yes No, Shared: No Yes, Unique: Yes No, Twice: No Yes, Far: Yes No);
+open! {
+    OfForeign { ByValue: Yes No, Shared: No Yes, Unique: Yes No, Twice: No Yes, Far: Yes No }
+    OfComparison { ByValue: Yes No, Shared: No No, Unique: No No, Twice: No No, Far: No No }
+}
 
 impl<D> Rivals<D> for OfNdarray {
     type Receiver = No;

@@ -228,8 +228,27 @@ impl Case {
                 "(i + 4)",
                 &["abs", "is_power_of_two", "isqrt", "is_one"],
             ),
-            ("(i64, f32)", "(i, 1.0f32)", &["len", "max"]),
-            ("std::ops::Range<i64>", "(0..i)", &["len", "start", "sum"]),
+            (
+                "[i64]",
+                "&mut [i, 3, 4][..2]",
+                &["len", "is_empty", "reverse"],
+            ),
+            (
+                "u8",
+                "(i as u8)",
+                &["is_ascii", "to_ascii_uppercase", "clone"],
+            ),
+            ("(i64, f32)", "(i, 1.0f32)", &["len", "max", "clone"]),
+            (
+                "Option<i64>",
+                "Some(i)",
+                &["unwrap", "is_some", "take", "as_ref"],
+            ),
+            (
+                "std::ops::Range<i64>",
+                "(0..i)",
+                &["len", "start", "sum", "count", "is_empty", "next"],
+            ),
         ]);
         let (name, this, reference) = (
             self.pick(names),

@@ -8,7 +8,7 @@ use crate::typing::mirror::Missing;
 use crate::typing::operation::{self as op, Operation};
 use crate::typing::operator::users_routine;
 use crate::typing::probe::{Call, Invoke};
-use crate::typing::rivals::{ByValue, No, Shared, Untested, Yes};
+use crate::typing::rivals::{ByValue, No, OfComparison, OfStep, Shared, Untested, Yes};
 use crate::typing::seen::Learn;
 use crate::typing::slot::Library;
 use crate::typing::{Ask, Callable, Describer, Resolve, Slot, diverge};
@@ -153,15 +153,18 @@ pub struct Field;
 
 rungs! {
     /// `Clone`.
-    Clone [I, D] D, I, () => Guess<OfDerivable<Self, S>, Untested, Yes, At<N, R, D, S, A, T>>
+    Clone [I, D] D, I, () => Guess<OfDerivable<Self, S>, OfComparison, Yes, At<N, R, D, S, A, T>>
         where { Self: Derivable<S> };
     /// `PartialEq`.
-    PartialEq [I, D] D, I, () => Guess<OfDerivable<Self, S>, Untested, Yes, At<N, R, D, S, A, T>>
+    PartialEq [I, D] D, I, () => Guess<OfDerivable<Self, S>, OfComparison, Yes, At<N, R, D, S, A, T>>
         where { Self: Derivable<S> };
     /// `PartialOrd`.
-    PartialOrd [I, D] D, I, () => Guess<OfDerivable<Self, S>, Untested, Yes, At<N, R, D, S, A, T>>
+    PartialOrd [I, D] D, I, () => Guess<OfDerivable<Self, S>, OfComparison, Yes, At<N, R, D, S, A, T>>
         where { Self: Derivable<S> };
-    /// `Ord`.
+    /// `Ord::cmp`.
+    Cmp [I, D] D, I, () => Guess<OfDerivable<Ord, S>, OfComparison, Yes, At<N, R, D, S, A, T>>
+        where { Ord: Derivable<S> };
+    /// `Ord`, where the method takes `self`.
     Ord [I, D] D, I, () => Guess<OfDerivable<Self, S>, Untested, Yes, At<N, R, D, S, A, T>>
         where { Self: Derivable<S> };
     /// `Ord` on slices, which have no `max`.
@@ -189,13 +192,16 @@ rungs! {
         where { S: Sliced, T: Tried<Value: Sliced> };
     /// `sum` or `product`, which is the function `O` of the result.
     Total<O> [I, D] D, I, () => Guess<Forwards<O, T, S::Item>, Untested, No, At<N, R, D, S, A, T>>
-        where { S: std::iter::Iterator };
-    /// `Iterator`, where the method takes `&mut self`.
-    IteratorStep [I, D] D, I, () => Guess<OfIterator<S, T>, crate::typing::rivals::OfStep, No, At<N, R, D, S, A, T>>
+        where { R: std::iter::Iterator, S: std::iter::Iterator };
+    /// An iterator's method that takes `&self`.
+    IteratorView [I, D] D, I, () => Guess<OfIterator<S, T>, Shared, No, At<N, R, D, S, A, T>>
         where { S: std::iter::Iterator + Sized };
-    /// `Iterator`.
+    /// `Iterator`, where the method takes `&mut self`.
+    IteratorStep [I, D] D, I, () => Guess<OfIterator<S, T>, OfStep, No, At<N, R, D, S, A, T>>
+        where { R: std::iter::Iterator, S: std::iter::Iterator + Sized };
+    /// `Iterator`. Behind a `&`, which is no iterator, the name means something else.
     Iterator [I, D] D, I, () => Guess<OfIterator<S, T>, Untested, No, At<N, R, D, S, A, T>>
-        where { S: std::iter::Iterator };
+        where { R: std::iter::Iterator, S: std::iter::Iterator };
     /// `AsRef`, to a slice.
     AsRef [I, D] D, I, () => Guess<OfLibrary<S>, Untested, Yes, At<N, R, D, S, A, T>>
         where { T: Deref<Target: Sliced>, S: std::convert::AsRef<T::Target> };

@@ -7,10 +7,11 @@
 pub mod bound;
 pub mod rung;
 
-pub use super::rivals::{OfForeign, OfNdarray, OfNumber, Untested};
+pub use super::rivals::{ByValue, Shared, SharedSlice, Unique, UniqueSlice};
+pub use super::rivals::{OfForeign, OfNdarray, OfNumber, OfSlice};
 
 use super::probe::{Call, Invoke, Probe};
-use super::rivals::{ByValue, Decoy, Depth, Flag, No, Rivals};
+use super::rivals::{Decoy, Depth, Flag, No, Rivals};
 use super::seen::Learn;
 use super::{Ask, Callable, Describer, Resolve, Slot, classes, diverge, impls};
 use acc_kernels::typed::Answer;
