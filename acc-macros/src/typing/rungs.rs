@@ -48,12 +48,12 @@ fn bounds(name: &str) -> Vec<&'static str> {
     );
     let steps = "next next_back nth nth_back find rfind find_map position rposition any all by_ref";
     add(steps.split(' ').any(|it| it == name), &["IteratorStep"]);
-    add(matches!(name, "len" | "remainder"), &["IteratorView"]);
     add(
-        library::has(Owner::Iterator, name) && name != "into_iter",
+        library::has(Owner::Iterator, name) && !matches!(name, "into_iter" | "len"),
         &["Iterator"],
     );
     bounds.extend_from_slice(match name {
+        "len" => &["ExactSize"],
         "is_zero" => &["Zero"],
         "is_one" => &["One"],
         "as_" => &["AsPrimitive"],
@@ -142,17 +142,15 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
         false if name == "map" => ("ByValue", "SharedSlice"),
         false => ("Shared", "SharedSlice"),
     };
-    // Tests that may reach the method itself cannot be given a closure.
-    let is_open = foreign_rung(name) != "Foreign";
     let of_option = match name {
-        _ if is_open => "OfForeign",
         _ if changes(Owner::Optional) => "Unique",
-        "as_ref" => "Shared",
+        "as_ref" | "as_deref" | "is_some" | "is_none" | "is_ok" | "is_err" => "Shared",
         _ => "ByValue",
     };
     let (of_ndarray, of_ndarray_ref) = (
         match name {
-            _ if is_open => "OfNdarray",
+            // A test that may reach the method itself cannot be given a closure.
+            _ if foreign_rung(name) != "Foreign" => "OfNdarray",
             "mapv_into" => "ByValue",
             _ => "OfSlice",
         },
@@ -168,6 +166,11 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
         has(&[Owner::Slice]) && !is_of_arrays && !among("start end into_iter as_ref as_mut");
     let is_of_vectors = among("len is_empty as_slice as_mut_slice") || library::resizes(name);
     let (is_of_options, is_of_ndarrays) = (has(&[Owner::Optional]), has(&[Owner::Ndarray]));
+    let lacks_option = among("is_ok is_err ok err is_ok_and is_err_and unwrap_err map_err");
+    let lacks_result = name.contains("some")
+        || name.contains("none")
+        || name.contains("insert")
+        || among("xor filter zip ok_or ok_or_else take replace");
     let classes = [
         (is_of_floats, "Floats", of_number),
         (
@@ -187,7 +190,8 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
             of_container,
         ),
         (name == "contains", "OpenRanges", of_container),
-        (is_of_options, "Options", of_option),
+        (is_of_options && !lacks_option, "Options", of_option),
+        (is_of_options && !lacks_result, "Results", of_option),
         (
             is_of_ndarrays && !among("mapv_into into_scalar"),
             "NdarrayRefs",

@@ -64,7 +64,8 @@ classes! {
     Ranges: [T] Range<T>;
     InclusiveRanges: [T] RangeInclusive<T>;
     OpenRanges: [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
-    Options: [T] Option<T>, [T, E] Result<T, E>;
+    Options: [T] Option<T>;
+    Results: [T, E] Result<T, E>;
     #[cfg(feature = "ndarray")]
     NdarrayRefs: [A, D] ndarray::ArrayRef<A, D>;
     #[cfg(feature = "ndarray")]

@@ -118,41 +118,43 @@ impl<R: ?Sized, S: ?Sized> Resolve for Reaching<R, S> {
     type Output = Far;
 }
 
+/// The receiver of a test, for a method of the type `S`.
+pub trait Step {
+    /// That type, or `N` for no test.
+    type Of<'a, S: ?Sized + 'a, N>: ?Sized;
+}
+
+impl Step for No {
+    type Of<'a, S: ?Sized + 'a, N> = N;
+}
+
+impl Step for ByValue {
+    type Of<'a, S: ?Sized + 'a, N> = S;
+}
+
+impl Step for Shared {
+    type Of<'a, S: ?Sized + 'a, N> = &'a S;
+}
+
+impl Step for Unique {
+    type Of<'a, S: ?Sized + 'a, N> = &'a mut S;
+}
+
 /// The tests that a method of this mode needs, if it belongs to `S` and the receiver has the
-/// depth `D`.
+/// depth `D`. Where a `Far` receiver may pass a step, that step is tested.
 pub trait Rivals<D> {
-    /// The three steps of the receiver.
+    /// Whether to test the three steps of the receiver.
     type Receiver: Flag;
-    /// The three steps of `S`.
-    type Whole: Flag;
-    /// The step `S`.
-    type Value: Flag;
-    /// The step `&S`.
-    type Reference: Flag;
+    /// Another type, whose three steps are tested.
+    type Whole: Step;
+    /// The one step `&S` or `&mut S`.
+    type Reference: Step;
+    /// The one step `S`.
+    type Value: Step;
     /// The test of the step `S` must find a method. Only an inherent one can beat the decoy.
     const IS_INHERENT: bool = false;
-    /// The tests may reach any method. They serve only to make a trait's ambiguous.
+    /// All tests but the receiver's may reach any method. They only make a trait's ambiguous.
     const IS_OPEN: bool = false;
-}
-
-macro_rules! rivals {
-    ($($mode:ident { $($depth:ident: $receiver:ident $value:ident $reference:ident),* })*) => {$($(
-        impl Rivals<$depth> for $mode {
-            type Receiver = $receiver;
-            type Whole = No;
-            type Value = $value;
-            type Reference = $reference;
-        }
-    )*)*};
-}
-
-rivals! {
-    ByValue { ByValue: No No No, Shared: Yes No No, Unique: Yes No No, Twice: Yes No Yes, Far: Yes No No }
-    Shared { ByValue: No Yes No, Shared: No No No, Unique: Yes Yes No, Twice: Yes No No, Far: Yes Yes No }
-    Unique { ByValue: No Yes Yes, Shared: Yes Yes No, Unique: No No No, Twice: Yes No No, Far: Yes Yes Yes }
-    SharedSlice { ByValue: No No No, Shared: No No No, Unique: Yes No No, Twice: Yes No No, Far: Yes No No }
-    UniqueSlice { ByValue: No No Yes, Shared: Yes No No, Unique: No No No, Twice: Yes No No, Far: Yes No Yes }
-    Probed { ByValue: No No No, Shared: No No No, Unique: No No No, Twice: No No No, Far: Yes No No }
 }
 
 /// As `Shared`, for a type with no size, which nothing takes by value.
@@ -167,66 +169,123 @@ pub struct OfNumber;
 pub struct OfSlice;
 /// An inherent method of which it is not known how it takes `self`.
 pub struct OfForeign;
+/// A method that takes `&self`, of a trait that references have too.
+pub struct OfComparison;
 /// A method of an ndarray, which may belong to what the array derefs to.
 pub struct OfNdarray;
 /// A method of `Iterator` that takes `&mut self`.
 pub struct OfStep;
-/// A method that takes `&self`, of a trait that references have too.
-pub struct OfComparison;
 /// Another method of the library.
 pub struct Untested;
 
-impl<D: Depth> Rivals<D> for OfNumber {
-    type Receiver = D::IsIndirect;
-    type Whole = No;
-    type Value = Yes;
-    type Reference = No;
-    const IS_INHERENT: bool = true;
+/// Each row has a depth, and then the four types of `Rivals` in their order.
+macro_rules! rivals {
+    ($($mode:ident $constants:tt { $($depth:ident: $($test:ident)*;)* })*) => {
+        $($(rivals!(@row $mode $constants $depth $($test)*);)*)*
+    };
+    (@row $mode:ident [$($constant:ident)?] $depth:ident $receiver:ident $whole:ident $reference:ident $value:ident) => {
+        impl Rivals<$depth> for $mode {
+            type Receiver = $receiver;
+            type Whole = $whole;
+            type Reference = $reference;
+            type Value = $value;
+            $(const $constant: bool = true;)?
+        }
+    };
+}
+
+rivals! {
+    ByValue [] {
+        ByValue: No  No     No     No;
+        Shared:  Yes No     No     No;
+        Unique:  Yes No     No     No;
+        Twice:   Yes Shared No     No;
+        Far:     Yes Unique Shared No;
+    }
+    Shared [] {
+        ByValue: No  No     No     ByValue;
+        Shared:  No  No     No     No;
+        Unique:  Yes No     No     ByValue;
+        Twice:   Yes No     No     No;
+        Far:     Yes Unique No     ByValue;
+    }
+    Unique [] {
+        ByValue: No  No     Shared ByValue;
+        Shared:  Yes No     No     ByValue;
+        Unique:  No  No     No     No;
+        Twice:   Yes Shared No     ByValue;
+        Far:     Yes Shared No     ByValue;
+    }
+    SharedSlice [] {
+        ByValue: No  No     No     No;
+        Shared:  No  No     No     No;
+        Unique:  Yes No     No     No;
+        Twice:   Yes No     No     No;
+        Far:     Yes Unique No     No;
+    }
+    UniqueSlice [] {
+        ByValue: No  No     Shared No;
+        Shared:  Yes No     No     No;
+        Unique:  No  No     No     No;
+        Twice:   Yes Shared No     No;
+        Far:     Yes Shared No     No;
+    }
+    Probed [] {
+        ByValue: No  No     No     No;
+        Shared:  No  No     No     No;
+        Unique:  No  No     No     No;
+        Twice:   No  No     No     No;
+        Far:     Yes No     No     No;
+    }
+    OfNumber [IS_INHERENT] {
+        ByValue: No  No     No     ByValue;
+        Shared:  Yes No     No     ByValue;
+        Unique:  Yes No     No     ByValue;
+        Twice:   Yes Shared No     ByValue;
+        Far:     Yes Unique Shared ByValue;
+    }
+    OfForeign [IS_OPEN] {
+        ByValue: No  No     No     ByValue;
+        Shared:  No  No     Shared No;
+        Unique:  No  No     Unique ByValue;
+        Twice:   Yes No     Shared No;
+        Far:     Yes No     Unique ByValue;
+    }
+    OfComparison [IS_OPEN] {
+        ByValue: No  No     No     ByValue;
+        Shared:  No  No     No     No;
+        Unique:  No  No     Unique ByValue;
+        Twice:   No  No     No     No;
+        Far:     No  No     Unique ByValue;
+    }
 }
 
 impl<D: Depth> Rivals<D> for OfSlice {
     type Receiver = D::IsReference;
-    type Whole = Yes;
-    type Value = No;
+    type Whole = ByValue;
     type Reference = No;
-}
-
-macro_rules! open {
-    ($($mode:ident { $($depth:ident: $value:ident $reference:ident),* })*) => {$($(
-        impl Rivals<$depth> for $mode {
-            type Receiver = No;
-            type Whole = No;
-            type Value = $value;
-            type Reference = $reference;
-            const IS_OPEN: bool = true;
-        }
-    )*)*};
-}
-
-open! {
-    OfForeign { ByValue: Yes No, Shared: No Yes, Unique: Yes No, Twice: No Yes, Far: Yes No }
-    OfComparison { ByValue: Yes No, Shared: No No, Unique: No No, Twice: No No, Far: No No }
+    type Value = No;
 }
 
 impl<D> Rivals<D> for OfNdarray {
     type Receiver = No;
-    type Whole = Yes;
-    type Value = Yes;
-    type Reference = Yes;
+    type Whole = ByValue;
+    type Reference = Shared;
+    type Value = ByValue;
     const IS_OPEN: bool = true;
 }
 
 impl<D> Rivals<D> for OfStep {
     type Receiver = No;
     type Whole = No;
-    type Value = Yes;
-    type Reference = Yes;
+    type Reference = Shared;
+    type Value = ByValue;
     const IS_OPEN: bool = true;
 }
 
 impl<D> Rivals<D> for Untested {
     type Receiver = No;
     type Whole = No;
-    type Value = No;
     type Reference = No;
+    type Value = No;
 }

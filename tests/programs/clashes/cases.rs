@@ -62,7 +62,8 @@ impl Case {
 
     /// The variable `p`, behind some references.
     fn receiver(&mut self) -> &'static str {
-        self.pick(&["p", "p", "(&p)", "(&mut p)", "(&&p)"])
+        let far = self.pick(&["(&&&p)", "(&mut &p)", "(&mut &mut p)"]);
+        self.pick(&["p", "p", "(&p)", "(&mut p)", "(&&p)", far])
     }
 
     /// Inherent methods, two traits and a `Deref` that all have one name.

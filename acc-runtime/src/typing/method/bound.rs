@@ -193,9 +193,9 @@ rungs! {
     /// `sum` or `product`, which is the function `O` of the result.
     Total<O> [I, D] D, I, () => Guess<Forwards<O, T, S::Item>, Untested, No, At<N, R, D, S, A, T>>
         where { R: std::iter::Iterator, S: std::iter::Iterator };
-    /// An iterator's method that takes `&self`.
-    IteratorView [I, D] D, I, () => Guess<OfIterator<S, T>, Shared, No, At<N, R, D, S, A, T>>
-        where { S: std::iter::Iterator + Sized };
+    /// `ExactSizeIterator`.
+    ExactSize [I, D] D, I, () => Guess<OfIterator<S, T>, Shared, No, At<N, R, D, S, A, T>>
+        where { S: ExactSizeIterator + Sized };
     /// `Iterator`, where the method takes `&mut self`.
     IteratorStep [I, D] D, I, () => Guess<OfIterator<S, T>, OfStep, No, At<N, R, D, S, A, T>>
         where { R: std::iter::Iterator, S: std::iter::Iterator + Sized };

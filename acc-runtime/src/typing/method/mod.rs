@@ -11,7 +11,7 @@ pub use super::rivals::{ByValue, Shared, SharedSlice, Unique, UniqueSlice};
 pub use super::rivals::{OfForeign, OfNdarray, OfNumber, OfSlice};
 
 use super::probe::{Call, Invoke, Probe};
-use super::rivals::{Decoy, Depth, Flag, No, Rivals};
+use super::rivals::{Decoy, Depth, Flag, No, Rivals, Step};
 use super::seen::Learn;
 use super::{Ask, Callable, Describer, Resolve, Slot, classes, diverge, impls};
 use acc_kernels::typed::Answer;
@@ -89,6 +89,8 @@ pub trait Climbed: Sized {
     type Target: ?Sized;
     /// See `Target`.
     type Passed: ?Sized;
+    /// The receiver to test, where the second climb asks for a test of `Second`.
+    type Receiver<Second: ?Sized>: ?Sized;
     /// The second climb.
     type Rungs;
     /// Its call.
@@ -105,6 +107,7 @@ impl<K, Mode, P, N, R: ?Sized, D, S: ?Sized, A, T> Climbed
 {
     type Target = N;
     type Passed = N;
+    type Receiver<Second: ?Sized> = Second;
     type Rungs = (Self, ());
     type Call = ();
 }
@@ -113,9 +116,10 @@ impl<K, Mode, P, C, Mirror> Rung<(), Mirror, ()> for Guess<K, Mode, P, C> {
     type Outcome = Self;
 }
 
-impl<N: Name, R: ?Sized, D, S: Deref, A, T> Climbed for Beyond<At<N, R, D, S, A, T>> {
+impl<N: Name, R: ?Sized, D: Depth, S: Deref, A, T> Climbed for Beyond<At<N, R, D, S, A, T>> {
     type Target = S::Target;
     type Passed = S;
+    type Receiver<Second: ?Sized> = Pick<D::IsReference, R, N>;
     type Rungs = N::Rungs;
     type Call = At<N, S::Target, ByValue, S::Target, A, T>;
 
@@ -141,14 +145,14 @@ type Pick<F, A, N> = <F as Flag>::Pick<A, N>;
 
 /// The outcome of the second climb.
 pub trait Final {
-    /// The receivers of the decoys that take `&mut self`.
+    /// The call's receiver, if it is to be tested.
     type Receiver: ?Sized;
-    /// See `Receiver`.
-    type Whole: ?Sized;
-    /// The receiver of one decoy that takes `self`.
-    type Value: ?Sized;
-    /// Whether the other is a reference to the `Owner`.
-    type Reference: Flag;
+    /// The other tests, as in `Rivals`.
+    type Whole: Step;
+    /// See `Whole`.
+    type Reference: Step;
+    /// See `Whole`.
+    type Value: Step;
     /// The receiver of a test that is not needed.
     type Name;
     /// The receiver of the call that is made.
@@ -183,15 +187,16 @@ impl<K: Candidate, Mode: Rivals<D>, P: Flag, N: Name, R: ?Sized, D: Depth, S: ?S
     for Guess<K, Mode, P, At<N, R, D, S, A, T>>
 {
     type Receiver = Pick<Mode::Receiver, R, N>;
-    type Whole = Pick<Mode::Whole, S, N>;
-    type Value = Pick<Mode::Value, S, N>;
+    type Whole = Mode::Whole;
+    type Value = Mode::Value;
     type Reference = Mode::Reference;
     type Name = N;
     type Probed = Pick<P, Pick<D::IsSampled, R, Pick<Mode::Receiver, S, N>>, N>;
     type Owner = S;
 
     fn answer<Tests: Outcomes>(describer: &mut Describer, invoke: Invoke) -> Answer {
-        if !Mode::IS_OPEN && Tests::reached() != [true, true, true, true, !Mode::IS_INHERENT] {
+        let [receiver, passed, others @ ..] = Tests::reached();
+        if !(receiver && passed && (Mode::IS_OPEN || others == [true, true, !Mode::IS_INHERENT])) {
             return Answer::Refusal(
                 "this call reaches another method of its name than the one that kernels have: \
                  put `#[acc::routine]` on that one's `impl`, or call the other by its path",
@@ -215,8 +220,8 @@ impl<K: Callable, Mode, P, C> Callable for Guess<K, Mode, P, C> {}
 /// A second `Deref` is not followed.
 impl<N, R: ?Sized, D, S: ?Sized, A, T> Final for Beyond<At<N, R, D, S, A, T>> {
     type Receiver = N;
-    type Whole = N;
-    type Value = N;
+    type Whole = No;
+    type Value = No;
     type Reference = No;
     type Name = N;
     type Probed = N;
@@ -229,13 +234,15 @@ impl<N, R: ?Sized, D, S: ?Sized, A, T> Final for Beyond<At<N, R, D, S, A, T>> {
 
 impl<C> Callable for Beyond<C> {}
 
+type On<'a, G, At> = &'a mut <At as Step>::Of<'a, <G as Final>::Owner, <G as Final>::Name>;
+
 /// The receivers of the tests, in their order.
 pub type Tested<'a, F, G> = (
-    &'a mut <G as Final>::Receiver,
+    &'a mut <F as Climbed>::Receiver<<G as Final>::Receiver>,
     &'a mut <F as Climbed>::Passed,
-    &'a mut <G as Final>::Whole,
-    &'a mut Pick<<G as Final>::Reference, &'a <G as Final>::Owner, <G as Final>::Name>,
-    &'a mut <G as Final>::Value,
+    On<'a, G, <G as Final>::Whole>,
+    On<'a, G, <G as Final>::Reference>,
+    On<'a, G, <G as Final>::Value>,
 );
 
 impl<G: Final> Slot<G> {
