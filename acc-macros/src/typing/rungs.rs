@@ -114,7 +114,9 @@ pub(super) fn ladder(name: &str) -> TokenStream {
     rungs.push(rung(foreign_rung(name)));
     rungs.extend(bounds(name).into_iter().map(bound));
     if let Some(operator) = operator_trait(name) {
-        rungs.push(quote!(method::bound::Operator<operation::#operator>));
+        let assigns = name.ends_with("_assign") || name == "index_mut";
+        let rung = bound(if assigns { "Assignment" } else { "Operator" });
+        rungs.push(quote!(#rung<operation::#operator>));
         rungs.push(quote!(method::bound::OperatorOfReference<operation::#operator>));
     }
     rungs.extend(["Beyond", "Anywhere", "Plain"].map(rung));
@@ -161,6 +163,14 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
     );
     let is_of_floats = has(&[Owner::Float, Owner::StdFloat, Owner::Number]);
     let is_of_integers = has(&[Owner::Integer, Owner::Character, Owner::Number]);
+    let is_of_wide = is_of_integers && !name.contains("ascii");
+    let needs_sign = name.ends_with("abs")
+        || name.ends_with("_unsigned")
+        || among("signum is_positive is_negative saturating_neg checked_isqrt");
+    let needs_no_sign = name.ends_with("power_of_two")
+        || name.ends_with("multiple_of")
+        || name.ends_with("_signed")
+        || among("div_ceil carrying_add borrowing_sub");
     let is_of_arrays = among("map as_slice as_mut_slice each_ref each_mut");
     let is_of_slices =
         has(&[Owner::Slice]) && !is_of_arrays && !among("start end into_iter as_ref as_mut");
@@ -173,12 +183,9 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
         || among("xor filter zip ok_or ok_or_else take replace");
     let classes = [
         (is_of_floats, "Floats", of_number),
-        (
-            is_of_integers && !name.contains("ascii"),
-            "Integers",
-            of_number,
-        ),
-        (is_of_integers, "Characters", of_number),
+        (is_of_wide && !needs_no_sign, "Signed", of_number),
+        (is_of_wide && !needs_sign, "Unsigned", of_number),
+        (is_of_integers && !needs_sign, "Characters", of_number),
         (is_of_slices, "Slices", of_slice),
         (is_of_arrays, "Arrays", of_container),
         (is_of_vectors, "Vectors", of_container),

@@ -75,6 +75,7 @@ fn enter<T>(
 ) {
     let layout = Layout::new::<T>();
     let (value, shared) = (typeid::of::<T>(), typeid::of::<&T>());
+    let unique = typeid::of::<&mut T>();
     table.extend([
         (
             value,
@@ -85,8 +86,12 @@ fn enter<T>(
             },
         ),
         (shared, Seen::Reference(value)),
-        (typeid::of::<&mut T>(), Seen::Reference(value)),
+        (unique, Seen::Reference(value)),
         (typeid::of::<&&T>(), Seen::Reference(shared)),
+        (typeid::of::<&mut &T>(), Seen::Reference(shared)),
+        (typeid::of::<&&mut T>(), Seen::Reference(unique)),
+        (typeid::of::<&mut &mut T>(), Seen::Reference(unique)),
+        (typeid::of::<&&&T>(), Seen::Reference(typeid::of::<&&T>())),
     ]);
 }
 

@@ -52,7 +52,8 @@ macro_rules! numbers {
 
 numbers! {
     Floats: f32, f64;
-    Integers: i8, i16, i32, i64, i128, isize, u16, u32, u64, u128, usize, bool, Ordering;
+    Signed: i8, i16, i32, i64, i128, isize;
+    Unsigned: u16, u32, u64, u128, usize, bool, Ordering;
     Characters: u8, char;
 }
 

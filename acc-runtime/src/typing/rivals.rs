@@ -70,10 +70,12 @@ pub trait Depth {
     type IsReference: Flag;
     /// A sample of the receiver can be made.
     type IsSampled: Flag;
+    /// The depth whose tests it needs.
+    type Row;
 }
 
 macro_rules! depths {
-    ($($(#[$doc:meta])* $depth:ident: $indirect:ident $reference:ident $sampled:ident;)*) => {$(
+    ($($(#[$doc:meta])* $depth:ident: $indirect:ident $reference:ident $sampled:ident $row:ident;)*) => {$(
         $(#[$doc])*
         pub struct $depth;
 
@@ -81,21 +83,24 @@ macro_rules! depths {
             type IsIndirect = $indirect;
             type IsReference = $reference;
             type IsSampled = $sampled;
+            type Row = $row;
         }
     )*};
 }
 
 depths! {
     /// It is that type; as a mode, the method takes `self`.
-    ByValue: No No Yes;
+    ByValue: No No Yes ByValue;
     /// `&`; as a mode, the method takes `&self`.
-    Shared: Yes Yes Yes;
+    Shared: Yes Yes Yes Shared;
     /// `&mut`; as a mode, the method takes `&mut self`.
-    Unique: Yes Yes Yes;
-    /// `&&`.
-    Twice: Yes Yes Yes;
+    Unique: Yes Yes Yes Unique;
+    /// `&&`, `&mut &` or `&&&`.
+    Twice: Yes Yes Yes Twice;
+    /// `&&mut` or `&mut &mut`.
+    TwiceUnique: Yes Yes Yes Far;
     /// In any other way.
-    Far: Yes No No;
+    Far: Yes No No Far;
 }
 
 impl<S: ?Sized> Resolve for &&&&Reaching<S, S> {
@@ -110,9 +115,15 @@ impl<S: ?Sized> Resolve for &&Reaching<&mut S, S> {
     type Output = Unique;
 }
 
-impl<S: ?Sized> Resolve for &Reaching<&&S, S> {
-    type Output = Twice;
+macro_rules! nested {
+    ($($receiver:ty: $depth:ident),*) => {$(
+        impl<S: ?Sized> Resolve for &Reaching<$receiver, S> {
+            type Output = $depth;
+        }
+    )*};
 }
+
+nested!(&&S: Twice, &mut &S: Twice, &&&S: Twice, &&mut S: TwiceUnique, &mut &mut S: TwiceUnique);
 
 impl<R: ?Sized, S: ?Sized> Resolve for Reaching<R, S> {
     type Output = Far;
@@ -140,6 +151,10 @@ impl Step for Unique {
     type Of<'a, S: ?Sized + 'a, N> = &'a mut S;
 }
 
+impl Step for Twice {
+    type Of<'a, S: ?Sized + 'a, N> = &'a &'a S;
+}
+
 /// The tests that a method of this mode needs, if it belongs to `S` and the receiver has the
 /// depth `D`. Where a `Far` receiver may pass a step, that step is tested.
 pub trait Rivals<D> {
@@ -165,6 +180,10 @@ pub struct UniqueSlice;
 pub struct Probed;
 /// The method of a number, which takes `self`. Not every number has each.
 pub struct OfNumber;
+/// The same, where a trait's routine has that name too.
+pub struct OfHidden;
+/// An operator that assigns nothing. The type may have it, and so may a reference to it.
+pub struct OfOperator;
 /// The method of a slice, on an array or a `Vec`.
 pub struct OfSlice;
 /// An inherent method of which it is not known how it takes `self`.
@@ -206,7 +225,7 @@ rivals! {
         ByValue: No  No     No     ByValue;
         Shared:  No  No     No     No;
         Unique:  Yes No     No     ByValue;
-        Twice:   Yes No     No     No;
+        Twice:   Yes Twice  No     No;
         Far:     Yes Unique No     ByValue;
     }
     Unique [] {
@@ -220,7 +239,21 @@ rivals! {
         ByValue: No  No     No     No;
         Shared:  No  No     No     No;
         Unique:  Yes No     No     No;
-        Twice:   Yes No     No     No;
+        Twice:   Yes Twice  No     No;
+        Far:     Yes Unique No     No;
+    }
+    OfOperator [] {
+        ByValue: No  No     No     No;
+        Shared:  No  No     No     No;
+        Unique:  Yes No     No     No;
+        Twice:   Yes Twice  No     No;
+        Far:     Yes Unique No     No;
+    }
+    OfHidden [] {
+        ByValue: No  No     No     No;
+        Shared:  Yes No     No     No;
+        Unique:  Yes No     No     No;
+        Twice:   Yes Shared No     No;
         Far:     Yes Unique No     No;
     }
     UniqueSlice [] {

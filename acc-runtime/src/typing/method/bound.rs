@@ -8,7 +8,7 @@ use crate::typing::mirror::Missing;
 use crate::typing::operation::{self as op, Operation};
 use crate::typing::operator::users_routine;
 use crate::typing::probe::{Call, Invoke};
-use crate::typing::rivals::{ByValue, No, OfComparison, OfStep, Shared, Untested, Yes};
+use crate::typing::rivals::{ByValue, No, OfComparison, OfOperator, OfStep, Shared, Untested, Yes};
 use crate::typing::seen::Learn;
 use crate::typing::slot::Library;
 use crate::typing::{Ask, Callable, Describer, Resolve, Slot, diverge};
@@ -170,7 +170,10 @@ rungs! {
     /// `Ord` on slices, which have no `max`.
     SliceOrd [I, D] D, I, () => Guess<OfLibrary<S>, Untested, No, At<N, R, D, S, A, T>> where { S: std::cmp::Ord };
     /// An operator that is called as a method, on the type.
-    Operator<O> [I, D] D, I, () => Guess<OfLibrary<S>, Untested, Yes, At<N, R, D, S, A, T>>
+    Operator<O> [I, D] D, I, () => Guess<OfLibrary<S>, OfOperator, Yes, At<N, R, D, S, A, T>>
+        where { S: Sized, A: Operand, O: Operation<S, A::Right> };
+    /// The same, where it takes `&mut self`.
+    Assignment<O> [I, D] D, I, () => Guess<OfLibrary<S>, Untested, Yes, At<N, R, D, S, A, T>>
         where { S: Sized, A: Operand, O: Operation<S, A::Right> };
     /// The same, on a reference to it.
     OperatorOfReference<O> [I, D] D, I, () => Guess<OfLibrary<S>, Untested, Yes, At<N, R, D, S, A, T>>

@@ -168,6 +168,11 @@ pub trait Final {
 pub trait Candidate {
     /// The callee, if `call` bears the guess out.
     fn answer(describer: &mut Describer, call: &Call) -> Answer;
+
+    /// The callee, if the tests have found a rival.
+    fn rival(_: &mut Describer, _: &Call) -> Option<Answer> {
+        None
+    }
 }
 
 /// Whether each test reached its decoy.
@@ -183,8 +188,10 @@ impl<A, B, C, D, E> Outcomes for ((A, B, C), (D, E)) {
     }
 }
 
-impl<K: Candidate, Mode: Rivals<D>, P: Flag, N: Name, R: ?Sized, D: Depth, S: ?Sized, A, T> Final
+impl<K: Candidate, Mode, P: Flag, N: Name, R: ?Sized, D: Depth, S: ?Sized, A, T> Final
     for Guess<K, Mode, P, At<N, R, D, S, A, T>>
+where
+    Mode: Rivals<D::Row>,
 {
     type Receiver = Pick<Mode::Receiver, R, N>;
     type Whole = Mode::Whole;
@@ -195,23 +202,22 @@ impl<K: Candidate, Mode: Rivals<D>, P: Flag, N: Name, R: ?Sized, D: Depth, S: ?S
     type Owner = S;
 
     fn answer<Tests: Outcomes>(describer: &mut Describer, invoke: Invoke) -> Answer {
-        let [receiver, passed, others @ ..] = Tests::reached();
-        if !(receiver && passed && (Mode::IS_OPEN || others == [true, true, !Mode::IS_INHERENT])) {
-            return Answer::Refusal(
-                "this call reaches another method of its name than the one that kernels have: \
-                 put `#[acc::routine]` on that one's `impl`, or call the other by its path",
-            );
-        }
         let (name, subject, function) = (N::HASH, type_name::<S>(), None);
-        K::answer(
-            describer,
-            &Call {
-                name,
-                subject,
-                function,
-                invoke,
-            },
-        )
+        let call = Call {
+            name,
+            subject,
+            function,
+            invoke,
+        };
+        let [receiver, passed, others @ ..] = Tests::reached();
+        if receiver && passed && (Mode::IS_OPEN || others == [true, true, !Mode::IS_INHERENT]) {
+            return K::answer(describer, &call);
+        }
+        let rival = passed.then(|| K::rival(describer, &call)).flatten();
+        rival.unwrap_or(Answer::Refusal(
+            "this call reaches another method of its name than the one that kernels have: \
+             put `#[acc::routine]` on that one's `impl`, or call the other by its path",
+        ))
     }
 }
 

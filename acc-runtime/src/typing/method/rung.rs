@@ -65,7 +65,11 @@ impl Callable for OfTraitOrNumber {}
 
 impl Candidate for OfTraitOrNumber {
     fn answer(describer: &mut Describer, call: &Call) -> Answer {
-        reached::<super::bound::NoMirror>(describer, call).unwrap_or(Answer::Library)
+        Self::rival(describer, call).unwrap_or(Answer::Library)
+    }
+
+    fn rival(describer: &mut Describer, call: &Call) -> Option<Answer> {
+        reached::<super::bound::NoMirror>(describer, call)
     }
 }
 
@@ -117,7 +121,7 @@ rungs! {
     Inherent<Mode> [I, D] D, I, () => Guess<Library, Mode, No, At<N, R, D, S, A, T>>
         where { S: Owns<N, Mode> };
     /// A trait's routine on a number that has a method of that name.
-    Hidden [I, D, M] D, I, M => Guess<OfTraitOrNumber, Probed, Yes, At<N, R, D, S, A, T>>
+    Hidden [I, D, M] D, I, M => Guess<OfTraitOrNumber, rivals::OfHidden, Yes, At<N, R, D, S, A, T>>
         where { S: Owns<N, OfNumber>, N::Key: registry::Marked<M, S, rivals::ByValue, A, T> };
     /// An inherent method of a number.
     Number [I, D] D, I, () => Guess<Library, OfNumber, No, At<N, R, D, S, A, T>>
