@@ -112,6 +112,9 @@ pub(super) fn ladder(name: &str) -> TokenStream {
         _ => None,
     });
     rungs.push(rung(foreign_rung(name)));
+    // An integer that lacks such a method does not get it from `PrimInt`.
+    rungs
+        .extend((is_listed && (needs_sign(name) || needs_no_sign(name))).then(|| rung("Unlisted")));
     rungs.extend(bounds(name).into_iter().map(bound));
     if let Some(operator) = operator_trait(name) {
         let assigns = name.ends_with("_assign") || name == "index_mut";
@@ -125,6 +128,18 @@ pub(super) fn ladder(name: &str) -> TokenStream {
     rungs
         .iter()
         .rfold(quote!(()), |rest, rung| quote!((#rung, #rest)))
+}
+
+/// Whether only the signed integers have the method.
+fn needs_sign(name: &str) -> bool {
+    let others = "signum is_positive is_negative saturating_neg checked_isqrt";
+    name.ends_with("abs") || name.ends_with("_unsigned") || others.split(' ').any(|it| it == name)
+}
+
+/// Whether only the unsigned ones have it.
+fn needs_no_sign(name: &str) -> bool {
+    let ends = "power_of_two multiple_of _signed div_ceil carrying_add borrowing_sub";
+    ends.split(' ').any(|it| name.ends_with(it))
 }
 
 /// The sorts of type that have an inherent method `name`, each with the mode of its rivals. A
@@ -164,13 +179,6 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
     let is_of_floats = has(&[Owner::Float, Owner::StdFloat, Owner::Number]);
     let is_of_integers = has(&[Owner::Integer, Owner::Character, Owner::Number]);
     let is_of_wide = is_of_integers && !name.contains("ascii");
-    let needs_sign = name.ends_with("abs")
-        || name.ends_with("_unsigned")
-        || among("signum is_positive is_negative saturating_neg checked_isqrt");
-    let needs_no_sign = name.ends_with("power_of_two")
-        || name.ends_with("multiple_of")
-        || name.ends_with("_signed")
-        || among("div_ceil carrying_add borrowing_sub");
     let is_of_arrays = among("map as_slice as_mut_slice each_ref each_mut");
     let is_of_slices =
         has(&[Owner::Slice]) && !is_of_arrays && !among("start end into_iter as_ref as_mut");
@@ -183,9 +191,9 @@ fn classes(name: &str) -> Vec<(&'static str, &'static str)> {
         || among("xor filter zip ok_or ok_or_else take replace");
     let classes = [
         (is_of_floats, "Floats", of_number),
-        (is_of_wide && !needs_no_sign, "Signed", of_number),
-        (is_of_wide && !needs_sign, "Unsigned", of_number),
-        (is_of_integers && !needs_sign, "Characters", of_number),
+        (is_of_wide && !needs_no_sign(name), "Signed", of_number),
+        (is_of_wide && !needs_sign(name), "Unsigned", of_number),
+        (is_of_integers && !needs_sign(name), "Characters", of_number),
         (is_of_slices, "Slices", of_slice),
         (is_of_arrays, "Arrays", of_container),
         (is_of_vectors, "Vectors", of_container),

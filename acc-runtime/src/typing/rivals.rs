@@ -168,6 +168,8 @@ pub trait Rivals<D> {
     type Value: Step;
     /// The test of the step `S` must find a method. Only an inherent one can beat the decoy.
     const IS_INHERENT: bool = false;
+    /// The test of `Whole` must find a method, or else the library's trait is not in scope.
+    const IS_IMPORTED: bool = false;
     /// All tests but the receiver's may reach any method. They only make a trait's ambiguous.
     const IS_OPEN: bool = false;
 }
@@ -182,6 +184,8 @@ pub struct Probed;
 pub struct OfNumber;
 /// The same, where a trait's routine has that name too.
 pub struct OfHidden;
+/// A method that takes `&self`, of a trait that no prelude brings in.
+pub struct OfImported;
 /// An operator that assigns nothing. The type may have it, and so may a reference to it.
 pub struct OfOperator;
 /// The method of a slice, on an array or a `Vec`.
@@ -276,6 +280,13 @@ rivals! {
         Unique:  Yes No     No     ByValue;
         Twice:   Yes Shared No     ByValue;
         Far:     Yes Unique Shared ByValue;
+    }
+    OfImported [IS_IMPORTED] {
+        ByValue: No  ByValue No     ByValue;
+        Shared:  No  ByValue No     ByValue;
+        Unique:  Yes ByValue No     ByValue;
+        Twice:   Yes ByValue Twice  ByValue;
+        Far:     Yes ByValue Unique ByValue;
     }
     OfForeign [IS_OPEN] {
         ByValue: No  No     No     ByValue;

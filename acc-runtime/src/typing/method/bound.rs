@@ -8,7 +8,9 @@ use crate::typing::mirror::Missing;
 use crate::typing::operation::{self as op, Operation};
 use crate::typing::operator::users_routine;
 use crate::typing::probe::{Call, Invoke};
-use crate::typing::rivals::{ByValue, No, OfComparison, OfOperator, OfStep, Shared, Untested, Yes};
+use crate::typing::rivals::{
+    ByValue, No, OfComparison, OfImported, OfOperator, OfStep, Shared, Untested, Yes,
+};
 use crate::typing::seen::Learn;
 use crate::typing::slot::Library;
 use crate::typing::{Ask, Callable, Describer, Resolve, Slot, diverge};
@@ -135,9 +137,9 @@ numeric! {
     Real ByValue: num_traits::real::Real;
     FloatCore ByValue: num_traits::float::FloatCore;
     PrimInt ByValue: num_traits::PrimInt;
-    ToPrimitive Shared: num_traits::ToPrimitive;
-    Zero Shared: num_traits::Zero;
-    One Shared: num_traits::One;
+    ToPrimitive OfImported: num_traits::ToPrimitive;
+    Zero OfImported: num_traits::Zero;
+    One OfImported: num_traits::One;
     #[cfg(feature = "nalgebra")]
     Field Untested: nalgebra::ComplexField;
 }

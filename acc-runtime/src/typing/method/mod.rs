@@ -210,7 +210,8 @@ where
             invoke,
         };
         let [receiver, passed, others @ ..] = Tests::reached();
-        if receiver && passed && (Mode::IS_OPEN || others == [true, true, !Mode::IS_INHERENT]) {
+        let expected = [!Mode::IS_IMPORTED, true, !Mode::IS_INHERENT];
+        if receiver && passed && (Mode::IS_OPEN || others == expected) {
             return K::answer(describer, &call);
         }
         let rival = passed.then(|| K::rival(describer, &call)).flatten();
