@@ -95,7 +95,7 @@ depths! {
     Shared: Yes Yes Yes Shared;
     /// `&mut`; as a mode, the method takes `&mut self`.
     Unique: Yes Yes Yes Unique;
-    /// `&&`, `&mut &` or `&&&`.
+    /// References to a `&`.
     Twice: Yes Yes Yes Twice;
     /// `&&mut` or `&mut &mut`.
     TwiceUnique: Yes Yes Yes Far;
@@ -123,7 +123,8 @@ macro_rules! nested {
     )*};
 }
 
-nested!(&&S: Twice, &mut &S: Twice, &&&S: Twice, &&mut S: TwiceUnique, &mut &mut S: TwiceUnique);
+nested!(&&S: Twice, &mut &S: Twice, &&&S: Twice, &mut &&S: Twice, &&mut &S: Twice, &mut &mut &S: Twice);
+nested!(&&mut S: TwiceUnique, &mut &mut S: TwiceUnique);
 
 impl<R: ?Sized, S: ?Sized> Resolve for Reaching<R, S> {
     type Output = Far;
@@ -156,7 +157,7 @@ impl Step for Twice {
 }
 
 /// The tests that a method of this mode needs, if it belongs to `S` and the receiver has the
-/// depth `D`. Where a `Far` receiver may pass a step, that step is tested.
+/// depth `D`. A `Far` receiver is taken to pass `&mut S`.
 pub trait Rivals<D> {
     /// Whether to test the three steps of the receiver.
     type Receiver: Flag;
@@ -223,7 +224,7 @@ rivals! {
         Shared:  Yes No     No     No;
         Unique:  Yes No     No     No;
         Twice:   Yes Shared No     No;
-        Far:     Yes Unique Shared No;
+        Far:     Yes Unique No     No;
     }
     Shared [] {
         ByValue: No  No     No     ByValue;
@@ -279,7 +280,7 @@ rivals! {
         Shared:  Yes No     No     ByValue;
         Unique:  Yes No     No     ByValue;
         Twice:   Yes Shared No     ByValue;
-        Far:     Yes Unique Shared ByValue;
+        Far:     Yes Unique No     ByValue;
     }
     OfImported [IS_IMPORTED] {
         ByValue: No  ByValue No     ByValue;
